@@ -1,0 +1,1 @@
+//! HIP and CUDA: one implementation over two tables of functions.

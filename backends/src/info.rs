@@ -1,0 +1,68 @@
+//! What is known of a device before it is opened.
+
+/// A driver interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    /// AMD's HIP runtime.
+    Hip,
+    /// NVIDIA's CUDA driver.
+    Cuda,
+    /// Intel's Level Zero.
+    LevelZero,
+    /// OpenCL 1.2 or later.
+    OpenCl,
+    /// This process's own threads.
+    Host,
+}
+
+/// The class of a device, in order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    /// A GPU with memory of its own.
+    DiscreteGpu,
+    /// A GPU that shares the host's memory.
+    IntegratedGpu,
+    /// Neither a GPU nor a CPU.
+    Accelerator,
+    /// The host's processor, through a driver or without one.
+    Cpu,
+}
+
+/// A device's names, limits and capabilities. It is plain data, so reading it calls no driver.
+#[derive(Clone, Debug)]
+pub struct Properties {
+    /// The driver's name for the device.
+    pub name: String,
+    /// Its maker.
+    pub vendor: String,
+    /// The driver's name and version, such as `rusticl 22.3.6`.
+    pub driver: String,
+    /// Its class.
+    pub kind: DeviceKind,
+    /// Device memory in bytes.
+    pub memory: u64,
+    /// The largest allocation, in bytes, that kernels address correctly.
+    pub max_allocation: u64,
+    /// Compute units, multiprocessors or cores.
+    pub compute_units: usize,
+    /// The most work-items in a group.
+    pub max_group_size: usize,
+    /// The most work-items along each axis of a group.
+    pub max_group_extent: [usize; 3],
+    /// Work-group memory in bytes.
+    pub local_memory: usize,
+    /// The widest pattern of `Op::Fill`, a power of two.
+    pub max_fill_pattern: usize,
+    /// Whether kernels can use `double`.
+    pub double: bool,
+    /// Whether queues can profile and take timestamps.
+    pub profiling: bool,
+    /// Whether two queues may use disjoint parts of one allocation while one of them writes.
+    pub disjoint_access: bool,
+    /// Whether `Sharing::Coherent` memory exists, so that a running kernel can see a signal.
+    pub kernel_signals: bool,
+    /// Whether `Op::WriteSignal` exists.
+    pub signal_writes: bool,
+    /// How many queues can exist before two of them may share a hardware queue; 1 if unknown.
+    pub hardware_queues: usize,
+}

@@ -1,0 +1,45 @@
+//! The drivers behind polyqueue: every vendor call and driver workaround, and no policy.
+//!
+//! This crate is internal, and changes with every release. Use the `polyqueue` crate, which checks
+//! arguments, orders commands and bounds waits, so that a backend does none of that.
+//!
+//! [`discover`] lists a backend's [`Adapter`]s, and each opens as a [`Device`], which makes
+//! [`Queue`]s. Every object releases its driver handles when dropped, and keeps alive whatever it
+//! needs for that. A release may wait for the device, so the caller chooses when to drop.
+
+#[cfg(not(any(
+    feature = "cuda",
+    feature = "hip",
+    feature = "host",
+    feature = "level-zero",
+    feature = "opencl"
+)))]
+compile_error!("enable at least one backend: cuda, hip, host, level-zero or opencl");
+
+mod discovery;
+mod error;
+mod info;
+pub mod library;
+mod memory;
+mod op;
+mod program;
+mod traits;
+mod workaround;
+
+#[cfg(any(feature = "hip", feature = "cuda"))]
+pub mod hip;
+#[cfg(feature = "host")]
+pub mod host;
+#[cfg(feature = "level-zero")]
+pub mod level_zero;
+#[cfg(feature = "opencl")]
+pub mod opencl;
+
+pub use discovery::{Adapter, Discovery, discover};
+pub use error::{Error, ErrorKind, Result};
+pub use info::{Api, DeviceKind, Properties};
+pub use memory::{HostMemory, Memory, Owned, Sharing};
+pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};
+pub use program::{HostArg, HostBatch, HostKernel, Kernel, Module, NativeFormat, Source};
+pub use traits::{AnyDevice, AnyEvent, AnyQueue, Device, Event, Queue};
+pub use workaround::{Workaround, Workarounds};

@@ -1,0 +1,80 @@
+//! Loading a driver's shared library.
+
+use std::error::Error as _;
+use std::ffi::OsString;
+
+use crate::{Error, ErrorKind, Result};
+
+/// A shared library. It is never unloaded, because drivers leave threads and exit handlers behind.
+#[derive(Clone)]
+pub struct Library {
+    inner: &'static libloading::Library,
+    path: String,
+}
+
+impl Library {
+    /// Loads the path in the environment's `variable`, or else the first of `names` that loads.
+    pub fn open(variable: &str, names: &[&str]) -> Result<Self> {
+        let chosen: Option<OsString> = std::env::var_os(variable).filter(|path| !path.is_empty());
+        let candidates: Vec<OsString> = match &chosen {
+            Some(path) => vec![path.clone()],
+            None => names.iter().map(OsString::from).collect(),
+        };
+        let mut absent: Vec<String> = Vec::new();
+        let mut broken: Vec<String> = Vec::new();
+        for candidate in candidates {
+            let path = candidate.to_string_lossy().into_owned();
+            // SAFETY: a driver's initialisers are trusted, as they are when a program links to it.
+            match unsafe { libloading::Library::new(&candidate) } {
+                Ok(library) => {
+                    log::debug!("loaded {path}");
+                    let inner = Box::leak(Box::new(library));
+                    return Ok(Self { inner, path });
+                }
+                Err(error) => {
+                    let cause = error.source().map_or(error.to_string(), |e| e.to_string());
+                    if cause.starts_with(&format!("{path}: cannot open shared object")) {
+                        absent.push(path);
+                    } else {
+                        broken.push(format!("{path} does not load ({cause})"));
+                    }
+                }
+            }
+        }
+        if !absent.is_empty() {
+            broken.push(format!("found no {}", absent.join(", ")));
+        }
+        let remedy = match chosen {
+            Some(_) => format!("correct or unset {variable}"),
+            None => format!("install it, or set {variable} to its path"),
+        };
+        let message = format!("{}; {remedy}", broken.join("; "));
+        Err(Error::new(ErrorKind::NoDevice, message))
+    }
+
+    /// The name or path that loaded.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// A function that older drivers lack.
+    ///
+    /// # Safety
+    /// `F` is the function pointer type of the symbol.
+    pub unsafe fn optional<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { self.inner.get::<F>(name) }.ok().map(|f| *f)
+    }
+
+    /// A function that the backend cannot work without.
+    ///
+    /// # Safety
+    /// `F` is the function pointer type of the symbol.
+    pub unsafe fn required<F: Copy>(&self, name: &str) -> Result<F> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.optional(name) }.ok_or_else(|| {
+            let message = format!("{} lacks {name}; update the driver", self.path);
+            Error::new(ErrorKind::NoDevice, message)
+        })
+    }
+}

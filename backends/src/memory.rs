@@ -1,0 +1,66 @@
+//! Memory, and the ownership of driver objects.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A backend's own object. Dropping it releases its driver handles.
+pub struct Owned(Box<dyn Any + Send + Sync>);
+
+impl Owned {
+    /// Hides the type of `object`.
+    pub fn new(object: impl Any + Send + Sync) -> Self {
+        Self(Box::new(object))
+    }
+
+    /// The object again.
+    ///
+    /// # Panics
+    /// If another backend made it, which the safety conditions of the traits rule out.
+    pub fn get<T: Any>(&self) -> &T {
+        self.0.downcast_ref().expect("an object of this backend")
+    }
+}
+
+/// An allocation on a device.
+pub struct Memory {
+    /// The device address, or the `cl_mem`.
+    pub handle: u64,
+    /// Never repeats, as a handle may after it is freed.
+    pub id: u64,
+    /// Frees the memory when dropped.
+    pub owner: Owned,
+}
+
+impl Memory {
+    /// Wraps a new allocation.
+    pub fn new(handle: u64, owner: Owned) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self { handle, id, owner }
+    }
+}
+
+/// How the device reaches host memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// Page-locked, for copies that do not block.
+    Pinned,
+    /// Seen by the host and by running kernels at once, for signals.
+    Coherent,
+}
+
+/// Host memory that a device can reach.
+pub struct HostMemory {
+    /// The host's address.
+    pub pointer: NonNull<u8>,
+    /// The address by which kernels and signal writes reach coherent memory.
+    pub device_address: u64,
+    /// Frees the memory when dropped.
+    pub owner: Owned,
+}
+
+// SAFETY: the pointer is to plain bytes that `owner` keeps alive, and is tied to no thread.
+unsafe impl Send for HostMemory {}
+// SAFETY: a shared reference only hands out the address; those who use it synchronise themselves.
+unsafe impl Sync for HostMemory {}

@@ -1,0 +1,130 @@
+//! The operations that a queue takes. Offsets and lengths are in bytes.
+
+use std::ffi::c_void;
+
+use crate::{HostMemory, Kernel, Memory, Owned};
+
+/// A position in some memory.
+pub struct Place<'a, M = Memory> {
+    /// The allocation.
+    pub memory: &'a M,
+    /// The distance from its start.
+    pub offset: usize,
+}
+
+impl<M> Clone for Place<'_, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M> Copy for Place<'_, M> {}
+
+/// One piece of device work, already checked.
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Op<'a> {
+    /// Runs `kernel` with an argument per declared parameter.
+    Launch {
+        kernel: &'a Kernel,
+        geometry: &'a Geometry,
+        args: &'a [Arg<'a>],
+    },
+    /// Copies from pinned memory to the device.
+    Write {
+        from: Place<'a, HostMemory>,
+        to: Place<'a>,
+        len: usize,
+    },
+    /// Copies from the device to pinned memory.
+    Read {
+        from: Place<'a>,
+        to: Place<'a, HostMemory>,
+        len: usize,
+    },
+    /// Copies between ranges that do not overlap, perhaps of one allocation.
+    Copy {
+        from: Place<'a>,
+        to: Place<'a>,
+        len: usize,
+    },
+    /// Copies `rows` runs of `width` bytes, each a pitch after the last. Neither pitch is below
+    /// `width`. The two spans do not overlap, but may be of one allocation.
+    Copy2d {
+        from: Place<'a>,
+        from_pitch: usize,
+        to: Place<'a>,
+        to_pitch: usize,
+        width: usize,
+        rows: usize,
+    },
+    /// Repeats `pattern`, whose length is a power of two, at most `Properties::max_fill_pattern`,
+    /// and divides both the offset and `len`. The backend is done with `pattern` on return.
+    Fill {
+        to: Place<'a>,
+        len: usize,
+        pattern: &'a [u8],
+    },
+    /// Stores a word in coherent memory after the writes of earlier work, where a running kernel
+    /// sees it. Only where `Properties::signal_writes` holds.
+    WriteSignal {
+        to: Place<'a, HostMemory>,
+        value: Word,
+    },
+    /// Runs what `Device::record_graph` made. An earlier run may still be in flight, but is
+    /// ordered before this one.
+    Graph(&'a Owned),
+}
+
+/// The value of a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    /// 32 bits wide.
+    U32(u32),
+    /// 64 bits wide.
+    U64(u64),
+}
+
+/// A kernel argument. The backend is done with the bytes of a value when `submit` returns.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// A value's bytes, at any alignment.
+    Value(&'a [u8]),
+    /// A pointer to this many bytes of device memory, at any offset that suits the pointee.
+    Buffer(Place<'a>, usize),
+    /// A null pointer, for an empty buffer.
+    Null,
+    /// This many bytes of work-group memory, never 0.
+    Local(usize),
+    /// A pointer to this many bytes of coherent memory.
+    Signal(Place<'a, HostMemory>, usize),
+}
+
+/// The work-items of a launch. Unused axes are 1, and none is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    /// 1, 2 or 3.
+    pub dimensions: u32,
+    /// Exactly these work-items run, however many groups that takes.
+    pub global: [usize; 3],
+    /// Within the kernel's and the device's limits. It divides `global`, unless the kernel is
+    /// portable and its signature does not observe groups.
+    pub group: [usize; 3],
+}
+
+impl Geometry {
+    /// The number of groups along each axis, counting a partial one.
+    pub fn groups(&self) -> [usize; 3] {
+        std::array::from_fn(|axis| self.global[axis].div_ceil(self.group[axis]))
+    }
+}
+
+/// A driver's own handles, null where it has none.
+#[derive(Clone, Copy, Debug)]
+pub struct NativeHandles {
+    /// The stream, immediate command list or `cl_command_queue`.
+    pub queue: *mut c_void,
+    /// The context.
+    pub context: *mut c_void,
+    /// The device's handle, or its ordinal on HIP and CUDA.
+    pub device: *mut c_void,
+}

@@ -1,0 +1,58 @@
+//! The driver workarounds, by name. Each can be switched off, to learn whether a driver needs it.
+
+macro_rules! workarounds {
+    ($($variant:ident, $name:literal, $reason:literal;)*) => {
+        /// Something that a backend does only because a driver misbehaves without it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Workaround {
+            $(#[doc = $reason] $variant,)*
+        }
+
+        impl Workaround {
+            /// Every workaround.
+            pub const ALL: &[Workaround] = &[$(Self::$variant),*];
+
+            /// Its name in `POLYQUEUE_DISABLE_WORKAROUNDS` and in the manual.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What goes wrong without it.
+            pub fn reason(self) -> &'static str {
+                match self { $(Self::$variant => $reason,)* }
+            }
+        }
+    };
+}
+
+workarounds! {
+    FlushSyncEvent, "flush-sync-event",
+    "Lazy drivers do not submit an event until its own queue is flushed.";
+
+    FlushBothQueues, "flush-both-queues",
+    "After a profiling switch, a lazy OpenCL driver leaves the inactive queue unsubmitted.";
+
+    HostWaitBeforeBarrier, "host-wait-before-barrier",
+    "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
+}
+
+/// The workarounds in force; by default, all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Workarounds {
+    disabled: u32,
+}
+
+impl Workarounds {
+    /// The same set without `workaround`.
+    #[must_use]
+    pub fn without(self, workaround: Workaround) -> Self {
+        Self {
+            disabled: self.disabled | 1 << workaround as u32,
+        }
+    }
+
+    /// Whether `workaround` is in force.
+    pub fn has(self, workaround: Workaround) -> bool {
+        self.disabled & 1 << workaround as u32 == 0
+    }
+}
