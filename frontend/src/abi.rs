@@ -1,0 +1,89 @@
+//! The types and constants that a backend needs to launch a translated kernel.
+
+/// The symbol of a kernel in [`Unit::gpu_cpp`](crate::Unit::gpu_cpp) and
+/// [`Unit::host_cpp`](crate::Unit::host_cpp). It has a prefix, as `new` or `exit` may name a kernel.
+pub fn entry_name(kernel: &str) -> String {
+    format!("pq_kernel_{kernel}")
+}
+
+/// Which run-time compiler [`Unit::gpu_cpp`](crate::Unit::gpu_cpp) writes for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// hiprtc.
+    Hip,
+    /// NVRTC, for `sm_70` and later if the program uses signals.
+    Cuda,
+}
+
+/// The options that hiprtc and NVRTC need, besides the architecture.
+pub const GPU_FLAGS: &[&str] = &["-std=c++17", "-w"];
+
+/// The last parameter of every HIP and CUDA kernel, passed by value: 80 bytes, aligned to 8.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GpuGeometry {
+    /// The work-items of the whole grid, 1 on unused axes.
+    pub global: [u64; 3],
+    /// The groups of the whole grid, counting a partial one.
+    pub groups: [u64; 3],
+    /// What to add to `blockIdx` to get the group's id: zero, unless the launch is split.
+    pub first_group: [u64; 3],
+    /// 1, 2 or 3.
+    pub dimensions: u64,
+}
+
+/// The first parameter of a [`HostEntry`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostGeometry {
+    /// The work-items of the whole grid, 1 on unused axes and never 0.
+    pub global: [u64; 3],
+    /// The size of a group. It divides `global` if the kernel observes groups.
+    pub group: [u64; 3],
+    /// 1, 2 or 3.
+    pub dimensions: u64,
+}
+
+/// Runs the work-groups `first..end` of a launch on the calling thread, one after another.
+///
+/// Groups are numbered with the first axis fastest, counting partial ones. Any number of threads
+/// may run disjoint ranges at once, each with at least [`HOST_STACK`] bytes of stack. `args` has an
+/// element per declared parameter:
+///
+/// | parameter | element |
+/// |---|---|
+/// | value | the address of its `Type::size` bytes, at any alignment |
+/// | buffer or signal | the address of the first element itself, or null |
+/// | `local` pointer | its size in bytes, cast to a pointer |
+///
+/// The call allocates its own work-group memory, once. It returns 0, or 1 if that allocation
+/// failed and nothing ran.
+pub type HostEntry = unsafe extern "C" fn(
+    geometry: *const HostGeometry,
+    args: *const *mut std::ffi::c_void,
+    first: u64,
+    end: u64,
+) -> i32;
+
+/// The stack, in bytes, that a thread needs to call a [`HostEntry`].
+pub const HOST_STACK: usize = 8 << 20;
+
+/// The options with which g++ or clang++ turns [`Unit::host_cpp`](crate::Unit::host_cpp) into a
+/// shared library: `c++ FILE.cpp -o FILE.so FLAGS`. The library is for this processor model only.
+pub const HOST_FLAGS: &[&str] = &[
+    "-std=c++17",
+    "-O3",
+    #[cfg(target_arch = "x86_64")]
+    "-march=native",
+    "-shared",
+    "-fPIC",
+    "-pipe",
+    "-w",
+    "-fno-exceptions",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    // Kernels cast between pointer types freely, and the OpenCL compilers let them.
+    "-fno-strict-aliasing",
+    // A large frame must hit the guard page, not step over it.
+    "-fstack-clash-protection",
+];
