@@ -16,6 +16,8 @@
 )))]
 compile_error!("enable at least one backend: cuda, hip, host, level-zero or opencl");
 
+#[cfg(any(feature = "cuda", feature = "hip", feature = "opencl"))]
+mod device_files;
 mod discovery;
 mod error;
 mod info;
@@ -23,6 +25,8 @@ pub mod library;
 mod memory;
 mod op;
 mod program;
+#[cfg(any(feature = "cuda", feature = "hip", feature = "opencl"))]
+mod table;
 mod traits;
 mod workaround;
 

@@ -32,6 +32,9 @@ workarounds! {
     FlushBothQueues, "flush-both-queues",
     "After a profiling switch, a lazy OpenCL driver leaves the inactive queue unsubmitted.";
 
+    UnpaddedStructSize, "unpadded-struct-size",
+    "rusticl refuses a struct argument unless its size leaves out the tail padding.";
+
     HostWaitBeforeBarrier, "host-wait-before-barrier",
     "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
 }

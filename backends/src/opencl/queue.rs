@@ -1,0 +1,182 @@
+//! One in-order queue over a regular and a profiling `cl_command_queue`.
+
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use opencl_sys::{self as cl, cl_command_queue, cl_event, cl_uint};
+use smallvec::SmallVec;
+
+use super::context::{Context, Handle};
+use super::kernel::OpenClKernel;
+use super::{OpenClEvent, transfer};
+use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
+
+/// The arguments that every `clEnqueue…` call takes.
+#[derive(Clone, Copy)]
+pub(super) struct Enqueue {
+    pub queue: cl_command_queue,
+    pub count: cl_uint,
+    pub waits: *const cl_event,
+    /// Where the command's event goes, or null.
+    pub event: *mut cl_event,
+}
+
+/// An OpenCL queue whose profiling can be switched.
+///
+/// OpenCL fixes profiling when a queue is made, and it can double the cost of a launch, so there
+/// are two queues, of which one is active.
+pub struct OpenClQueue {
+    /// The last command's event, if `sync_event` was expected and nothing has followed it.
+    last: Option<OpenClEvent>,
+    /// Other queues' events, which the next command waits for.
+    waits: SmallVec<[cl_event; 4]>,
+    active: Handle,
+    inactive: Option<Handle>,
+    profiling: bool,
+    context: Arc<Context>,
+}
+
+// SAFETY: OpenCL events are tied to no thread.
+unsafe impl Send for OpenClQueue {}
+
+impl OpenClQueue {
+    pub(super) fn new(context: Arc<Context>) -> Result<Self> {
+        Ok(Self {
+            last: None,
+            waits: SmallVec::new(),
+            active: context.queue(0)?,
+            inactive: None,
+            profiling: false,
+            context,
+        })
+    }
+
+    /// The arguments for the next command. OpenCL wants null for an empty wait list.
+    fn next(&self, event: *mut cl_event) -> Enqueue {
+        Enqueue {
+            queue: self.active.raw,
+            count: self.waits.len() as cl_uint,
+            waits: self.waits.first().map_or(null(), |_| self.waits.as_ptr()),
+            event,
+        }
+    }
+
+    /// Hands over the waits that no command has taken.
+    fn submit_waits(&mut self) -> Result<()> {
+        if !self.waits.is_empty() {
+            let next = self.next(null_mut());
+            // SAFETY: the caller of `wait_event` keeps the events alive.
+            unsafe {
+                (self.context.cl).enqueue_barrier(next.queue, next.count, next.waits, next.event)
+            }
+            .check()?;
+            self.waits.clear();
+        }
+        Ok(())
+    }
+
+    fn marker(&mut self) -> Result<OpenClEvent> {
+        self.last = None;
+        // A marker with a wait list is promised to wait for that list alone.
+        self.submit_waits()?;
+        let (cl, mut event) = (self.context.cl, null_mut());
+        // SAFETY: the queue is alive, and the new event is ours.
+        unsafe {
+            (cl.enqueue_marker(self.active.raw, 0, null(), &raw mut event)).check()?;
+            Ok(OpenClEvent::new(cl, event))
+        }
+    }
+
+    /// Lets an event leave the queue.
+    fn publish(&mut self, event: OpenClEvent) -> Result<AnyEvent> {
+        if self.context.workarounds.has(Workaround::FlushSyncEvent) {
+            self.flush()?;
+        }
+        Ok(event.into())
+    }
+}
+
+impl Queue for OpenClQueue {
+    unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
+        self.last = None;
+        let mut event = null_mut();
+        let next = self.next(if sync_follows {
+            &raw mut event
+        } else {
+            null_mut()
+        });
+        // SAFETY: the caller vouches for the op, and for the events in the wait list.
+        unsafe {
+            match *op {
+                Op::Launch {
+                    kernel,
+                    geometry,
+                    args,
+                } => (kernel.object.get::<OpenClKernel>()).launch(next, geometry, args)?,
+                _ => transfer::enqueue(&self.context, next, op)?,
+            }
+        }
+        self.waits.clear();
+        if sync_follows {
+            // SAFETY: the command made this event for us.
+            self.last = Some(unsafe { OpenClEvent::new(self.context.cl, event) });
+        }
+        Ok(())
+    }
+
+    fn sync_event(&mut self) -> Result<AnyEvent> {
+        let event = match self.last.take() {
+            Some(event) => event,
+            None => self.marker()?,
+        };
+        self.publish(event)
+    }
+
+    fn timestamp(&mut self) -> Result<AnyEvent> {
+        // The last command's event will not do: the queue may have been idle since.
+        let marker = self.marker()?;
+        self.publish(marker)
+    }
+
+    unsafe fn wait_event(&mut self, event: &AnyEvent) -> Result<()> {
+        self.last = None;
+        self.waits.push(OpenClEvent::of(event)?.raw());
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        // The inactive queue was flushed when it was left, and has taken nothing since.
+        // SAFETY: the queue is alive.
+        unsafe { self.context.cl.flush(self.active.raw) }.check()
+    }
+
+    fn set_profiling(&mut self, on: bool) -> Result<()> {
+        if on == self.profiling {
+            return Ok(());
+        }
+        let marker = self.marker()?;
+        if self.context.workarounds.has(Workaround::FlushBothQueues) {
+            self.flush()?;
+        }
+        let other = match &mut self.inactive {
+            Some(queue) => queue,
+            unmade => unmade.insert(self.context.queue(cl::CL_QUEUE_PROFILING_ENABLE)?),
+        };
+        // SAFETY: queue and marker are alive, and the driver keeps the marker while it is waited for.
+        unsafe { (self.context.cl).enqueue_barrier(other.raw, 1, &marker.raw(), null_mut()) }
+            .check()?;
+        std::mem::swap(&mut self.active, other);
+        self.profiling = on;
+        Ok(())
+    }
+
+    fn native(&mut self) -> Result<NativeHandles> {
+        self.last = None;
+        self.submit_waits()?;
+        Ok(NativeHandles {
+            queue: self.active.raw,
+            context: self.context.raw(),
+            device: self.context.device.id,
+        })
+    }
+}

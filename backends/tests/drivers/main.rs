@@ -1,0 +1,7 @@
+//! The HIP, CUDA and OpenCL backends on every device that the machine has, below the core.
+#![cfg(feature = "opencl")]
+
+mod lazy_driver;
+mod order;
+mod rig;
+mod transfers;
