@@ -16,7 +16,12 @@
 )))]
 compile_error!("enable at least one backend: cuda, hip, host, level-zero or opencl");
 
-#[cfg(any(feature = "cuda", feature = "hip", feature = "opencl"))]
+#[cfg(any(
+    feature = "cuda",
+    feature = "hip",
+    feature = "level-zero",
+    feature = "opencl"
+))]
 mod device_files;
 mod discovery;
 mod error;
@@ -25,7 +30,14 @@ pub mod library;
 mod memory;
 mod op;
 mod program;
-#[cfg(any(feature = "cuda", feature = "hip", feature = "opencl"))]
+#[cfg(any(feature = "host", feature = "level-zero"))]
+mod stored;
+#[cfg(any(
+    feature = "cuda",
+    feature = "hip",
+    feature = "level-zero",
+    feature = "opencl"
+))]
 mod table;
 mod traits;
 mod workaround;

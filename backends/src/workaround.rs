@@ -37,6 +37,12 @@ workarounds! {
 
     HostWaitBeforeBarrier, "host-wait-before-barrier",
     "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
+
+    CopyWaitsForEvent, "copy-waits-for-event",
+    "Intel's Level Zero does a small copy inside the call, after waiting for the whole list.";
+
+    PollDeviceStatus, "poll-device-status",
+    "Intel's Level Zero reports a hung GPU only from a wait of half a second, or when asked.";
 }
 
 /// The workarounds in force; by default, all.

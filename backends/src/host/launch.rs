@@ -13,26 +13,15 @@ use smallvec::SmallVec;
 use super::Context;
 use super::module::{Code, Function};
 use super::work::Address;
+use crate::stored::{INLINE_ARGS, StoredArg, StoredArgs};
 use crate::{Arg, Error, ErrorKind, Geometry, HostArg, HostBatch, Kernel, Result};
-
-/// Arguments up to this number need no allocation.
-const INLINE_ARGS: usize = 6;
 
 /// A kernel with its grid, and copies of its arguments.
 pub struct Launch {
     function: Arc<Function>,
     geometry: Geometry,
     groups: usize,
-    args: SmallVec<[Slot; INLINE_ARGS]>,
-    values: SmallVec<[u8; 32]>,
-}
-
-enum Slot {
-    /// A range of `Launch::values`.
-    Value(Range<usize>),
-    Memory(Address, usize),
-    Null,
-    Local(usize),
+    args: StoredArgs,
 }
 
 impl Launch {
@@ -42,23 +31,11 @@ impl Launch {
             let message = "the grid has more work-groups than the host can count";
             Error::new(ErrorKind::Unsupported, message)
         })?;
-        let mut values = SmallVec::new();
-        let slot = |arg: &Arg<'_>| match *arg {
-            Arg::Value(bytes) => {
-                values.extend_from_slice(bytes);
-                Slot::Value(values.len() - bytes.len()..values.len())
-            }
-            Arg::Buffer(place, len) => Slot::Memory(place.into(), len),
-            Arg::Signal(place, len) => Slot::Memory(place.into(), len),
-            Arg::Null => Slot::Null,
-            Arg::Local(bytes) => Slot::Local(bytes),
-        };
         Ok(Self {
             function: kernel.object.get::<Arc<Function>>().clone(),
             geometry: *geometry,
             groups,
-            args: args.iter().map(slot).collect(),
-            values,
+            args: StoredArgs::new(args),
         })
     }
 
@@ -80,11 +57,11 @@ impl Launch {
     /// # Safety
     /// As for `run`.
     unsafe fn run_groups(&self, groups: Range<usize>) -> Result<(), String> {
-        let args = self.args.iter().map(|slot| match *slot {
-            Slot::Value(ref range) => HostArg::Value(&self.values[range.clone()]),
-            Slot::Memory(address, len) => HostArg::Memory(address.at(0), len),
-            Slot::Null => HostArg::Memory(ptr::null_mut(), 0),
-            Slot::Local(bytes) => HostArg::Local(bytes),
+        let args = self.args.iter().map(|arg| match arg {
+            StoredArg::Value(bytes) => HostArg::Value(bytes),
+            StoredArg::Memory { address, len } => HostArg::Memory(Address(address).at(0), len),
+            StoredArg::Null => HostArg::Memory(ptr::null_mut(), 0),
+            StoredArg::Local(bytes) => HostArg::Local(bytes),
         });
         match &self.function.code {
             Code::Rust(function) => {

@@ -18,23 +18,23 @@ const FILL_SOURCE: usize = 4 << 10;
 
 /// An address in memory that the submitter keeps alive.
 #[derive(Clone, Copy)]
-pub struct Address(usize);
+pub struct Address(pub u64);
 
 impl Address {
     pub fn at(self, offset: usize) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.0 + offset)
+        ptr::with_exposed_provenance_mut(self.0 as usize + offset)
     }
 }
 
 impl From<Place<'_>> for Address {
     fn from(place: Place<'_>) -> Self {
-        Self(place.memory.handle as usize + place.offset)
+        Self(place.device_address())
     }
 }
 
 impl From<Place<'_, HostMemory>> for Address {
     fn from(place: Place<'_, HostMemory>) -> Self {
-        Self(place.memory.device_address as usize + place.offset)
+        Self(place.device_address())
     }
 }
 

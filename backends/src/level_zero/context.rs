@@ -1,0 +1,64 @@
+//! The driver's context, which every other object keeps alive.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::discovery::Gpu;
+use super::status::ask;
+use super::sys::Core;
+use super::types::{ze_context_desc_t, ze_context_handle_t};
+use crate::{Result, Workaround, Workarounds};
+
+/// Asking for the device's status costs a system call per engine.
+const STATUS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(super) struct Context {
+    pub gpu: Arc<Gpu>,
+    pub handle: ze_context_handle_t,
+    pub workarounds: Workarounds,
+    /// When the device's status was last asked for, and the answer.
+    status: Mutex<(Instant, Result<()>)>,
+}
+
+impl Context {
+    pub fn new(gpu: Arc<Gpu>, workarounds: Workarounds) -> Result<Arc<Self>> {
+        let (ze, description) = (&gpu.loader.core, ze_context_desc_t::default());
+        // SAFETY: the driver is initialised, and both pointers are to live values.
+        let handle =
+            ask(|context| unsafe { ze.context_create(gpu.driver, &description, context) })?;
+        Ok(Arc::new(Self {
+            gpu,
+            handle,
+            workarounds,
+            status: Mutex::new((Instant::now(), Ok(()))),
+        }))
+    }
+
+    pub fn ze(&self) -> &Core {
+        &self.gpu.loader.core
+    }
+
+    /// Looks for a lost device now and then, on behalf of a wait that has not ended.
+    pub fn check_device(&self) -> Result<()> {
+        let Some(mut status) = self.status.try_lock() else {
+            return Ok(());
+        };
+        if self.workarounds.has(Workaround::PollDeviceStatus)
+            && status.0.elapsed() >= STATUS_INTERVAL
+        {
+            // SAFETY: a device's handle lives as long as its driver.
+            let answer = unsafe { self.ze().device_status(self.gpu.handle) };
+            *status = (Instant::now(), answer.check_if_present());
+        }
+        status.1.clone()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: everything made in the context kept it alive, and so is gone.
+        unsafe { self.ze().context_destroy(self.handle) }.log();
+    }
+}

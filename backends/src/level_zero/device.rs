@@ -1,0 +1,88 @@
+//! An open device.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::discovery::Gpu;
+use super::graph::Graph;
+use super::list::List;
+use super::memory::Allocation;
+use super::module::{LevelZeroModule, build_flags};
+use super::pool::EventPool;
+use super::queue::LevelZeroQueue;
+use crate::{
+    AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source, Workarounds,
+};
+
+/// A GPU with a Level Zero context of its own.
+pub struct LevelZeroDevice {
+    context: Arc<Context>,
+    events: Arc<EventPool>,
+    /// For each compute engine a token, of which each of its queues holds a clone.
+    engines: Vec<Arc<()>>,
+}
+
+impl LevelZeroDevice {
+    pub(super) fn open(gpu: Arc<Gpu>, workarounds: Workarounds) -> Result<Self> {
+        let engines = (0..gpu.properties.hardware_queues).map(|_| Arc::new(()));
+        let engines = engines.collect();
+        let context = Context::new(gpu, workarounds)?;
+        let events = EventPool::new(context.clone());
+        let device = Self {
+            context,
+            events,
+            engines,
+        };
+        // A context costs the driver nothing, so a broken device shows only now.
+        device.create_queue()?;
+        device.events.take()?;
+        Ok(device)
+    }
+}
+
+impl Device for LevelZeroDevice {
+    fn create_queue(&self) -> Result<AnyQueue> {
+        let users = |index: &usize| Arc::strong_count(&self.engines[*index]);
+        let index = (0..self.engines.len()).min_by_key(users).unwrap_or(0);
+        let engine = self.engines[index].clone();
+        let list = List::immediate(&self.context, index as u32)?;
+        Ok(LevelZeroQueue::new(list, self.events.clone(), engine).into())
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        let memory = Allocation::on_device(&self.context, bytes)?;
+        Ok(Memory::new(memory.address(), Owned::new(memory)))
+    }
+
+    fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
+        let memory = Allocation::on_host(&self.context, bytes, sharing)?;
+        Ok(HostMemory {
+            pointer: memory.pointer.cast(),
+            device_address: memory.address(),
+            owner: Owned::new(memory),
+        })
+    }
+
+    fn build(&self, source: &Source<'_>, cached: Option<&[u8]>) -> Result<Box<dyn Module>> {
+        Ok(Box::new(LevelZeroModule::build(
+            &self.context,
+            source,
+            cached,
+        )?))
+    }
+
+    fn compiler_identity(&self) -> Result<String> {
+        let gpu = &self.context.gpu;
+        Ok(format!("{} {:?}", gpu.binary_format, build_flags(gpu)))
+    }
+
+    unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {
+        if !self.context.gpu.replays || ops.is_empty() {
+            return Ok(None);
+        }
+        // SAFETY: the caller's promise is the same.
+        Ok(Some(Owned::new(unsafe {
+            Graph::record(&self.context, ops)
+        }?)))
+    }
+}

@@ -1,0 +1,86 @@
+//! Unified shared memory, of the device and of the host.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::status::ask;
+use super::types::*;
+use crate::{Error, ErrorKind, Result, Sharing};
+
+/// The alignment of `double16`, the widest type of OpenCL C.
+const ALIGNMENT: usize = 128;
+
+pub(super) struct Allocation {
+    context: Arc<Context>,
+    pub pointer: NonNull<c_void>,
+}
+
+// SAFETY: unified shared memory is tied to no thread.
+unsafe impl Send for Allocation {}
+// SAFETY: a shared reference only hands out the address.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    pub fn on_device(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let (ze, device) = (context.ze(), context.gpu.handle);
+        let description = ze_device_mem_alloc_desc_t::default();
+        // SAFETY: the handles are alive, and both pointers are to live values.
+        let pointer = ask(|pointer| unsafe {
+            ze.alloc_device(
+                context.handle,
+                &description,
+                bytes,
+                ALIGNMENT,
+                device,
+                pointer,
+            )
+        })?;
+        let memory = Self::own(context, pointer)?;
+        // Memory gets its pages at first use, which would make a shortage fail some later command.
+        // SAFETY: the range is the allocation just made.
+        unsafe { ze.make_resident(context.handle, device, pointer, bytes) }.check_if_present()?;
+        Ok(memory)
+    }
+
+    pub fn on_host(context: &Arc<Context>, bytes: usize, sharing: Sharing) -> Result<Self> {
+        let description = ze_host_mem_alloc_desc_t {
+            flags: match sharing {
+                Sharing::Pinned => 0,
+                Sharing::Coherent => ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED,
+            },
+            ..Default::default()
+        };
+        // SAFETY: the context is alive, and both pointers are to live values.
+        let pointer = ask(|pointer| unsafe {
+            (context.ze()).alloc_host(context.handle, &description, bytes, ALIGNMENT, pointer)
+        })?;
+        Self::own(context, pointer)
+    }
+
+    fn own(context: &Arc<Context>, pointer: *mut c_void) -> Result<Self> {
+        let missing = || {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                "the driver allocated a null pointer",
+            )
+        };
+        Ok(Self {
+            pointer: NonNull::new(pointer).ok_or_else(missing)?,
+            context: context.clone(),
+        })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.pointer.as_ptr().expose_provenance() as u64
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let context = &self.context;
+        // SAFETY: the memory is this context's, and is dropped only when no command uses it.
+        unsafe { context.ze().free(context.handle, self.pointer.as_ptr()) }.log();
+    }
+}

@@ -1,0 +1,196 @@
+//! Building programs.
+
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+use polyqueue_frontend::{ParamKind, Signature, Unit};
+
+use super::context::Context;
+use super::discovery::Gpu;
+use super::status::ask_list;
+use super::types::*;
+use super::{kernel, ocloc};
+use crate::table::text;
+use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
+
+/// OpenCL C. Intel's driver takes it, but it is in no specification.
+const FORMAT_OPENCL_C: u32 = 3;
+
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+const SPIRV_HEADER_WORDS: usize = 5;
+
+/// A module of the driver's.
+pub(super) struct Loaded {
+    pub context: Arc<Context>,
+    pub handle: ze_module_handle_t,
+}
+
+pub(super) struct LevelZeroModule {
+    loaded: Arc<Loaded>,
+    /// `None` for native code.
+    signatures: Option<Vec<Signature>>,
+}
+
+/// Without this option, kernels address buffers with 32-bit offsets.
+pub(super) fn build_flags(gpu: &Gpu) -> &'static CStr {
+    match gpu.properties.max_allocation > 1 << 32 {
+        true => c"-ze-opt-greater-than-4GB-buffer-required",
+        false => c"",
+    }
+}
+
+impl LevelZeroModule {
+    pub fn build(
+        context: &Arc<Context>,
+        source: &Source<'_>,
+        cached: Option<&[u8]>,
+    ) -> Result<Self> {
+        let flags = build_flags(&context.gpu);
+        let reloaded = cached
+            .filter(|binary| !binary.is_empty())
+            .and_then(|binary| {
+                let loaded = Loaded::new(context, ZE_MODULE_FORMAT_NATIVE, binary, flags);
+                loaded
+                    .inspect_err(|error| log::debug!("compiling again, as {error}"))
+                    .ok()
+            });
+        let loaded = match (reloaded, source) {
+            (Some(loaded), _) => loaded,
+            (None, Source::Portable { unit, .. }) => compile(context, unit, flags)?,
+            (
+                None,
+                &Source::Native {
+                    format: NativeFormat::SpirV,
+                    code,
+                },
+            ) => {
+                check_spirv(code)?;
+                Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags)?
+            }
+            (None, Source::Native { format, .. }) => {
+                let message =
+                    format!("Level Zero takes portable programs and SPIR-V, not {format:?}");
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        };
+        Ok(Self {
+            loaded: Arc::new(loaded),
+            signatures: match source {
+                Source::Portable { unit, .. } => Some(unit.kernels().to_vec()),
+                Source::Native { .. } => None,
+            },
+        })
+    }
+}
+
+/// Prefers the offline compiler, because the validation layer refuses `FORMAT_OPENCL_C`.
+fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> {
+    let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
+    let has_signals = params.any(|param| param.kind == ParamKind::Signal);
+    let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
+    let source = c_text(unit.opencl().into_bytes())?;
+    let no_ocloc = match ocloc::compile(&source, language, context.gpu.intel_id) {
+        Ok(spirv) => return Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, &spirv, flags),
+        Err(error) if error.kind == ErrorKind::Build => return Err(error),
+        Err(error) => error,
+    };
+    log::debug!("handing OpenCL C to the driver, for want of ocloc: {no_ocloc}");
+    let flags = c_text([language.to_bytes(), flags.to_bytes()].join(&b' '))?;
+    Loaded::new(context, FORMAT_OPENCL_C, source.as_bytes_with_nul(), &flags).map_err(
+        |mut error| {
+            if error.kind == ErrorKind::Unsupported {
+                error.message = format!(
+                    "the driver does not compile OpenCL C ({error}), so Intel's ocloc (the package \
+                 intel-ocloc) must: {no_ocloc}"
+                );
+            }
+            error
+        },
+    )
+}
+
+fn c_text(bytes: Vec<u8>) -> Result<CString> {
+    CString::new(bytes)
+        .map_err(|_| Error::new(ErrorKind::Build, "the program holds a NUL character"))
+}
+
+/// Catches the wrong file, on which a compiler may crash. Whatever has the header is trusted.
+fn check_spirv(code: &[u8]) -> Result<()> {
+    match code.as_chunks::<4>() {
+        (words, [])
+            if words.len() > SPIRV_HEADER_WORDS && words[0] == SPIRV_MAGIC.to_le_bytes() =>
+        {
+            Ok(())
+        }
+        _ => Err(Error::new(
+            ErrorKind::Build,
+            "the code is no little-endian SPIR-V module",
+        )),
+    }
+}
+
+impl Loaded {
+    fn new(context: &Arc<Context>, format: u32, code: &[u8], flags: &CStr) -> Result<Self> {
+        let (ze, device) = (context.ze(), context.gpu.handle);
+        let description = ze_module_desc_t {
+            format,
+            inputSize: code.len(),
+            pInputModule: code.as_ptr(),
+            pBuildFlags: flags.as_ptr(),
+            ..Default::default()
+        };
+        let (mut handle, mut log) = Default::default();
+        // SAFETY: the handles are alive, and the pointers are to values that outlive the call.
+        let status = unsafe {
+            ze.module_create(context.handle, device, &description, &mut handle, &mut log)
+        };
+        let mut outcome = status.check();
+        if !log.0.is_null() {
+            if let Err(error) = &mut outcome {
+                // SAFETY: the log is alive, and `ask_list` passes room for `size` bytes.
+                let bytes =
+                    ask_list(|size, text: *mut u8| unsafe { ze.log_text(log, size, text.cast()) });
+                let lines = format!("{error}\n{}", text(&bytes.unwrap_or_default()));
+                error.message = lines.trim_end().into();
+            }
+            // SAFETY: the log is ours to destroy, whether or not the build worked.
+            unsafe { ze.log_destroy(log) }.log();
+        }
+        outcome.map(|()| Self {
+            context: context.clone(),
+            handle,
+        })
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        // SAFETY: each of its kernels kept it alive, and so is destroyed.
+        unsafe { self.context.ze().module_destroy(self.handle) }.log();
+    }
+}
+
+impl Module for LevelZeroModule {
+    fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
+        let signature = self
+            .signatures
+            .iter()
+            .flatten()
+            .find(|kernel| kernel.name == name);
+        match CString::new(name) {
+            Ok(name) if signature.is_some() || self.signatures.is_none() => {
+                kernel::create(&self.loaded, &name, signature)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn binary(&self) -> Result<Option<Vec<u8>>> {
+        let (ze, module) = (self.loaded.context.ze(), self.loaded.handle);
+        // SAFETY: the module is alive, and `ask_list` passes room for `size` bytes.
+        match ask_list(|size, bytes| unsafe { ze.module_binary(module, size, bytes) }) {
+            Err(error) if error.kind == ErrorKind::Unsupported => Ok(None),
+            binary => Ok(Some(binary?).filter(|binary| !binary.is_empty())),
+        }
+    }
+}
