@@ -1,6 +1,10 @@
-//! Tables of driver functions, each declared once.
+//! Tables of driver functions, each declared once, and helpers for calling them.
 //!
 //! The vendor checks compile the same declarations against the vendors' headers.
+
+use std::time::Duration;
+
+use crate::Result;
 
 /// What a driver function returned, with its name for the error message.
 #[must_use]
@@ -59,4 +63,15 @@ pub(crate) use functions;
 pub(crate) fn text(bytes: &[u8]) -> String {
     let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     String::from_utf8_lossy(text).trim().to_owned()
+}
+
+/// `Event::wait` for a driver that has no timed wait.
+#[inline]
+pub(crate) fn poll_twice(limit: Duration, poll: impl Fn() -> Result<bool>) -> Result<bool> {
+    let done = poll()?;
+    if done || limit.is_zero() {
+        return Ok(done);
+    }
+    std::thread::sleep(limit);
+    poll()
 }

@@ -35,6 +35,9 @@ workarounds! {
     UnpaddedStructSize, "unpadded-struct-size",
     "rusticl refuses a struct argument unless its size leaves out the tail padding.";
 
+    ClearNotReady, "clear-not-ready",
+    "HIP keeps a poll's \"not ready\" as the thread's last error, which fails other code's checks.";
+
     HostWaitBeforeBarrier, "host-wait-before-barrier",
     "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
 

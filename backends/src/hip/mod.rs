@@ -1,1 +1,43 @@
 //! HIP and CUDA: one implementation over two tables of functions.
+
+mod compiler;
+mod context;
+mod device;
+mod discovery;
+mod driver;
+mod event;
+mod graph;
+mod kernel;
+mod module;
+mod queue;
+mod stream;
+mod sys;
+
+pub use compiler::Compiler;
+pub use device::HipDevice;
+#[cfg(feature = "cuda")]
+pub(crate) use discovery::discover_cuda;
+#[cfg(feature = "hip")]
+pub(crate) use discovery::discover_hip;
+pub use driver::{Vendor, Version};
+pub use event::HipEvent;
+pub use queue::HipQueue;
+
+/// Declares constants, each with the C expression that it equals for HIP, for CUDA or for both.
+/// One that differs between the two is an array, indexed by `Vendor`.
+macro_rules! constants {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty = $value:expr, $($c:literal)|+;)*) => {
+        $($(#[$doc])* pub(super) const $name: $ty = $value;)*
+    };
+}
+use constants;
+
+/// Declares a C struct, with the C name of each field.
+macro_rules! c_struct {
+    ($name:ident = $c:ident { $($field:ident = $c_field:ident: $ty:ty,)* }) => {
+        #[repr(C)]
+        #[derive(Default)]
+        pub(super) struct $name { $(pub $field: $ty,)* }
+    };
+}
+use c_struct;

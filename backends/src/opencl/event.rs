@@ -7,6 +7,7 @@ use opencl_sys::{self as cl, cl_event, cl_int};
 use super::context::Handle;
 use super::status::{describe, query};
 use super::sys::Core;
+use crate::table::poll_twice;
 use crate::{AnyEvent, Error, ErrorKind, Event, Result};
 
 /// A rusticl without a clock numbers a command's four times from 0 to 3.
@@ -78,12 +79,7 @@ impl OpenClEvent {
 
 impl Event for OpenClEvent {
     fn wait(&self, limit: Duration) -> Result<bool> {
-        let done = self.poll()?;
-        if done || limit.is_zero() {
-            return Ok(done);
-        }
-        std::thread::sleep(limit);
-        self.poll()
+        poll_twice(limit, || self.poll())
     }
 
     fn since(&self, earlier: &AnyEvent) -> Result<Option<Duration>> {

@@ -1,0 +1,199 @@
+//! hiprtc and NVRTC, which are libraries apart from their drivers.
+
+use std::ffi::{CString, c_char, c_int};
+use std::path::Path;
+use std::ptr::{null, null_mut};
+
+use polyqueue_frontend::{Dialect, GPU_FLAGS};
+
+use super::driver::{Vendor, Version, failure_text, search_paths};
+use super::sys::{self, Handle, NvrtcOnly, Rtc, Status};
+use crate::library::Library;
+use crate::table::{Called, text};
+use crate::{Error, ErrorKind, NativeFormat, Result, Source};
+
+/// A run-time compiler. It needs no device.
+pub struct Compiler {
+    vendor: Vendor,
+    rtc: Rtc,
+    nvrtc: Option<NvrtcOnly>,
+    /// The library, its version and our options.
+    pub(super) identity: String,
+}
+
+/// The libraries whose code a driver of this version loads, best first.
+fn candidates(vendor: Vendor, Version { major, minor }: Version, driver: &str) -> Vec<String> {
+    let newest_first = (12..=major).rev();
+    let names: Vec<String> = match (vendor, cfg!(windows)) {
+        (Vendor::Amd, false) => vec![format!("libhiprtc.so.{major}"), "libhiprtc.so".into()],
+        (Vendor::Amd, true) => (0..=minor.max(9))
+            .rev()
+            .map(|minor| format!("hiprtc{major:02}{minor:02}.dll"))
+            .collect(),
+        (Vendor::Nvidia, false) => (newest_first.map(|major| format!("libnvrtc.so.{major}")))
+            .chain(["libnvrtc.so.11.2".into()])
+            .collect(),
+        (Vendor::Nvidia, true) => (newest_first.map(|major| format!("nvrtc64_{major}0_0.dll")))
+            .chain(["nvrtc64_112_0.dll".into()])
+            .collect(),
+    };
+    let mut paths: Vec<String> = (names
+        .iter()
+        .map(|name| Path::new(driver).with_file_name(name)))
+    .filter(|beside_driver| beside_driver.is_absolute() && beside_driver.exists())
+    .map(|path| path.to_string_lossy().into_owned())
+    .collect();
+    paths.extend(search_paths(vendor, &names));
+    // The compiler was once part of the runtime.
+    if vendor == Vendor::Amd && major < 6 {
+        paths.push(driver.into());
+    }
+    paths
+}
+
+impl Compiler {
+    /// Loads the compiler that goes with the driver of this version and path.
+    pub fn load(vendor: Vendor, version: Version, driver: &str) -> Result<Self> {
+        let paths = candidates(vendor, version, driver);
+        let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+        let (library, nvrtc) = match vendor {
+            Vendor::Amd => (Library::open("POLYQUEUE_HIPRTC_LIBRARY", &paths)?, None),
+            Vendor::Nvidia => {
+                let library = Library::open("POLYQUEUE_NVRTC_LIBRARY", &paths)?;
+                let nvrtc = NvrtcOnly::load(&library, 0)?;
+                (library, Some(nvrtc))
+            }
+        };
+        let mut compiler = Self {
+            vendor,
+            rtc: Rtc::load(&library, vendor as usize)?,
+            nvrtc,
+            identity: String::new(),
+        };
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the compiler writes two integers.
+        compiler.check(unsafe { compiler.rtc.version(&raw mut major, &raw mut minor) })?;
+        compiler.identity = format!("{} {major}.{minor} {GPU_FLAGS:?}", library.path());
+        Ok(compiler)
+    }
+
+    /// The target for a compute capability: its machine code, or PTX if NVRTC is older than the GPU.
+    pub(super) fn nvidia_target(&self, capability: c_int) -> Result<String> {
+        let mut known = Vec::new();
+        if let Some(nvrtc) = &self.nvrtc {
+            let mut count = 0;
+            // SAFETY: the list has room for the count that the compiler gave.
+            unsafe {
+                self.check(nvrtc.architecture_count(&raw mut count))?;
+                known.resize(count.max(0) as usize, 0);
+                self.check(nvrtc.architectures(known.as_mut_ptr()))?;
+            }
+        }
+        match known.into_iter().filter(|&known| known <= capability).max() {
+            Some(known) if known == capability => Ok(format!("sm_{known}")),
+            Some(older) => Ok(format!("compute_{older}")),
+            None => {
+                let message = format!(
+                    "this NVRTC no longer compiles for sm_{capability}; set \
+                     POLYQUEUE_NVRTC_LIBRARY to an older one"
+                );
+                Err(Error::new(ErrorKind::NoDevice, message))
+            }
+        }
+    }
+
+    /// The image that the driver loads for `source` on `target`, such as `gfx942` or `sm_90`.
+    pub fn compile(&self, source: &Source<'_>, target: &str) -> Result<Vec<u8>> {
+        use {NativeFormat::*, Vendor::*};
+        match (source, self.vendor) {
+            (Source::Portable { unit, .. }, vendor) => {
+                let dialect = [Dialect::Hip, Dialect::Cuda][vendor as usize];
+                self.compile_text(unit.gpu_cpp(dialect).as_bytes(), target)
+            }
+            (&Source::Native { format, code }, vendor) => match (format, vendor) {
+                (HipSource, Amd) | (CudaSource, Nvidia) => self.compile_text(code, target),
+                (CodeObject, Amd) => Ok(code.to_vec()),
+                (Ptx, Nvidia) => Ok([code, b"\0"].concat()),
+                _ => {
+                    let interface = ["HIP", "CUDA"][vendor as usize];
+                    let message = format!("{interface} does not take {format:?} code");
+                    Err(Error::new(ErrorKind::Unsupported, message))
+                }
+            },
+        }
+    }
+
+    fn compile_text(&self, source: &[u8], target: &str) -> Result<Vec<u8>> {
+        let c_string = |text: &[u8]| {
+            CString::new(text).map_err(|_| Error::new(ErrorKind::Build, "the source holds a NUL"))
+        };
+        let (flag, name) = match self.vendor {
+            Vendor::Amd => (format!("--offload-arch={target}"), c"source.hip"),
+            Vendor::Nvidia => (format!("-arch={target}"), c"source.cu"),
+        };
+        let options: Vec<CString> = (GPU_FLAGS.iter().chain([&flag.as_str()]))
+            .map(|option| c_string(option.as_bytes()))
+            .collect::<Result<_>>()?;
+        let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
+        let (source, mut program) = (c_string(source)?, null_mut());
+        // SAFETY: the texts end in NUL, and the program is used only until it is destroyed.
+        unsafe {
+            let (out, source) = (&raw mut program, source.as_ptr());
+            self.check(
+                self.rtc
+                    .create(out, source, name.as_ptr(), 0, null(), null()),
+            )?;
+            let image = self.run(program, &options, target.starts_with("compute_"));
+            if let Err(error) = self.check(self.rtc.destroy(&raw mut program)) {
+                log::warn!("{error}");
+            }
+            image
+        }
+    }
+
+    /// # Safety
+    /// The program is alive, and the options end in NUL.
+    unsafe fn run(&self, program: Handle, options: &[*const c_char], ptx: bool) -> Result<Vec<u8>> {
+        let rtc = &self.rtc;
+        // SAFETY: the caller vouches for the arguments, and `fetch` makes room for what is written.
+        unsafe {
+            let compiled = rtc.compile(program, options.len() as c_int, options.as_ptr());
+            if let Err(mut error) = self.check(compiled) {
+                let log = self.fetch(|n| rtc.log_size(program, n), |to| rtc.log(program, to));
+                let log = text(&log.unwrap_or_default());
+                error.message = format!("{error}\n{log}").trim_end().into();
+                return Err(error);
+            }
+            match self.nvrtc.as_ref().filter(|_| ptx) {
+                Some(nv) => self.fetch(|n| nv.ptx_size(program, n), |to| nv.ptx(program, to)),
+                None => self.fetch(|n| rtc.code_size(program, n), |to| rtc.code(program, to)),
+            }
+        }
+    }
+
+    /// Asks for a size, and then for that many bytes.
+    fn fetch(
+        &self,
+        size: impl FnOnce(*mut usize) -> Called<Status>,
+        read: impl FnOnce(*mut c_char) -> Called<Status>,
+    ) -> Result<Vec<u8>> {
+        let mut len = 0;
+        self.check(size(&raw mut len))?;
+        // The compilers differ on whether a size counts the final NUL.
+        let mut bytes = vec![0_u8; len + 1];
+        self.check(read(bytes.as_mut_ptr().cast()))?;
+        Ok(bytes)
+    }
+
+    fn check(&self, called: Called<Status>) -> Result<()> {
+        let kind = match called.value {
+            sys::SUCCESS => return Ok(()),
+            sys::RTC_COMPILATION => ErrorKind::Build,
+            sys::RTC_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            _ => ErrorKind::Driver,
+        };
+        // SAFETY: the status is the compiler's own, and its name is a static string.
+        let message = unsafe { failure_text(called, self.rtc.error_name(called.value).value) };
+        Err(Error::new(kind, message))
+    }
+}

@@ -1,0 +1,203 @@
+//! The device or context that a thread must have current.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use super::discovery::Found;
+use super::driver::{Driver, Own};
+use super::sys::{self, Handle, Runtime, Status};
+use crate::table::Called;
+use crate::{Result, Workaround, Workarounds};
+
+/// What everything on an open device shares.
+pub(super) struct Context {
+    pub driver: &'static Driver,
+    pub device: &'static Found,
+    pub workarounds: Workarounds,
+    /// CUDA's primary context, which the vendor's libraries use too. Null on HIP.
+    pub primary: Handle,
+}
+
+// SAFETY: a context may be current on any number of threads.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+/// What a thread has current: a HIP device or a CUDA context.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Current(usize);
+
+/// While this lives, the thread's calls go to our device.
+pub(super) struct Bound<'a> {
+    context: &'a Context,
+    /// What the program had chosen for its own calls, if that was something else.
+    restore: Option<Current>,
+}
+
+impl Context {
+    pub fn new(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
+        let driver = device.driver;
+        let primary = match &driver.own {
+            Own::Hip(_) => null_mut(),
+            // SAFETY: the device is the driver's own, and `drop` releases the context.
+            Own::Cuda(cuda) => driver.get(|out| unsafe { cuda.retain_context(out, device.id) })?,
+        };
+        Ok(Self {
+            driver,
+            device,
+            workarounds,
+            primary,
+        })
+    }
+
+    /// Makes the device current. The program may change that between any two of our calls.
+    #[inline]
+    pub fn bind(&self) -> Result<Bound<'_>> {
+        let driver = self.driver;
+        // SAFETY: each call writes one value.
+        let (ours, current, unset) = unsafe {
+            match &driver.own {
+                Own::Hip(hip) => {
+                    let current = driver.get(|out| hip.get_device(out))?;
+                    (self.device.id as usize, current as usize, false)
+                }
+                Own::Cuda(cuda) => {
+                    let current = driver.get(|out| cuda.get_context(out))?;
+                    (self.primary as usize, current as usize, current.is_null())
+                }
+            }
+        };
+        if current != ours {
+            self.make_current(Current(ours))?;
+        }
+        Ok(Bound {
+            context: self,
+            restore: (current != ours && !unset).then_some(Current(current)),
+        })
+    }
+
+    #[cold]
+    fn make_current(&self, Current(value): Current) -> Result<()> {
+        // SAFETY: the value is ours, or what this thread had current a moment ago.
+        self.driver.check(unsafe {
+            match &self.driver.own {
+                Own::Hip(hip) => hip.set_device(value as _),
+                Own::Cuda(cuda) => cuda.set_context(value as Handle),
+            }
+        })
+    }
+
+    /// Makes one call with the device current.
+    #[inline]
+    pub fn call(&self, call: impl FnOnce(&Runtime) -> Called<Status>) -> Result<()> {
+        let _bound = self.bind()?;
+        self.driver.check(call(&self.driver.api))
+    }
+
+    /// Makes one call that writes a value.
+    pub fn get<T: Default>(
+        &self,
+        call: impl FnOnce(&Runtime, *mut T) -> Called<Status>,
+    ) -> Result<T> {
+        let _bound = self.bind()?;
+        self.driver.get(|out| call(&self.driver.api, out))
+    }
+
+    /// Makes one query, and says whether the work is done.
+    #[inline]
+    pub fn poll(&self, query: impl FnOnce(&Runtime) -> Called<Status>) -> Result<bool> {
+        let _bound = self.bind()?;
+        let answer = query(&self.driver.api);
+        if answer.value != sys::NOT_READY {
+            return self.driver.check(answer).map(|()| true);
+        }
+        if let Own::Hip(hip) = &self.driver.own
+            && self.workarounds.has(Workaround::ClearNotReady)
+        {
+            // SAFETY: both calls only touch this thread's last error.
+            unsafe {
+                if hip.peek_last_error().value == sys::NOT_READY {
+                    _ = hip.take_last_error();
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes a call that frees something, even if binding fails. Nobody can act on a failure.
+    pub fn release(&self, call: impl FnOnce(&Runtime) -> Called<Status>) {
+        let _bound = self.bind();
+        log_failure(self.driver.check(call(&self.driver.api)));
+    }
+}
+
+fn log_failure(result: Result<()>) {
+    if let Err(error) = result {
+        log::warn!("{error}");
+    }
+}
+
+impl Bound<'_> {
+    /// Leaves the device current, for code that is about to use its native handles.
+    pub fn keep(mut self) {
+        self.restore = None;
+    }
+}
+
+impl Drop for Bound<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(previous) = self.restore {
+            log_failure(self.context.make_current(previous));
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if let Own::Cuda(cuda) = &self.driver.own {
+            // SAFETY: `new` retained it, and everything that we made in it holds this `Context`.
+            log_failure(
+                self.driver
+                    .check(unsafe { cuda.release_context(self.device.id) }),
+            );
+        }
+    }
+}
+
+/// Frees a driver object, in its context, when dropped.
+pub(super) struct Object {
+    pub raw: Handle,
+    pub context: Arc<Context>,
+    release: unsafe fn(&Driver, Handle) -> Called<Status>,
+}
+
+// SAFETY: the driver's objects are tied to no thread, and its calls are thread-safe.
+unsafe impl Send for Object {}
+// SAFETY: as above.
+unsafe impl Sync for Object {}
+
+impl Object {
+    /// Owns the object that `make` writes.
+    ///
+    /// # Safety
+    /// `make` gives a new object if it succeeds, and `release` suits its type.
+    pub unsafe fn new(
+        context: &Arc<Context>,
+        make: impl FnOnce(&Runtime, *mut Handle) -> Called<Status>,
+        release: unsafe fn(&Driver, Handle) -> Called<Status>,
+    ) -> Result<Self> {
+        Ok(Self {
+            raw: context.get(make)?,
+            context: context.clone(),
+            release,
+        })
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        // SAFETY: `new` was promised the object and the right function.
+        (self.context).release(|_| unsafe { (self.release)(self.context.driver, self.raw) });
+    }
+}

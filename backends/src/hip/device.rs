@@ -1,0 +1,95 @@
+//! An open HIP or CUDA device.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::context::{Context, Object};
+use super::discovery::Found;
+use super::module::HipModule;
+use super::sys::{self, Address};
+use super::{HipQueue, graph};
+use crate::{
+    AnyQueue, Device, Error, ErrorKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing,
+    Source, Workarounds,
+};
+
+/// A HIP device, or a CUDA device's primary context.
+pub struct HipDevice(Arc<Context>);
+
+impl HipDevice {
+    pub(super) fn open(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
+        let device = Self(Arc::new(Context::new(device, workarounds)?));
+        // HIP sets a device up on first use, and a failure must come while there is a fall-back.
+        device.create_queue()?;
+        Ok(device)
+    }
+}
+
+impl Device for HipDevice {
+    fn create_queue(&self) -> Result<AnyQueue> {
+        Ok(HipQueue::new(&self.0)?.into())
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Memory> {
+        // SAFETY: an address is as wide as a handle, and `free` frees what `alloc` made.
+        let memory = unsafe {
+            Object::new(
+                &self.0,
+                |api, out| api.alloc(out.cast(), bytes),
+                |driver, address| driver.api.free(address as Address),
+            )?
+        };
+        Ok(Memory::new(memory.raw as Address, Owned::new(memory)))
+    }
+
+    fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
+        let flags = match sharing {
+            Sharing::Pinned => sys::HOST_PINNED,
+            Sharing::Coherent => self.0.driver.pick(sys::HOST_COHERENT),
+        };
+        // SAFETY: `host_free` frees what `host_alloc` made.
+        let memory = unsafe {
+            Object::new(
+                &self.0,
+                |api, out| api.host_alloc(out, bytes, flags),
+                |driver, pointer| driver.api.host_free(pointer),
+            )?
+        };
+        let pointer = NonNull::new(memory.raw.cast()).ok_or_else(|| {
+            let message = format!("the driver gave no address for {bytes} pinned bytes");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })?;
+        let device_address = match sharing {
+            Sharing::Pinned => 0,
+            // SAFETY: the memory was allocated as mapped.
+            _ => (self.0).get(|api, out| unsafe { api.host_address(out, memory.raw, 0) })?,
+        };
+        Ok(HostMemory {
+            pointer,
+            device_address,
+            owner: Owned::new(memory),
+        })
+    }
+
+    fn build(&self, source: &Source<'_>, cached: Option<&[u8]>) -> Result<Box<dyn Module>> {
+        Ok(Box::new(HipModule::build(&self.0, source, cached)?))
+    }
+
+    fn compiler_identity(&self) -> Result<String> {
+        let Found {
+            driver,
+            compiler,
+            target,
+            ..
+        } = self.0.device;
+        Ok(format!(
+            "{}; driver {}; {target}",
+            compiler.identity, driver.build
+        ))
+    }
+
+    unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {
+        // SAFETY: the caller's promise is the same.
+        Ok(unsafe { graph::record(&self.0, ops) }?.map(Owned::new))
+    }
+}

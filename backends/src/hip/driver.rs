@@ -1,0 +1,235 @@
+//! A loaded HIP runtime or CUDA driver, and the meaning of its statuses.
+
+use std::ffi::{CStr, c_char};
+use std::path::{Path, PathBuf};
+use std::{env, ptr};
+
+use super::sys::{self, CudaLoad, CudaOnly, Graphs, HipOnly, Runtime, Status, StreamWrites};
+use crate::device_files::permission_remedy;
+use crate::library::Library;
+use crate::table::Called;
+use crate::{Error, ErrorKind, Result};
+
+/// Which column of the tables is in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    /// HIP and hiprtc.
+    Amd,
+    /// CUDA and NVRTC.
+    Nvidia,
+}
+
+/// The version of a HIP runtime or a CUDA driver.
+#[derive(Clone, Copy, Debug)]
+pub struct Version {
+    /// The release that fixes the ABI.
+    pub major: i32,
+    /// The release within it.
+    pub minor: i32,
+}
+
+/// The functions that only one vendor has.
+pub(super) enum Own {
+    Hip(HipOnly),
+    Cuda(CudaOnly),
+}
+
+pub(super) struct Driver {
+    pub vendor: Vendor,
+    pub library: Library,
+    pub version: Version,
+    /// The version as the driver gives it, which on HIP includes the build.
+    pub build: i32,
+    pub api: Runtime,
+    pub own: Own,
+    pub writes: Option<StreamWrites>,
+    pub graphs: Option<Graphs>,
+    pub eager_load: Option<CudaLoad>,
+    /// Whether submitted work may sit in a batch until its stream is queried.
+    pub batches: bool,
+}
+
+/// Each name alone, for the system's search, and then in the folders of the vendor's toolkit.
+pub(super) fn search_paths(vendor: Vendor, names: &[String]) -> Vec<String> {
+    let (variables, usual, below): (_, _, &[&str]) = match (vendor, cfg!(windows)) {
+        (Vendor::Amd, false) => (["ROCM_PATH", "HIP_PATH"], Some("/opt/rocm"), &["lib"]),
+        (Vendor::Amd, true) => (["ROCM_PATH", "HIP_PATH"], None, &["bin"]),
+        (Vendor::Nvidia, false) => (
+            ["CUDA_PATH", "CUDA_HOME"],
+            Some("/usr/local/cuda"),
+            &["lib64"],
+        ),
+        (Vendor::Nvidia, true) => (["CUDA_PATH", "CUDA_HOME"], None, &["bin", "bin\\x64"]),
+    };
+    let folders = (variables
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(PathBuf::from))
+    .chain(usual.map(PathBuf::from))
+    .filter(|root| root.is_absolute())
+    .flat_map(|root| below.iter().map(move |folder| root.join(folder)));
+    let in_toolkit = folders
+        .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
+        .filter(|path| path.exists())
+        .map(|path| path.to_string_lossy().into_owned());
+    names.iter().cloned().chain(in_toolkit).collect()
+}
+
+fn open_library(vendor: Vendor) -> Result<Library> {
+    let names: &[&str] = match (vendor, cfg!(windows)) {
+        (Vendor::Amd, false) => &[
+            "libamdhip64.so.7",
+            "libamdhip64.so.6",
+            "libamdhip64.so.5",
+            "libamdhip64.so",
+        ],
+        (Vendor::Amd, true) => &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
+        (Vendor::Nvidia, false) => &["libcuda.so.1", "libcuda.so"],
+        (Vendor::Nvidia, true) => &["nvcuda.dll"],
+    };
+    match vendor {
+        Vendor::Nvidia => Library::open("POLYQUEUE_CUDA_LIBRARY", names),
+        Vendor::Amd => {
+            let names: Vec<String> = names.iter().map(|&name| name.into()).collect();
+            let paths = search_paths(vendor, &names);
+            let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+            Library::open("POLYQUEUE_HIP_LIBRARY", &paths)
+        }
+    }
+}
+
+/// The message for a failed call, given the name of its status or null.
+///
+/// # Safety
+/// `name` is null, or text that ends in NUL.
+pub(super) unsafe fn failure_text(called: Called<Status>, name: *const c_char) -> String {
+    let Called { function, value } = called;
+    if name.is_null() {
+        return format!("{function} failed with status {value}");
+    }
+    // SAFETY: the caller vouches for the text.
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    format!("{function} failed with {name} ({value})")
+}
+
+impl Driver {
+    /// Loads and initialises the vendor's library.
+    pub fn load(vendor: Vendor) -> Result<Self> {
+        // Device addresses are passed as 64-bit words, and 32-bit arguments in their low halves.
+        if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
+            let message = "HIP and CUDA need a 64-bit little-endian program";
+            return Err(Error::new(ErrorKind::NoDevice, message));
+        }
+        let (library, column) = (open_library(vendor)?, vendor as usize);
+        let mut driver = Self {
+            vendor,
+            version: Version { major: 0, minor: 0 },
+            build: 0,
+            api: Runtime::load(&library, column)?,
+            own: match vendor {
+                Vendor::Amd => Own::Hip(HipOnly::load(&library, 0)?),
+                Vendor::Nvidia => Own::Cuda(CudaOnly::load(&library, 0)?),
+            },
+            writes: StreamWrites::load(&library, column).ok(),
+            graphs: Graphs::load(&library, column).ok(),
+            eager_load: CudaLoad::load(&library, 0).ok(),
+            // CUDA batches only over Windows' driver model, which WSL reaches through this file.
+            batches: vendor == Vendor::Amd || cfg!(windows) || Path::new("/dev/dxg").exists(),
+            library,
+        };
+        // SAFETY: 0 is the only valid flag.
+        let started = unsafe { driver.api.init(0) };
+        if started.value != sys::SUCCESS {
+            return Err(driver.no_device(Some(started)));
+        }
+        // SAFETY: the driver writes one integer.
+        let build = driver.get(|out| unsafe { driver.api.get_version(out) })?;
+        let (major, minor) = match vendor {
+            Vendor::Amd => (build / 10_000_000, build / 100_000 % 100),
+            Vendor::Nvidia => (build / 1000, build / 10 % 100),
+        };
+        (driver.build, driver.version) = (build, Version { major, minor });
+        // Early HIP 5 runs a module's kernel at once instead of capturing it.
+        if vendor == Vendor::Amd && major < 6 {
+            driver.graphs = None;
+        }
+        Ok(driver)
+    }
+
+    /// Why the driver shows no device, and what to do.
+    pub fn no_device(&self, refusal: Option<Called<Status>>) -> Error {
+        let hiding: &[&str] = match self.vendor {
+            Vendor::Amd => &["HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"],
+            Vendor::Nvidia => &["CUDA_VISIBLE_DEVICES"],
+        };
+        let hidden = hiding.iter().find(|name| env::var_os(name).is_some());
+        let status = refusal.map_or(sys::NO_DEVICE, |refusal| refusal.value);
+        let remedy = match (status, hidden) {
+            (sys::STUB_LIBRARY, _) => "this is the toolkit's stub; install NVIDIA's driver".into(),
+            (sys::DRIVER_MISMATCH, _) => "the driver was updated; restart the machine".into(),
+            (sys::NO_DEVICE | sys::INVALID_DEVICE, Some(variable)) => format!("check {variable}"),
+            _ => permission_remedy().unwrap_or_else(|| {
+                "check that a supported GPU is present and its kernel driver is loaded".into()
+            }),
+        };
+        let cause = refusal.map_or(String::new(), |refusal| {
+            format!(": {}", self.error(refusal))
+        });
+        let message = format!("{} found no device{cause}; {remedy}", self.library.path());
+        Error::new(ErrorKind::NoDevice, message)
+    }
+
+    /// This vendor's value of a constant that differs.
+    pub fn pick<T: Copy>(&self, constant: [T; 2]) -> T {
+        constant[self.vendor as usize]
+    }
+
+    #[inline]
+    pub fn check(&self, called: Called<Status>) -> Result<()> {
+        match called.value {
+            sys::SUCCESS => Ok(()),
+            _ => Err(self.error(called)),
+        }
+    }
+
+    /// Calls a function that writes one value.
+    #[inline]
+    pub fn get<T: Default>(&self, call: impl FnOnce(*mut T) -> Called<Status>) -> Result<T> {
+        let mut value = T::default();
+        self.check(call(&raw mut value)).map(|()| value)
+    }
+
+    #[cold]
+    pub fn error(&self, called: Called<Status>) -> Error {
+        let kind = match called.value {
+            sys::OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            sys::NOT_SUPPORTED => ErrorKind::Unsupported,
+            sys::INVALID_IMAGE
+            | sys::WRONG_TARGET
+            | sys::INVALID_PTX
+            | sys::NEWER_PTX
+            | sys::INVALID_SOURCE => ErrorKind::Build,
+            // Every later call in the context fails in the same way.
+            sys::DEINITIALIZED
+            | sys::BAD_MEMORY
+            | sys::BAD_LINK
+            | sys::CONTAINED
+            | sys::ILLEGAL_ADDRESS
+            | sys::WATCHDOG
+            | sys::CONTEXT_DESTROYED
+            | sys::ASSERTION
+            | sys::STACK_FAULT..=sys::LAUNCH_FAILED => ErrorKind::DeviceLost,
+            _ => ErrorKind::Driver,
+        };
+        let mut name = ptr::null();
+        // SAFETY: both functions take any status, and give a static string or null.
+        let message = unsafe {
+            match &self.own {
+                Own::Hip(hip) => name = hip.error_name(called.value).value,
+                Own::Cuda(cuda) => _ = cuda.error_name(called.value, &raw mut name),
+            }
+            failure_text(called, name)
+        };
+        Error::new(kind, message)
+    }
+}

@@ -1,0 +1,91 @@
+//! A queue over one stream.
+
+use std::ptr::without_provenance_mut;
+use std::sync::Arc;
+
+use super::HipEvent;
+use super::context::Context;
+use super::event::EventPool;
+use super::stream::Stream;
+use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
+
+/// A HIP or CUDA stream, with the events that it reuses.
+pub struct HipQueue {
+    stream: Stream,
+    events: Arc<EventPool>,
+    timed_events: Arc<EventPool>,
+}
+
+impl HipQueue {
+    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
+        Ok(Self {
+            stream: Stream::new(context)?,
+            events: EventPool::new(context, false),
+            timed_events: EventPool::new(context, true),
+        })
+    }
+
+    #[inline]
+    fn record(&mut self, event: HipEvent) -> Result<AnyEvent> {
+        let context = self.stream.context();
+        // SAFETY: nothing refers to an event from the pool.
+        context.call(|api| unsafe { api.event_record(event.raw, self.stream.raw()) })?;
+        if context.workarounds.has(Workaround::FlushSyncEvent)
+            && let Err(error) = self.flush()
+        {
+            // It may be pending, and HIP forbids recording such an event again.
+            event.discard();
+            return Err(error);
+        }
+        Ok(event.into())
+    }
+}
+
+impl Queue for HipQueue {
+    #[inline]
+    unsafe fn submit(&mut self, op: &Op<'_>, _sync_follows: bool) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.stream.enqueue(op) }
+    }
+
+    #[inline]
+    fn sync_event(&mut self) -> Result<AnyEvent> {
+        self.record(self.events.take()?)
+    }
+
+    fn timestamp(&mut self) -> Result<AnyEvent> {
+        self.record(self.timed_events.take()?)
+    }
+
+    #[inline]
+    unsafe fn wait_event(&mut self, event: &AnyEvent) -> Result<()> {
+        let (stream, event) = (self.stream.raw(), HipEvent::of(event)?.raw);
+        // SAFETY: the caller keeps the event alive, so it is not recorded again.
+        (self.stream.context()).call(|api| unsafe { api.stream_wait_event(stream, event, 0) })
+    }
+
+    #[inline]
+    fn flush(&mut self) -> Result<()> {
+        let context = self.stream.context();
+        if context.driver.batches {
+            // SAFETY: the stream is alive.
+            context.poll(|api| unsafe { api.stream_query(self.stream.raw()) })?;
+        }
+        Ok(())
+    }
+
+    fn set_profiling(&mut self, _on: bool) -> Result<()> {
+        // Any stream records timed events.
+        Ok(())
+    }
+
+    fn native(&mut self) -> Result<NativeHandles> {
+        let context = self.stream.context();
+        context.bind()?.keep();
+        Ok(NativeHandles {
+            queue: self.stream.raw(),
+            context: context.primary,
+            device: without_provenance_mut(context.device.id as usize),
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! A stream, and each op as a call on it.
+
+use std::sync::Arc;
+
+use super::context::{Context, Object};
+use super::driver::Own;
+use super::graph::Graph;
+use super::kernel::HipKernel;
+use super::sys::{self, Address, CudaCopy2d, Handle};
+use crate::{Error, ErrorKind, Op, Place, Result, Word};
+
+/// Neither driver takes a longer pitch.
+const MAX_PITCH: usize = i32::MAX as usize;
+
+/// A stream that does not take turns with the null stream.
+pub(super) struct Stream(Object);
+
+fn address(place: Place<'_>) -> Address {
+    place.memory.handle + place.offset as Address
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the driver has no {what}"))
+}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        // SAFETY: `stream_destroy` frees what `stream_create` made.
+        unsafe {
+            Object::new(
+                context,
+                |api, out| api.stream_create(out, sys::STREAM_NON_BLOCKING),
+                |driver, stream| driver.api.stream_destroy(stream),
+            )
+        }
+        .map(Self)
+    }
+
+    pub fn raw(&self) -> Handle {
+        self.0.raw
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// # Safety
+    /// As for `Queue::submit`.
+    #[inline]
+    pub unsafe fn enqueue(&self, op: &Op<'_>) -> Result<()> {
+        let _bound = self.context().bind()?;
+        let (driver, stream) = (self.context().driver, self.raw());
+        let api = &driver.api;
+        // SAFETY: the caller keeps what the op names in bounds and alive.
+        driver.check(unsafe {
+            match *op {
+                Op::Launch {
+                    kernel,
+                    geometry,
+                    args,
+                } => return (kernel.object.get::<HipKernel>()).launch(self, geometry, args),
+                Op::Write { from, to, len } => {
+                    let host = from.memory.pointer.as_ptr().add(from.offset);
+                    api.write(address(to), host.cast(), len, stream)
+                }
+                Op::Read { from, to, len } => {
+                    let host = to.memory.pointer.as_ptr().add(to.offset);
+                    api.read(host.cast(), address(from), len, stream)
+                }
+                Op::Copy { from, to, len } => api.copy(address(to), address(from), len, stream),
+                Op::Copy2d {
+                    from,
+                    from_pitch,
+                    to,
+                    to_pitch,
+                    width,
+                    rows,
+                } => {
+                    let (from, to) = ((address(from), from_pitch), (address(to), to_pitch));
+                    return self.copy_rows(from, to, width, rows);
+                }
+                Op::Fill { to, len, pattern } => match *pattern {
+                    [byte] => api.fill_8(address(to), byte, len, stream),
+                    [a, b] => api.fill_16(address(to), u16::from_ne_bytes([a, b]), len / 2, stream),
+                    [a, b, c, d] => api.fill_32(
+                        address(to),
+                        u32::from_ne_bytes([a, b, c, d]),
+                        len / 4,
+                        stream,
+                    ),
+                    _ => return Err(unsupported("fill of this width")),
+                },
+                Op::WriteSignal { to, value } => {
+                    let to = to.memory.device_address + to.offset as Address;
+                    match (&driver.writes, value) {
+                        (Some(writes), Word::U32(value)) => writes.write_32(stream, to, value, 0),
+                        (Some(writes), Word::U64(value)) => writes.write_64(stream, to, value, 0),
+                        (None, _) => return Err(unsupported("stream writes")),
+                    }
+                }
+                Op::Graph(graph) => graph.get::<Graph>().launch(stream),
+            }
+        })
+    }
+
+    /// # Safety
+    /// As for `enqueue`, and the context is bound.
+    unsafe fn copy_rows(
+        &self,
+        (from, from_pitch): (Address, usize),
+        (to, to_pitch): (Address, usize),
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let (driver, stream) = (self.context().driver, self.raw());
+        if from_pitch.max(to_pitch) > MAX_PITCH {
+            // Few such rows fit in a device.
+            return (0..rows).try_for_each(|row| {
+                let (from, to) = (
+                    from + (row * from_pitch) as u64,
+                    to + (row * to_pitch) as u64,
+                );
+                // SAFETY: the caller keeps each row in bounds and alive.
+                driver.check(unsafe { driver.api.copy(to, from, width, stream) })
+            });
+        }
+        // SAFETY: the caller keeps the rows in bounds and alive.
+        driver.check(unsafe {
+            match &driver.own {
+                Own::Hip(hip) => {
+                    let direction = sys::HIP_DEVICE_TO_DEVICE;
+                    hip.copy_2d(
+                        to, to_pitch, from, from_pitch, width, rows, direction, stream,
+                    )
+                }
+                Own::Cuda(cuda) => {
+                    let copy = CudaCopy2d {
+                        from_kind: sys::CUDA_DEVICE_MEMORY,
+                        from,
+                        from_pitch,
+                        to_kind: sys::CUDA_DEVICE_MEMORY,
+                        to,
+                        to_pitch,
+                        width,
+                        rows,
+                        ..Default::default()
+                    };
+                    cuda.copy_2d(&copy, stream)
+                }
+            }
+        })
+    }
+}
