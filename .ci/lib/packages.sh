@@ -1,0 +1,55 @@
+# Installs vendors' packages under $POLYQUEUE_RUNTIMES, leaving the system's own untouched.
+# Each function does nothing if its folder is already complete.
+
+: "${POLYQUEUE_RUNTIMES:?names the folder for runtimes}"
+
+# conda_packages FOLDER [OPTION | PACKAGE]...
+conda_packages() {
+    local folder=$POLYQUEUE_RUNTIMES/$1
+    shift
+    [ -e "$folder/.complete" ] && return
+    rm -rf "$folder"
+    micromamba create -y -q -p "$folder" -c conda-forge "$@"
+    touch "$folder/.complete"
+}
+
+# pip_packages FOLDER PACKAGE...
+pip_packages() {
+    local folder=$POLYQUEUE_RUNTIMES/$1
+    shift
+    [ -e "$folder/.complete" ] && return
+    python3 -m pip install -q --no-deps --upgrade --target "$folder" "$@"
+    touch "$folder/.complete"
+}
+
+# debian_init FOLDER SUITE...: a private apt state, for the two functions below.
+debian_init() {
+    local folder=$POLYQUEUE_RUNTIMES/$1 name=$1 mirror suite
+    local keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+    shift
+    mkdir -p "$folder"/{lists/partial,cache/archives/partial,root}
+    : >"$folder/status"
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    for suite; do
+        echo "deb [signed-by=$keyring] $mirror $suite main"
+    done >"$folder/sources.list"
+    debian_apt "$name" apt-get -qq update
+}
+
+# debian_apt FOLDER COMMAND [ARGUMENT]...: runs apt-get or apt-cache on that state.
+debian_apt() (
+    folder=$POLYQUEUE_RUNTIMES/$1
+    cd "$folder/cache/archives"
+    "$2" -o Dir::Etc::SourceList="$folder/sources.list" -o Dir::Etc::SourceParts=- \
+        -o Dir::State::Lists="$folder/lists" -o Dir::State::status="$folder/status" \
+        -o Dir::Cache="$folder/cache" -o APT::Sandbox::User="$(id -un)" "${@:3}"
+)
+
+# debian_unpack FOLDER: unpacks what was downloaded into FOLDER/root.
+debian_unpack() {
+    local folder=$POLYQUEUE_RUNTIMES/$1 package
+    for package in "$folder"/cache/archives/*.deb; do
+        dpkg -x "$package" "$folder/root"
+    done
+    touch "$folder/.complete"
+}
