@@ -1,0 +1,151 @@
+//! The one value that every operation on a queue becomes.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::dependency::Dependency;
+use super::flight::DriverEvent;
+use super::hardware::Spinner;
+use super::host_step::HostStep;
+use super::work::{Sequence, Work};
+use crate::Error;
+use crate::memory::access::{Access, Mode};
+use crate::memory::allocation::Region;
+use crate::memory::host_bytes::HostBytes;
+use crate::signal::SignalWords;
+
+pub struct Command {
+    /// Its number on its timeline.
+    pub seq: u64,
+    pub operation: Operation,
+    pub dependencies: Dependencies,
+    /// How many of its parts the driver has: operations of a sequence, or chunks of a copy.
+    pub parts_issued: usize,
+    /// Someone waits for exactly this command, or is likely to, so it gets a driver event.
+    pub wants_mark: bool,
+    pub spinner: Option<Spinner>,
+}
+
+pub type Dependencies = SmallVec<[Dependency; 1]>;
+
+/// Where a timestamp's driver event is left.
+pub type TimestampSlot = Arc<OnceLock<Arc<DriverEvent>>>;
+
+#[allow(clippy::large_enum_variant, reason = "a launch must not allocate")]
+pub enum Operation {
+    Work(Work),
+    Sequence(Arc<Sequence>),
+    /// A copy from ordinary memory, through staging.
+    Write {
+        from: Arc<HostBytes>,
+        to: Region,
+    },
+    /// A copy to ordinary memory, through staging.
+    Read {
+        from: Region,
+        to: Arc<HostBytes>,
+    },
+    Host(Box<HostStep>),
+    WriteSignal(SignalWords, u64),
+    WaitSignal(SignalWords, u64),
+    Profiling(bool),
+    Timestamp(TimestampSlot),
+    /// Does nothing but carry dependencies.
+    Barrier,
+}
+
+impl Operation {
+    pub fn accesses<'a>(&'a self, visit: &mut impl FnMut(Access<'a>)) {
+        let listed: &[(Region, Mode)] = match self {
+            Operation::Work(work) => return work.accesses(visit),
+            Operation::Write { to, .. } => return visit((to, Mode::Overwrite)),
+            Operation::Read { from, .. } => return visit((from, Mode::Read)),
+            Operation::Sequence(sequence) => &sequence.accesses,
+            Operation::Host(step) => &step.accesses,
+            _ => &[],
+        };
+        for (region, mode) in listed {
+            visit((region, *mode));
+        }
+    }
+
+    /// Whether it is a launch that may spin until the host releases it.
+    pub fn may_spin(&self) -> bool {
+        matches!(self, Operation::Work(work) if work.signals().next().is_some())
+    }
+
+    /// The driver operations that it is made of, if it is a launch, a device copy or a fill.
+    pub fn works(&self) -> &[Work] {
+        match self {
+            Operation::Work(work) => std::slice::from_ref(work),
+            Operation::Sequence(sequence) => &sequence.works,
+            _ => &[],
+        }
+    }
+
+    /// Whether it holds a copy that writes device memory.
+    pub fn copies_to_device(&self) -> bool {
+        match self {
+            Operation::Work(Work::Copy { .. } | Work::Copy2d { .. } | Work::WritePinned { .. })
+            | Operation::Write { .. } => true,
+            Operation::Sequence(sequence) => sequence.copies,
+            _ => false,
+        }
+    }
+
+    /// The heap memory that it may own while it is held.
+    pub fn held_bytes(&self) -> usize {
+        match self {
+            Operation::Write { to, .. } => to.len,
+            _ => 0,
+        }
+    }
+
+    /// The failure of the first input that a skipped command should have written.
+    pub fn failed_input(&self) -> Option<Error> {
+        if matches!(self, Operation::Sequence(sequence) if !sequence.needs_results) {
+            return None;
+        }
+        let mut cause: Option<Error> = None;
+        self.accesses(&mut |(region, mode)| {
+            if mode != Mode::Overwrite && cause.is_none() {
+                cause = region.failure();
+            }
+        });
+        cause
+    }
+
+    /// Notes whether its outputs will hold results, or be stale because of `failure`.
+    pub fn settle_outputs(&self, failure: Option<&Error>) {
+        self.accesses(&mut |(region, mode)| {
+            if mode.writes() {
+                region.set_failure(failure);
+            }
+        });
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Operation::Work(work) => work.fmt(f),
+            Operation::Sequence(sequence) => f.write_str(sequence.name),
+            Operation::Write { .. } => f.write_str("upload"),
+            Operation::Read { .. } => f.write_str("download"),
+            Operation::Host(step) => step.fmt(f),
+            Operation::WriteSignal(..) => f.write_str("signal write"),
+            Operation::WaitSignal(..) => f.write_str("signal wait"),
+            Operation::Profiling(_) => f.write_str("profiling switch"),
+            Operation::Timestamp(_) => f.write_str("timestamp"),
+            Operation::Barrier => f.write_str("event wait"),
+        }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{} ({})", self.seq, self.operation)
+    }
+}

@@ -1,0 +1,142 @@
+//! The one way into a queue.
+
+use std::sync::Arc;
+
+use super::command::{Command, Dependencies, Operation};
+use super::dependency::{Dependency, Reason};
+use super::submit::Verdict;
+use super::timeline::{Goal, Locked, Timeline};
+use super::wait::{self, Patience};
+use crate::memory::access::Access;
+use crate::memory::ledger;
+use crate::{ErrorKind, Result, limits};
+
+/// How a command is tied to the world beyond its own buffers.
+#[derive(Clone, Copy, Default)]
+pub struct Ties<'a> {
+    /// An event that it waits for, and fails with.
+    pub after: Option<&'a Goal>,
+    /// The token by which the default queue takes turns with its partners.
+    pub turn: Option<Access<'a>>,
+    /// The caller wants a goal for the command.
+    pub observed: bool,
+}
+
+impl Timeline {
+    /// Appends a command, and submits it if it can go. Returns a goal if `ties.observed`.
+    /// After an error nothing was enqueued.
+    pub fn enqueue(self: &Arc<Self>, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
+        self.lock_with_room()?.enqueue(operation, ties)
+    }
+
+    /// As `enqueue`, but it goes past the limit on held commands.
+    pub fn enqueue_without_waiting(
+        self: &Arc<Self>,
+        operation: Operation,
+        ties: Ties<'_>,
+    ) -> Result<Option<Goal>> {
+        self.lock_in_time()?.enqueue(operation, ties)
+    }
+
+    /// Locks a queue that has not failed, once it holds fewer commands than its limit.
+    pub fn lock_with_room(self: &Arc<Self>) -> Result<Locked<'_>> {
+        loop {
+            let locked = self.lock_in_time()?;
+            locked.check()?;
+            let state = &*locked.state;
+            let full =
+                state.held.len() >= limits::HELD_COMMANDS || state.held_bytes >= limits::HELD_BYTES;
+            // A host function that waited for room might be what everything is held behind.
+            if !full || wait::in_host_function() {
+                return Ok(locked);
+            }
+            let first_held = locked.goal(state.flight.submitted + 1);
+            drop(locked);
+            wait::wait(&first_held, Patience::UntilStalled).map_err(|e| match e.kind() {
+                ErrorKind::Timeout => e.at("the queue is full, so nothing was enqueued"),
+                _ => e,
+            })?;
+        }
+    }
+
+    /// A goal for everything enqueued so far, which the driver is made to start.
+    pub fn record(self: &Arc<Self>) -> Result<Goal> {
+        let mut locked = self.lock_in_time()?;
+        let seq = locked.state.enqueued;
+        locked.request_mark(seq);
+        Ok(locked.goal(seq))
+    }
+
+    /// Waits for everything enqueued to end or be skipped, and then clears the failure.
+    pub fn recover(self: &Arc<Self>) -> Result<()> {
+        let mut last = self.record()?.point.seq;
+        loop {
+            wait::wait(&Goal::end_of(self, last), Patience::UntilStalled)?;
+            let mut locked = self.lock_in_time()?;
+            let Some(cause) = locked.failure().cloned() else {
+                return Ok(());
+            };
+            // Commands may have come in since; a failed queue takes no more.
+            last = locked.state.enqueued;
+            if locked.state.flight.completed == last {
+                cause.report();
+                locked.state.epoch = Arc::default();
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Locked<'_> {
+    /// Refuses to go on if the queue has failed.
+    pub fn check(&self) -> Result<()> {
+        self.failure()
+            .map_or(Ok(()), |cause| Err(cause.clone().report()))
+    }
+
+    fn enqueue(&mut self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
+        self.check()?;
+        self.state.enqueued += 1;
+        let seq = self.state.enqueued;
+        let mut dependencies = Dependencies::new();
+        let crossed =
+            ledger::register(&operation, ties.turn, self.timeline, seq, &mut dependencies);
+        if let Some(goal) = ties.after {
+            dependencies.push(Dependency::new(goal.clone(), Reason::Event));
+        }
+        let mut command = Command {
+            seq,
+            wants_mark: ties.observed || crossed || operation.may_spin(),
+            operation,
+            dependencies,
+            parts_issued: 0,
+            spinner: None,
+        };
+        let is_next = self.state.held.is_empty();
+        let verdict = match is_next {
+            true => self.try_submit(&mut command),
+            false => Verdict::Stays,
+        };
+        match verdict {
+            Verdict::Gone => self.accept(command),
+            Verdict::Refused(error) => {
+                // Other queues may know its number already, so it stays as a command that did nothing.
+                self.accept(command);
+                return Err(error);
+            }
+            Verdict::Stays => self.hold(command),
+            Verdict::Needs(_) => {
+                self.hold(command);
+                let goal = ties.observed.then(|| self.goal(seq));
+                self.advance();
+                return Ok(goal);
+            }
+        }
+        Ok(ties.observed.then(|| self.goal(seq)))
+    }
+
+    fn hold(&mut self, command: Command) {
+        self.state.held_bytes += command.operation.held_bytes();
+        self.state.held.push_back(command);
+    }
+}

@@ -1,0 +1,279 @@
+//! What the driver holds of one queue, and the events (marks) that show how far it has come.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op, Queue as _};
+
+use super::command::{Command, Operation};
+use super::context::Context;
+use super::work::Work;
+use crate::memory::staging::{Chunk, Staging};
+use crate::runtime::process::{self, Guarded};
+use crate::{Error, Result, limits};
+
+pub type DriverEvent = Guarded<AnyEvent>;
+
+/// The weight of an operation that gets a mark of its own.
+const HEAVY: u64 = limits::MARK_STRIDE;
+
+pub struct Flight {
+    /// The last command that is no longer held.
+    pub submitted: u64,
+    /// The last command that has ended.
+    pub completed: u64,
+    /// Calls for events that failed in a row.
+    pub strikes: u32,
+    context: Arc<Context>,
+    queue: Option<Guarded<AnyQueue>>,
+    profiling: bool,
+    /// The commands after `completed` up to `submitted`, which keep their memory and kernels alive.
+    commands: VecDeque<Command>,
+    marks: VecDeque<Mark>,
+    staging: Staging,
+    /// Operations handed to the driver, and those of them that have ended.
+    issued: u64,
+    retired: u64,
+    unmarked_weight: u64,
+}
+
+#[derive(Clone)]
+pub struct Mark {
+    pub event: Arc<DriverEvent>,
+    /// The last command that ends with the event.
+    pub seq: u64,
+    /// The operations before the event.
+    pub issued: u64,
+}
+
+impl Flight {
+    pub fn new(context: &Arc<Context>, queue: Option<AnyQueue>) -> Self {
+        Self {
+            submitted: 0,
+            completed: 0,
+            strikes: 0,
+            context: context.clone(),
+            queue: queue.map(Guarded::new),
+            profiling: false,
+            commands: VecDeque::new(),
+            marks: VecDeque::new(),
+            staging: Staging::new(context),
+            issued: 0,
+            retired: 0,
+            unmarked_weight: 0,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.issued != self.retired
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.issued - self.retired < limits::IN_FLIGHT
+    }
+
+    pub fn has_driver(&self) -> bool {
+        self.queue.is_some()
+    }
+
+    pub fn progress(&self) -> u64 {
+        self.retired + self.completed
+    }
+
+    pub fn commands(&self) -> &VecDeque<Command> {
+        &self.commands
+    }
+
+    fn call<T>(&mut self, call: impl FnOnce(&mut AnyQueue) -> backends::Result<T>) -> Result<T> {
+        match &mut self.queue {
+            Some(queue) => process::call(|| call(queue)),
+            None => Err(Error::unsupported("the queue has been closed")),
+        }
+    }
+
+    /// Counts an operation, also one that the driver may refuse: part of it could still run.
+    pub fn count(&mut self, weight: u64) {
+        if !self.is_busy() {
+            self.context.hardware.queue_became_busy();
+        }
+        self.issued += 1;
+        self.unmarked_weight = self.unmarked_weight.saturating_add(weight);
+    }
+
+    fn submit(&mut self, op: &Op<'_>, weight: u64, wants_mark: bool) -> Result<()> {
+        // The first command on an idle queue is often waited for at once.
+        let was_idle = !self.is_busy();
+        self.count(weight);
+        let sync_follows = wants_mark || was_idle || self.is_mark_due();
+        // SAFETY: the API checked the operation, and its command stays in `commands`, or held, until
+        // a later mark has completed.
+        self.call(|queue| unsafe { queue.submit(op, sync_follows) })
+    }
+
+    fn submit_work(&mut self, work: &Work, wants_mark: bool) -> Result<()> {
+        work.lower(|op| self.submit(op, work.weight(), wants_mark))
+    }
+
+    fn submit_chunk(&mut self, chunk: Option<Chunk<'_>>) -> Result<Option<usize>> {
+        let Some(chunk) = chunk else { return Ok(None) };
+        let weight = if chunk.is_urgent() { HEAVY } else { 1 };
+        let result = self.submit(&chunk.op(), weight, false);
+        let left = chunk.parts_left;
+        self.staging.keep(chunk, self.issued, result.is_ok());
+        result.map(|()| Some(left))
+    }
+
+    /// Hands over the command's next part. Returns how many are left, or `None` if this one must
+    /// wait for staging.
+    pub fn issue_part(&mut self, command: &Command) -> Result<Option<usize>> {
+        let (part, wants_mark) = (command.parts_issued, command.wants_mark);
+        match &command.operation {
+            Operation::Work(work) => self.submit_work(work, wants_mark)?,
+            Operation::Sequence(sequence) => match &sequence.native {
+                Some(graph) => {
+                    self.submit(&Op::Graph(graph), sequence.works.len() as u64, wants_mark)?
+                }
+                None => {
+                    let left = sequence.works.len() - part - 1;
+                    self.submit_work(&sequence.works[part], wants_mark && left == 0)?;
+                    return Ok(Some(left));
+                }
+            },
+            Operation::Write { from, to } => {
+                let chunk = self.staging.write_chunk(from, to, part)?;
+                return self.submit_chunk(chunk);
+            }
+            Operation::Read { from, to } => {
+                let chunk = self.staging.read_chunk(from, to, part)?;
+                return self.submit_chunk(chunk);
+            }
+            Operation::WriteSignal(signal, value) => {
+                self.submit(&signal.write(*value), HEAVY, true)?
+            }
+            Operation::Profiling(on) => self.set_profiling(*on)?,
+            Operation::Timestamp(slot) => _ = slot.set(self.timestamp()?),
+            Operation::Host(_) | Operation::WaitSignal(..) | Operation::Barrier => {}
+        }
+        Ok(Some(0))
+    }
+
+    fn set_profiling(&mut self, on: bool) -> Result<()> {
+        if self.profiling != on {
+            self.count(1);
+            self.call(|queue| queue.set_profiling(on))?;
+            self.profiling = on;
+        }
+        Ok(())
+    }
+
+    pub fn timestamp(&mut self) -> Result<Arc<DriverEvent>> {
+        self.set_profiling(true)?;
+        self.count(1);
+        let event = self.call(|queue| queue.timestamp())?;
+        Ok(self.push_mark(event).event.clone())
+    }
+
+    pub fn wait_for(&mut self, event: &DriverEvent) -> Result<()> {
+        // It weighs nothing, so that no mark parts it from the command that it guards.
+        self.count(0);
+        // SAFETY: the event is of this device, and the waiting command keeps it until it retires.
+        self.call(|queue| unsafe { queue.wait_event(event) })
+    }
+
+    pub fn native_handles(&mut self) -> Result<NativeHandles> {
+        self.call(|queue| queue.native())
+    }
+
+    /// Takes over a command whose parts have all been issued, or that was skipped.
+    pub fn accept(&mut self, command: Command) {
+        self.submitted = command.seq;
+        if !self.is_busy() {
+            self.completed = command.seq;
+            return;
+        }
+        if let Some(last) = self.marks.back_mut().filter(|m| m.issued == self.issued) {
+            last.seq = command.seq;
+        }
+        self.commands.push_back(command);
+    }
+
+    pub fn is_mark_due(&self) -> bool {
+        self.unmarked_weight >= self.context.mark_stride
+    }
+
+    /// Puts a mark behind everything issued, unless there is one.
+    pub fn mark(&mut self) -> Result<()> {
+        if self.marks.back().map_or(self.retired, |last| last.issued) < self.issued {
+            let event = self.call(|queue| queue.sync_event())?;
+            self.push_mark(event);
+        }
+        Ok(())
+    }
+
+    fn push_mark(&mut self, event: AnyEvent) -> &Mark {
+        self.unmarked_weight = 0;
+        self.marks.push_back(Mark {
+            event: Arc::new(Guarded::new(event)),
+            seq: self.submitted,
+            issued: self.issued,
+        });
+        &self.marks[self.marks.len() - 1]
+    }
+
+    /// The first mark that shows the end of command `seq`; for 0, the oldest.
+    pub fn mark_covering(&self, seq: u64) -> Option<&Mark> {
+        self.marks.get(self.marks.partition_point(|m| m.seq < seq))
+    }
+
+    /// A mark worth polling to make room before the queue is full.
+    pub fn mark_to_catch_up(&self) -> Option<Mark> {
+        let crowded = self.issued - self.retired >= limits::IN_FLIGHT / 2 && self.marks.len() > 1;
+        crowded.then(|| self.marks[(self.marks.len() - 1) / 2].clone())
+    }
+
+    /// Lets go of everything up to the mark at `issued`, which has completed.
+    pub fn retire(&mut self, issued: u64) {
+        let mut seq = self.completed;
+        while let Some(mark) = self.marks.pop_front_if(|mark| mark.issued <= issued) {
+            seq = mark.seq;
+        }
+        self.retire_through(issued, seq);
+    }
+
+    /// Lets go of everything, when the driver has said that none of it runs any more.
+    pub fn discard(&mut self) {
+        self.marks.clear();
+        self.retire_through(self.issued, self.submitted);
+    }
+
+    /// Leaks everything, when there is no way to learn whether it still runs.
+    pub fn abandon(&mut self) {
+        self.staging.leak();
+        let (commands, marks) = (&mut self.commands, &mut self.marks);
+        std::mem::forget((
+            std::mem::take(commands),
+            std::mem::take(marks),
+            self.queue.take(),
+        ));
+        self.discard();
+    }
+
+    fn retire_through(&mut self, issued: u64, seq: u64) {
+        if issued <= self.retired {
+            return;
+        }
+        self.staging.retire(issued);
+        let ended = self.commands.partition_point(|command| command.seq <= seq);
+        self.commands.drain(..ended);
+        (self.retired, self.completed) = (issued, seq);
+        if !self.is_busy() {
+            self.context.hardware.queue_became_idle();
+        }
+    }
+
+    /// Gives up the driver's queue, which has drained.
+    pub fn close(&mut self) -> Option<Guarded<AnyQueue>> {
+        self.commands = VecDeque::new();
+        self.queue.take()
+    }
+}

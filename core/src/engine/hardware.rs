@@ -1,0 +1,228 @@
+//! What every `Device` opened on one physical device shares: its queues, and when it is idle.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use polyqueue_backends::{self as backends, Adapter, Properties};
+
+use super::timeline::Timeline;
+use crate::runtime::process;
+use crate::runtime::workers::{self, Errand};
+use crate::{Backend, Error, Result};
+
+pub struct Hardware {
+    pub backend: Backend,
+    pub index: usize,
+    pub adapter: &'static Adapter,
+    timelines: Mutex<BTreeMap<u64, Weak<Timeline>>>,
+    queues_made: AtomicUsize,
+    busy_queues: AtomicUsize,
+    spinners: AtomicUsize,
+    chores: Mutex<Chores>,
+    /// Held during each release, which may wait for every kernel on the device.
+    releasing: Mutex<()>,
+}
+
+/// Releases that wait for the device to be idle.
+#[derive(Default)]
+struct Chores {
+    list: VecDeque<Box<dyn FnOnce() + Send>>,
+    scheduled: bool,
+}
+
+/// One backend's devices, and why it has no more.
+pub struct Found {
+    pub hardware: Vec<Hardware>,
+    pub problems: Vec<Error>,
+}
+
+static FOUND: [OnceLock<Found>; Backend::ALL.len()] = [const { OnceLock::new() }; _];
+
+/// Loads the backend's driver on the first call.
+pub fn find(backend: Backend) -> Result<&'static Found> {
+    process::watch_for_fork();
+    process::check()?;
+    let slot: &'static OnceLock<Found> = &FOUND[backend as usize];
+    if let Some(found) = slot.get() {
+        return Ok(found);
+    }
+    let discovery = Errand::start(move || process::call(|| Ok(backends::discover(backend.api()))));
+    let discovery = discovery.finish()?;
+    process::watch_for_exit();
+    Ok(slot.get_or_init(|| Found {
+        hardware: (discovery.adapters.iter().enumerate())
+            .map(|(index, adapter)| Hardware::new(backend, index, adapter))
+            .collect(),
+        problems: (discovery.problems.iter().cloned())
+            .map(Error::from_backend)
+            .collect(),
+    }))
+}
+
+/// Waits, until `deadline` at most, for the work that drivers hold. Some crash if exit overtakes it.
+pub fn drain_all(deadline: Instant) {
+    let found = FOUND.iter().filter_map(OnceLock::get);
+    // A kernel that spins on a signal would use up the whole deadline.
+    let all = found.flat_map(|found| &found.hardware);
+    for hardware in all.filter(|hardware| !hardware.has_spinner()) {
+        for timeline in hardware.timelines() {
+            while timeline.is_busy() && Instant::now() < deadline {
+                timeline.poll(0, Duration::from_micros(200));
+            }
+        }
+    }
+}
+
+impl Hardware {
+    fn new(backend: Backend, index: usize, adapter: &'static Adapter) -> Self {
+        Self {
+            backend,
+            index,
+            adapter,
+            timelines: Mutex::default(),
+            queues_made: AtomicUsize::new(0),
+            busy_queues: AtomicUsize::new(0),
+            spinners: AtomicUsize::new(0),
+            chores: Mutex::default(),
+            releasing: Mutex::default(),
+        }
+    }
+
+    pub fn properties(&self) -> &'static Properties {
+        &self.adapter.properties
+    }
+
+    pub fn register(&self, timeline: &Arc<Timeline>) {
+        self.queues_made.fetch_add(1, SeqCst);
+        let mut timelines = self.timelines.lock();
+        timelines.insert(timeline.id, Arc::downgrade(timeline));
+    }
+
+    pub fn unregister(&self, timeline: &Timeline) {
+        self.timelines.lock().remove(&timeline.id);
+    }
+
+    /// Every queue that is open or still has work, oldest first.
+    pub fn timelines(&self) -> Vec<Arc<Timeline>> {
+        let timelines = self.timelines.lock();
+        timelines.values().filter_map(Weak::upgrade).collect()
+    }
+
+    pub fn queue_became_busy(&self) {
+        self.busy_queues.fetch_add(1, SeqCst);
+    }
+
+    pub fn queue_became_idle(&'static self) {
+        if self.busy_queues.fetch_sub(1, SeqCst) == 1 {
+            self.schedule_chores();
+        }
+    }
+
+    /// Whether a launch that takes a signal, and so may never end by itself, is in flight.
+    pub fn has_spinner(&self) -> bool {
+        self.spinners.load(SeqCst) > 0
+    }
+
+    /// Whether new work could land behind a spinning kernel in a shared hardware queue.
+    pub fn may_queue_behind_spinner(&self) -> bool {
+        self.has_spinner() && self.queues_made.load(SeqCst) > self.properties().hardware_queues
+    }
+
+    /// Prepares for a kernel that may spin. Call with no timeline locked.
+    pub fn admit_spinner(&'static self) -> Spinner {
+        self.spinners.fetch_add(1, SeqCst);
+        // A release that has begun would otherwise wait for the kernel.
+        drop(self.releasing.try_lock_for(Duration::from_secs(1)));
+        // An event made later could land behind the kernel, and hide that earlier work has ended.
+        for timeline in self.timelines() {
+            if let Some(mut locked) = timeline.lock_briefly() {
+                locked.mark();
+            }
+        }
+        Spinner(self)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.busy_queues.load(SeqCst) == 0 && !self.has_spinner()
+    }
+
+    /// Runs `release` on one of our threads, once nothing is in flight.
+    pub fn when_idle(&'static self, release: impl FnOnce() + Send + 'static) {
+        if !process::is_running() {
+            return std::mem::forget(release);
+        }
+        self.chores.lock().list.push_back(Box::new(release));
+        self.schedule_chores();
+    }
+
+    fn schedule_chores(&'static self) {
+        let mut chores = self.chores.lock();
+        if !chores.list.is_empty() && !chores.scheduled && self.is_idle() {
+            chores.scheduled = true;
+            workers::spawn(|| self.do_chores());
+        }
+    }
+
+    /// Runs the waiting releases for as long as the device stays idle.
+    pub fn do_chores(&self) {
+        while let Ok(_access) = process::enter() {
+            let _releasing = self.releasing.lock();
+            let mut chores = self.chores.lock();
+            let Some(release) = chores.list.pop_front_if(|_| self.is_idle()) else {
+                chores.scheduled = false;
+                return;
+            };
+            drop(chores);
+            _ = workers::catch_panic(release);
+        }
+    }
+}
+
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (backend, name) = (self.backend.title(), &self.properties().name);
+        write!(f, "{backend} device {} ({name})", self.index)
+    }
+}
+
+/// Lives as long as a launch that takes a signal is in flight.
+pub struct Spinner(&'static Hardware);
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.spinners.fetch_sub(1, SeqCst);
+        self.0.schedule_chores();
+    }
+}
+
+/// A driver object whose release may wait for the device, and so is put off until that is idle.
+pub struct Deferred<T: Send + 'static> {
+    object: Option<T>,
+    hardware: &'static Hardware,
+}
+
+impl<T: Send + 'static> Deferred<T> {
+    pub fn new(object: T, hardware: &'static Hardware) -> Self {
+        let object = Some(object);
+        Self { object, hardware }
+    }
+}
+
+impl<T: Send + 'static> Deref for Deferred<T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        self.object.as_ref().expect("present until dropped")
+    }
+}
+
+impl<T: Send + 'static> Drop for Deferred<T> {
+    fn drop(&mut self) {
+        let object: Option<T> = self.object.take();
+        self.hardware.when_idle(move || drop(object));
+    }
+}

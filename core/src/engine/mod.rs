@@ -1,0 +1,25 @@
+//! The scheduler behind every queue.
+//!
+//! A queue is a [`timeline`] of numbered [`command`]s, and each one goes the same way:
+//!
+//! 1. [`enqueue`] numbers it, and learns from its buffers which [`dependency`]s it has.
+//! 2. [`submit`] hands it to the driver once it can finish without the host. Until then it is held.
+//! 3. [`flight`] keeps it, and all that it uses, until a driver event shows that it has ended.
+//! 4. [`progress`] polls those events, for a thread in [`wait`] or in the background.
+//!
+//! Each timeline has one lock, and no thread holds two. Under it a thread may take the locks of
+//! ledgers, pools and the workers, and make driver calls that do not wait for the device.
+
+pub mod command;
+pub mod context;
+pub mod dependency;
+pub mod enqueue;
+pub mod explain;
+pub mod flight;
+pub mod hardware;
+pub mod host_step;
+pub mod progress;
+pub mod submit;
+pub mod timeline;
+pub mod wait;
+pub mod work;

@@ -1,0 +1,211 @@
+//! Moves a timeline on: marks, polls, and the runner that does both in the background.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use polyqueue_backends::Event as _;
+
+use super::command::Operation;
+use super::context::Context;
+use super::flight::Mark;
+use super::timeline::{Locked, State, Timeline};
+use crate::runtime::process;
+use crate::{Error, ErrorKind, Result, limits};
+
+impl Mark {
+    fn wait(&self, limit: Duration) -> Result<bool> {
+        process::call(|| self.event.wait(limit))
+    }
+}
+
+impl Timeline {
+    /// Looks for command `seq` to end, or with 0 for any progress, blocking for `slice` at most.
+    /// Then submits what can go and tells the watchers. Returns whether anything ended.
+    pub fn poll(self: &Arc<Self>, seq: u64, slice: Duration) -> bool {
+        let before = self.progress();
+        let Some(mut locked) = self.lock_briefly() else {
+            return false;
+        };
+        let marks: Option<(Mark, Option<Mark>)> = locked.marks_to_poll(seq);
+        if marks.is_none() {
+            locked.advance();
+        }
+        drop(locked);
+        // The driver is asked with no lock held, so that others can enqueue meanwhile.
+        let answer: Option<(Mark, Result<bool>)> = marks.map(|(oldest, wanted)| {
+            let early = wanted.map(|mark| (mark.wait(Duration::ZERO), mark));
+            match early {
+                Some((Ok(false), _)) | None => (oldest.clone(), oldest.wait(slice)),
+                Some((answer, mark)) => (mark, answer),
+            }
+        });
+        match answer {
+            Some((_, Ok(false))) => {}
+            Some((mark, answer)) => self.soon(move |locked| {
+                locked.take_answer(&mark, answer);
+                locked.advance();
+            }),
+            None if self.progress() == before => std::thread::sleep(slice),
+            None => {}
+        }
+        self.progress() != before
+    }
+
+    /// The runner: attends to the queue for as long as something depends on that. It also runs the
+    /// host functions, since there is nothing to poll while one runs, and a hand-over costs time.
+    pub fn run(self: Arc<Self>) {
+        let mut backoff = self.context.backoff();
+        while process::is_running() {
+            let mut locked = self.lock();
+            if let Some(call) = locked.start_host_step() {
+                drop(locked);
+                call.run(&self);
+                backoff.reset();
+            } else if locked.state.is_ready_to_close() {
+                let queue = locked.state.flight.close();
+                locked.state.held = Default::default();
+                drop(locked);
+                let hardware = self.context.hardware;
+                hardware.unregister(&self);
+                match hardware.has_spinner() {
+                    true => hardware.when_idle(move || drop(queue)),
+                    false => drop(queue),
+                }
+            } else if locked.state.needs_runner(&self.context) {
+                drop(locked);
+                if self.poll(0, backoff.slice()) {
+                    backoff.reset();
+                }
+            } else {
+                locked.state.has_runner = false;
+                return;
+            }
+        }
+    }
+}
+
+impl State {
+    fn waits_for_signal(&self) -> bool {
+        self.held.front().is_some_and(|head| {
+            matches!(head.operation, Operation::WaitSignal(..))
+                && !head.dependencies.iter().any(|d| d.is_open())
+        })
+    }
+
+    fn is_ready_to_close(&self) -> bool {
+        self.closed && self.flight.has_driver() && self.held.is_empty() && !self.flight.is_busy()
+    }
+
+    pub fn has_something_to_poll(&self) -> bool {
+        self.flight.is_busy() || self.waits_for_signal()
+    }
+
+    pub fn needs_runner(&self, context: &Context) -> bool {
+        let watched = [&self.on_end, &self.on_outcome, &self.on_submit]
+            .iter()
+            .any(|watchers| !watchers.is_empty());
+        let Some(head) = self.held.front() else {
+            let must_drain = watched || self.closed || context.lost().is_some();
+            return must_drain && self.flight.is_busy() || self.is_ready_to_close();
+        };
+        match &head.operation {
+            Operation::Host(step) if step.is_ready() => true,
+            // A command that is just asking its producer for an event is about to go.
+            _ if self.asking > 0 && !watched => false,
+            _ => self.has_something_to_poll() && (watched || self.flight.has_driver()),
+        }
+    }
+}
+
+impl Locked<'_> {
+    /// Puts a mark behind what the driver has, which also flushes it.
+    pub fn mark(&mut self) {
+        if let Err(error) = self.state.flight.mark() {
+            self.stumble(error, None);
+        } else if let Some(mark) = self.state.flight.mark_to_catch_up() {
+            self.take_answer(&mark, mark.wait(Duration::ZERO));
+        }
+    }
+
+    pub fn mark_if_due(&mut self) {
+        if self.state.flight.is_mark_due() {
+            self.mark();
+        }
+    }
+
+    /// Sees to it that a driver event shows the end of command `seq`.
+    pub fn request_mark(&mut self, seq: u64) {
+        let flight = &self.state.flight;
+        if seq > flight.submitted {
+            let index = (seq - flight.submitted - 1) as usize;
+            self.state.held[index].wants_mark = true;
+            self.mark();
+        } else if seq > flight.completed && flight.mark_covering(seq).is_none() {
+            self.mark();
+        }
+    }
+
+    /// The oldest mark, and the one for command `seq` if that is another.
+    fn marks_to_poll(&mut self, seq: u64) -> Option<(Mark, Option<Mark>)> {
+        let seq = seq.min(self.state.flight.submitted);
+        if self.state.flight.mark_covering(seq).is_none() {
+            self.mark();
+        }
+        let oldest: &Mark = self.state.flight.mark_covering(0)?;
+        let wanted = self.state.flight.mark_covering(seq);
+        let wanted = wanted.filter(|mark| mark.issued != oldest.issued);
+        Some((oldest.clone(), wanted.cloned()))
+    }
+
+    fn take_answer(&mut self, mark: &Mark, answer: Result<bool>) {
+        match answer {
+            Ok(completed) => {
+                self.state.flight.strikes = 0;
+                if completed {
+                    self.state.flight.retire(mark.issued);
+                }
+            }
+            Err(error) => self.stumble(error, Some(mark)),
+        }
+    }
+
+    /// Where a fault that the driver reports late must lie.
+    fn suspect(&self) -> String {
+        let (commands, timeline) = (self.state.flight.commands(), self.timeline);
+        let hardware = timeline.context.hardware;
+        match commands.front() {
+            None => timeline.place(),
+            Some(only) if commands.len() == 1 => format!("{timeline} {only} on {hardware}"),
+            Some(first) => format!("{timeline} {first} or a later command on {hardware}"),
+        }
+    }
+
+    /// Handles a failure to make an event, or to read `mark`. Only a lost device shows that work has
+    /// stopped; after any other error the queue fails but keeps what is in flight, and asks again.
+    fn stumble(&mut self, error: Error, mark: Option<&Mark>) {
+        if process::enter().is_err() {
+            return;
+        }
+        let context = &self.timeline.context;
+        let place = self.suspect();
+        let flight = &mut self.state.flight;
+        let is_lost = error.kind() == ErrorKind::DeviceLost;
+        let error = context.locate(error, place);
+        flight.strikes += 1;
+        match mark {
+            Some(mark) if is_lost => flight.retire(mark.issued),
+            None if is_lost && flight.mark_covering(0).is_none() => flight.discard(),
+            None if is_lost => {}
+            _ if flight.strikes >= limits::DRIVER_STRIKES => {
+                context.lose(error);
+                log::warn!("leaking what {} has in flight", self.timeline);
+                flight.abandon();
+            }
+            _ if flight.is_busy() => {
+                let first = flight.completed + 1;
+                self.fail(first, error);
+            }
+            _ => {}
+        }
+    }
+}

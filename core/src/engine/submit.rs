@@ -1,0 +1,201 @@
+//! Decides when a command may go, so that a driver gets only work that can finish without the host.
+
+use super::command::{Command, Operation};
+use super::dependency::{self, DependencyState, Resolution};
+use super::timeline::Locked;
+use crate::runtime::process;
+use crate::{Error, ErrorKind, Result};
+
+pub enum Verdict {
+    /// It was submitted, done or skipped.
+    Gone,
+    /// The driver would not take it, and nothing has changed.
+    Refused(Error),
+    /// It waits for this queue's own work, its host function or its signal.
+    Stays,
+    Needs(Need),
+}
+
+/// What has to be done for a command with the lock released.
+pub enum Need {
+    Dependency(usize),
+    SpinnerAdmitted,
+}
+
+/// Whether an operation has been handed over completely.
+#[derive(PartialEq)]
+pub enum Issued {
+    All,
+    NotYet,
+}
+
+impl Locked<'_> {
+    /// Submits held commands, in order, until one cannot go.
+    pub fn advance(&mut self) {
+        while process::is_running()
+            && let Some(mut head) = self.state.held.pop_front()
+        {
+            let need: Option<Need> = match self.try_submit(&mut head) {
+                Verdict::Stays => None,
+                Verdict::Needs(need) => Some(need),
+                ended => {
+                    if let Verdict::Refused(error) = ended {
+                        self.skip(&mut head, error);
+                    }
+                    self.state.held_bytes -= head.operation.held_bytes();
+                    self.accept(head);
+                    continue;
+                }
+            };
+            self.state.held.push_front(head);
+            match need {
+                Some(Need::Dependency(index)) if self.meet_dependency(index) => {}
+                Some(Need::SpinnerAdmitted) => self.admit_spinner(),
+                _ => return,
+            }
+        }
+    }
+
+    /// Tries the command that is next in order.
+    pub fn try_submit(&mut self, command: &mut Command) -> Verdict {
+        if matches!(&command.operation, Operation::Host(step) if step.is_running()) {
+            return Verdict::Stays;
+        }
+        if let Some(cause) = self.timeline.context.lost() {
+            return self.skip(command, cause.clone());
+        }
+        // A skipped command waits too, since later ones rely on it for their order.
+        if let Some(index) = command.dependencies.iter().position(|d| d.is_open()) {
+            return match self.state.flight.has_room() {
+                true => Verdict::Needs(Need::Dependency(index)),
+                false => Verdict::Stays,
+            };
+        }
+        let failure: Option<Error> = self.state.epoch.failure(command.seq).cloned();
+        if let Some(cause) = failure.or_else(|| command.operation.failed_input()) {
+            return self.skip(command, cause);
+        }
+        if command.operation.may_spin() && command.spinner.is_none() {
+            return Verdict::Needs(Need::SpinnerAdmitted);
+        }
+        match self.issue(command) {
+            Ok(Issued::NotYet) => Verdict::Stays,
+            Ok(Issued::All) => {
+                command.operation.settle_outputs(None);
+                Verdict::Gone
+            }
+            Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(command, error),
+            Err(error) => match self.locate(error, command) {
+                error if command.parts_issued == 0 => Verdict::Refused(error),
+                error => self.skip(command, error),
+            },
+        }
+    }
+
+    fn locate(&self, error: Error, command: &Command) -> Error {
+        let context = &self.timeline.context;
+        let place = format!("{} {command} on {}", self.timeline, context.hardware);
+        context.locate(error, place)
+    }
+
+    fn skip(&mut self, command: &mut Command, cause: Error) -> Verdict {
+        command.operation.settle_outputs(Some(&cause));
+        if let Operation::Host(step) = &mut command.operation {
+            step.cancel();
+        }
+        self.fail(command.seq, cause);
+        Verdict::Gone
+    }
+
+    /// Does as much of the command as can be done now.
+    fn issue(&mut self, command: &mut Command) -> Result<Issued> {
+        let context = &self.timeline.context;
+        let drained = !self.state.flight.is_busy();
+        let done_if = |done: bool| Ok(if done { Issued::All } else { Issued::NotYet });
+        match &mut command.operation {
+            Operation::Barrier => Ok(Issued::All),
+            Operation::Host(step) if drained => step.progress(&mut self.state.flight),
+            Operation::Host(_) => Ok(Issued::NotYet),
+            Operation::WaitSignal(signal, value) => done_if(drained && signal.load() >= *value),
+            Operation::WriteSignal(signal, value) if !signal.takes_device_write(context) => {
+                if drained {
+                    signal.store(*value);
+                }
+                done_if(drained)
+            }
+            _ => self.issue_to_driver(command),
+        }
+    }
+
+    fn issue_to_driver(&mut self, command: &mut Command) -> Result<Issued> {
+        loop {
+            if !self.state.flight.has_room() {
+                return Ok(Issued::NotYet);
+            }
+            let Some(parts_left) = self.state.flight.issue_part(command)? else {
+                return Ok(Issued::NotYet);
+            };
+            command.parts_issued += 1;
+            if parts_left == 0 {
+                return Ok(Issued::All);
+            }
+            self.mark_if_due();
+        }
+    }
+
+    /// Takes a command that is no longer held.
+    pub fn accept(&mut self, command: Command) {
+        let wants_mark = command.wants_mark;
+        self.state.flight.accept(command);
+        if wants_mark {
+            self.mark();
+        } else {
+            self.mark_if_due();
+        }
+    }
+
+    /// Returns whether it is worth trying the first held command again.
+    fn meet_dependency(&mut self, index: usize) -> bool {
+        let (timeline, head) = (self.timeline, &self.state.held[0]);
+        let (seq, dependency) = (head.seq, &head.dependencies[index]);
+        let goal = dependency.goal.clone();
+        let on_host = matches!(dependency.state, DependencyState::OpenForHost)
+            || matches!(head.operation, Operation::Host(_));
+        let resolution = if goal.point.is_on(timeline) {
+            // Order is given, and whether the earlier command failed is known by now.
+            let failure = goal.epoch.as_ref().and_then(|e| e.failure(goal.point.seq));
+            Resolution::Ended(failure.cloned().map_or(Ok(()), Err))
+        } else {
+            self.unlocked(|| dependency::resolve(&goal, timeline, on_host))
+        };
+        let still_open = |head: &Command| head.seq == seq && head.dependencies[index].is_open();
+        if !self.state.held.front().is_some_and(still_open) {
+            return true;
+        }
+        let (state, failure) = match resolution {
+            Resolution::Later => return false,
+            Resolution::Ended(outcome) => (DependencyState::Met, outcome.err()),
+            Resolution::Event(event) => match self.state.flight.wait_for(&event) {
+                Ok(()) => (DependencyState::InDriver { _event: event }, None),
+                Err(error) => {
+                    let error = self.locate(error, &self.state.held[0]);
+                    (DependencyState::OpenForHost, Some(error))
+                }
+            },
+        };
+        self.state.held[0].dependencies[index].state = state;
+        if let Some(cause) = failure {
+            self.fail(seq, cause);
+        }
+        true
+    }
+
+    fn admit_spinner(&mut self) {
+        let hardware = self.timeline.context.hardware;
+        let seq = self.state.held[0].seq;
+        let spinner = self.unlocked(|| hardware.admit_spinner());
+        if let Some(head) = self.state.held.front_mut().filter(|head| head.seq == seq) {
+            head.spinner = Some(spinner);
+        }
+    }
+}

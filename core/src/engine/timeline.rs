@@ -1,0 +1,366 @@
+//! A queue's state, the points on it, and who is waiting for them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use polyqueue_backends::Device as _;
+
+use super::command::Command;
+use super::context::Context;
+use super::flight::Flight;
+use super::wait::HostWait;
+use crate::runtime::{process, unique_id, workers};
+use crate::{Error, ErrorKind, Result};
+
+/// Longer than any healthy holder keeps a timeline's lock.
+const BRIEFLY: Duration = Duration::from_millis(50);
+
+pub struct Timeline {
+    pub id: u64,
+    pub label: String,
+    pub context: Arc<Context>,
+    /// What the running host function, if any, is itself waiting for.
+    pub host_wait: Mutex<Option<HostWait>>,
+    state: Mutex<State>,
+    // Copies of the state, for readers that must not take the lock.
+    completed: AtomicU64,
+    progress: AtomicU64,
+    busy: AtomicBool,
+    unattended: AtomicBool,
+}
+
+pub struct State {
+    /// The number of the last command; the first is 1.
+    pub enqueued: u64,
+    pub epoch: Arc<Epoch>,
+    pub held: VecDeque<Command>,
+    pub held_bytes: usize,
+    pub flight: Flight,
+    /// Who to tell when a command has ended.
+    pub on_end: Watchers,
+    /// Who to tell when a command has ended or failed.
+    pub on_outcome: Watchers,
+    /// Who to tell when a command is no longer held.
+    pub on_submit: Watchers,
+    pub has_runner: bool,
+    /// Threads that have released the lock for a moment, on behalf of the first held command.
+    pub asking: usize,
+    /// The user has dropped the queue.
+    pub closed: bool,
+}
+
+/// The commands from one `recover` to the next, which fail from the first failure on.
+#[derive(Default)]
+pub struct Epoch(OnceLock<(u64, Error)>);
+
+impl Epoch {
+    /// The failure of command `seq`.
+    pub fn failure(&self, seq: u64) -> Option<&Error> {
+        let (from, cause) = self.0.get()?;
+        (*from <= seq).then_some(cause)
+    }
+}
+
+/// The moment at which a command, and so every earlier one of its queue, has ended.
+#[derive(Clone)]
+pub struct Point {
+    pub timeline: Arc<Timeline>,
+    pub seq: u64,
+}
+
+impl Point {
+    pub fn has_ended(&self) -> bool {
+        self.timeline.completed.load(Ordering::Acquire) >= self.seq
+    }
+
+    pub fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
+        Arc::ptr_eq(&self.timeline, timeline)
+    }
+}
+
+impl PartialEq for Point {
+    fn eq(&self, other: &Self) -> bool {
+        self.seq == other.seq && self.is_on(&other.timeline)
+    }
+}
+
+/// A point that someone waits for. With an epoch, the command's failure is the waiter's too.
+#[derive(Clone)]
+pub struct Goal {
+    pub point: Point,
+    pub epoch: Option<Arc<Epoch>>,
+}
+
+impl Goal {
+    /// A wait for order alone.
+    pub fn end_of(timeline: &Arc<Timeline>, seq: u64) -> Self {
+        let timeline = timeline.clone();
+        let point = Point { timeline, seq };
+        Self { point, epoch: None }
+    }
+
+    /// `None` while there is still something to wait for.
+    pub fn outcome(&self) -> Option<Result<()>> {
+        // Read first, because a failure is noted before its command ends.
+        let ended = self.point.has_ended();
+        match self.epoch.as_ref().and_then(|e| e.failure(self.point.seq)) {
+            Some(cause) => Some(Err(cause.clone())),
+            None if ended => Some(Ok(())),
+            None => self.point.timeline.context.lost().cloned().map(Err),
+        }
+    }
+}
+
+/// By the command's number and the watcher's id.
+pub type Watchers = BTreeMap<(u64, u64), Watcher>;
+
+pub enum Watcher {
+    /// A queue whose first held command may now go.
+    Queue(Arc<Timeline>),
+    Task(Waker),
+    Callback(Box<dyn FnOnce() + Send>),
+}
+
+impl Timeline {
+    pub fn open(context: &Arc<Context>, label: String) -> Result<Arc<Self>> {
+        let queue = context.call(|device| device.create_queue())?;
+        let timeline = Self::new(context, label, Flight::new(context, Some(queue)));
+        context.hardware.register(&timeline);
+        Ok(timeline)
+    }
+
+    /// A timeline with no driver behind it, which moves only while someone watches it.
+    pub fn detached(context: &Arc<Context>, label: String) -> Arc<Self> {
+        Self::new(context, label, Flight::new(context, None))
+    }
+
+    fn new(context: &Arc<Context>, label: String, flight: Flight) -> Arc<Self> {
+        Arc::new(Self {
+            id: unique_id(),
+            label,
+            context: context.clone(),
+            host_wait: Mutex::new(None),
+            state: Mutex::new(State {
+                enqueued: 0,
+                epoch: Arc::default(),
+                held: VecDeque::new(),
+                held_bytes: 0,
+                flight,
+                on_end: BTreeMap::new(),
+                on_outcome: BTreeMap::new(),
+                on_submit: BTreeMap::new(),
+                has_runner: false,
+                asking: 0,
+                closed: false,
+            }),
+            completed: AtomicU64::new(0),
+            progress: AtomicU64::new(0),
+            busy: AtomicBool::new(false),
+            unattended: AtomicBool::new(false),
+        })
+    }
+
+    /// Grows whenever a command, or a part of one, ends.
+    pub fn progress(&self) -> u64 {
+        self.progress.load(Ordering::Relaxed)
+    }
+
+    /// Whether the driver holds work that has not been seen to end.
+    pub fn is_busy(&self) -> bool {
+        self.busy.load(Ordering::Relaxed)
+    }
+
+    /// Whether there is something to poll, and no runner polling it.
+    pub fn is_unattended(&self) -> bool {
+        self.unattended.load(Ordering::Relaxed)
+    }
+
+    /// For our own threads, which may stay behind a driver call that does not return.
+    pub fn lock(self: &Arc<Self>) -> Locked<'_> {
+        self.locked(self.state.lock())
+    }
+
+    /// For callers that can do without the lock.
+    pub fn lock_briefly(self: &Arc<Self>) -> Option<Locked<'_>> {
+        Some(self.locked(self.state.try_lock_for(BRIEFLY)?))
+    }
+
+    /// For the user's calls, which fail rather than hang behind a stuck driver call.
+    pub fn lock_in_time(self: &Arc<Self>) -> Result<Locked<'_>> {
+        self.context.check()?;
+        let Some(limit) = self.context.settings.timeout else {
+            return Ok(self.lock());
+        };
+        loop {
+            let progress = self.progress();
+            match self.state.try_lock_for(limit.max(Duration::from_secs(1))) {
+                Some(state) => return Ok(self.locked(state)),
+                None if self.progress() != progress => {}
+                None => {
+                    let message = "timed out behind a driver call that has not returned";
+                    return Err(Error::new(ErrorKind::Timeout, message).at(self.place()));
+                }
+            }
+        }
+    }
+
+    /// Runs `action` under the lock: now if that is free, or else on one of our threads.
+    pub fn soon(self: &Arc<Self>, action: impl FnOnce(&mut Locked<'_>) + Send + 'static) {
+        if process::is_forked() {
+            return std::mem::forget(action);
+        }
+        match self.lock_briefly() {
+            Some(mut locked) => action(&mut locked),
+            None => {
+                let timeline = self.clone();
+                workers::spawn(move || action(&mut timeline.lock()));
+            }
+        }
+    }
+
+    /// Submits whatever can go.
+    pub fn nudge(self: &Arc<Self>) {
+        self.soon(|locked| locked.advance());
+    }
+
+    fn locked<'a>(self: &'a Arc<Self>, state: MutexGuard<'a, State>) -> Locked<'a> {
+        Locked {
+            timeline: self,
+            state,
+            due: Due(Vec::new()),
+        }
+    }
+
+    /// The queue and its device, for messages.
+    pub fn place(&self) -> String {
+        format!("{self} on {}", self.context.hardware)
+    }
+}
+
+impl fmt::Display for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "queue {:?}", self.label)
+    }
+}
+
+/// A locked timeline. Dropping it publishes what changed, unlocks, and then tells the watchers.
+pub struct Locked<'a> {
+    pub timeline: &'a Arc<Timeline>,
+    pub state: MutexGuard<'a, State>,
+    due: Due,
+}
+
+impl Locked<'_> {
+    /// A goal for command `seq` of the current epoch.
+    pub fn goal(&self, seq: u64) -> Goal {
+        let epoch = Some(self.state.epoch.clone());
+        let point = Goal::end_of(self.timeline, seq).point;
+        Goal { point, epoch }
+    }
+
+    /// Why the queue takes no more commands.
+    pub fn failure(&self) -> Option<&Error> {
+        self.state.epoch.failure(u64::MAX)
+    }
+
+    /// Fails the commands from `seq` on, unless the queue has failed already.
+    pub fn fail(&mut self, seq: u64, cause: Error) {
+        if self.state.epoch.0.set((seq, cause.clone())).is_ok() {
+            log::warn!("{} fails from #{seq}: {cause}", self.timeline);
+            self.timeline.context.note_failure(&cause);
+            let failed = self.state.on_outcome.split_off(&(seq, 0));
+            self.due.0.extend(failed.into_values());
+        }
+    }
+
+    /// Tells `watcher` when `goal`, which is on this timeline, has an outcome. That may be now.
+    pub fn watch(&mut self, goal: &Goal, id: u64, watcher: Watcher) {
+        let key = (goal.point.seq, id);
+        match (goal.outcome(), &goal.epoch) {
+            (Some(_), _) => self.due.0.push(watcher),
+            (None, Some(_)) => _ = self.state.on_outcome.insert(key, watcher),
+            (None, None) => _ = self.state.on_end.insert(key, watcher),
+        }
+    }
+
+    /// A waker's drop is the executor's code, so it leaves by the usual way, as a spurious wake-up.
+    pub fn unwatch(&mut self, key: (u64, u64)) {
+        self.due.0.extend(self.state.on_end.remove(&key));
+        self.due.0.extend(self.state.on_outcome.remove(&key));
+    }
+
+    /// Runs `action` with the lock released. The state may be different afterwards.
+    pub fn unlocked<T>(&mut self, action: impl FnOnce() -> T) -> T {
+        self.state.asking += 1;
+        // Whoever takes the lock meanwhile must find the published copies current.
+        self.publish();
+        let result = MutexGuard::unlocked(&mut self.state, action);
+        self.state.asking -= 1;
+        result
+    }
+
+    fn publish(&mut self) {
+        let (timeline, state) = (self.timeline, &mut *self.state);
+        let (mut completed, mut submitted) = (state.flight.completed, state.flight.submitted);
+        if timeline.context.lost().is_none() {
+            timeline.completed.store(completed, Ordering::Release);
+        } else {
+            // Nothing completes any more, and every watcher must hear of it.
+            (completed, submitted) = (u64::MAX, u64::MAX);
+        }
+        self.due.take_through(&mut state.on_end, completed);
+        self.due.take_through(&mut state.on_outcome, completed);
+        self.due.take_through(&mut state.on_submit, submitted);
+        if !state.has_runner && state.needs_runner(&timeline.context) {
+            state.has_runner = true;
+            let timeline = timeline.clone();
+            workers::spawn(move || timeline.run());
+        }
+        let unattended = !state.has_runner && state.has_something_to_poll();
+        timeline.unattended.store(unattended, Ordering::Relaxed);
+        (timeline.busy).store(state.flight.is_busy(), Ordering::Relaxed);
+        (timeline.progress).store(state.flight.progress(), Ordering::Relaxed);
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.publish();
+    }
+}
+
+/// Watchers to tell once the lock is released.
+struct Due(Vec<Watcher>);
+
+impl Due {
+    fn take_through(&mut self, watchers: &mut Watchers, seq: u64) {
+        while let Some(first) = watchers.first_entry().filter(|first| first.key().0 <= seq) {
+            self.0.push(first.remove());
+        }
+    }
+}
+
+impl Drop for Due {
+    fn drop(&mut self) {
+        // A work list, because a chain of queues that release each other can be of any length.
+        while let Some(watcher) = self.0.pop() {
+            match watcher {
+                Watcher::Task(waker) => _ = workers::catch_panic(|| waker.wake()),
+                Watcher::Callback(callback) => workers::spawn(callback),
+                Watcher::Queue(timeline) => match timeline.lock_briefly() {
+                    Some(mut locked) => {
+                        locked.advance();
+                        locked.publish();
+                        self.0.append(&mut locked.due.0);
+                    }
+                    None => timeline.nudge(),
+                },
+            }
+        }
+    }
+}

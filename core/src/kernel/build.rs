@@ -1,0 +1,100 @@
+//! Turns a program into a module.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use polyqueue_backends::{self as backends, Device as _, Source};
+use polyqueue_frontend::{Input, Unit};
+
+use super::program::Parts;
+use crate::engine::context::Context;
+use crate::runtime::process;
+use crate::runtime::workers::Errand;
+use crate::{Error, ErrorKind, Module, Program, Result};
+
+pub fn build(context: &Arc<Context>, program: &Program) -> Result<Module> {
+    context.check()?;
+    let (device, program) = (context.clone(), program.clone());
+    // Loading may wait for running kernels, and the caller must be able to give up on that.
+    let errand = Errand::start(move || build_here(&device, &program.0));
+    let module = context.await_errand(&errand, "building a program");
+    process::watch_for_exit();
+    module
+}
+
+fn build_here(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
+    let unit: Option<Unit> = parse(context, parts)?;
+    let signatures = unit.as_ref().map(Unit::kernels);
+    let mut refusal: Option<Error> = None;
+    for (format, code) in &parts.native {
+        let format = *format;
+        match load(context, &Source::Native { format, code }) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => refusal = Some(error),
+            module => return Module::new(context, module?, signatures, false),
+        }
+    }
+    let Some(unit) = &unit else {
+        return Err(refusal.expect("a program has source or native code"));
+    };
+    let host_kernels = &parts.host_kernels;
+    let module = load(context, &Source::Portable { unit, host_kernels })?;
+    Module::new(context, module, signatures, true)
+}
+
+fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
+    let Some(source) = &parts.source else {
+        return match parts.host_kernels.is_empty() {
+            true => Ok(None),
+            false => Err(Error::invalid(
+                "a Rust host kernel needs portable source that declares it",
+            )),
+        };
+    };
+    let input = Input {
+        source,
+        defines: &parts.defines,
+        includes: &parts.includes,
+        include_dirs: &parts.include_dirs,
+        double: context.properties().double,
+    };
+    let unit = polyqueue_frontend::parse(&input)
+        .map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?;
+    // Checked on every backend, or a misspelt name would show only where there is no GPU.
+    for (name, _) in &parts.host_kernels {
+        if !unit.kernels().iter().any(|kernel| kernel.name == *name) {
+            let message =
+                format!("there is a Rust host kernel {name:?}, but no such kernel in the source");
+            return Err(Error::new(ErrorKind::Build, message));
+        }
+    }
+    Ok(Some(unit))
+}
+
+fn load(context: &Arc<Context>, source: &Source<'_>) -> Result<Box<dyn backends::Module>> {
+    context.call(|device| device.build(source, None))
+}
+
+/// The modules that a device remembers, each for as long as its program lives.
+#[derive(Default)]
+pub struct SharedModules(Mutex<Vec<(Weak<Parts>, Module)>>);
+
+impl SharedModules {
+    pub fn get_or_build(&self, context: &Arc<Context>, program: &Program) -> Result<Module> {
+        context.check()?;
+        let key: Weak<Parts> = Arc::downgrade(&program.0);
+        let find = |modules: &[(Weak<Parts>, Module)]| {
+            let entry = modules.iter().find(|(known, _)| known.ptr_eq(&key));
+            entry.map(|(_, module)| module.clone())
+        };
+        if let Some(module) = find(&self.0.lock()) {
+            return Ok(module);
+        }
+        let built = build(context, program)?;
+        let mut modules = self.0.lock();
+        modules.retain(|(program, _)| program.strong_count() > 0);
+        Ok(find(&modules).unwrap_or_else(|| {
+            modules.push((key.clone(), built.clone()));
+            built
+        }))
+    }
+}

@@ -1,0 +1,156 @@
+//! The work-items of a launch, and how they are cut into groups.
+
+use polyqueue_backends::Geometry;
+
+use crate::{Error, Kernel, Result};
+
+/// Fills a GPU's multiprocessors well, and leaves registers for most kernels.
+const USUAL_GROUP: usize = 256;
+
+/// The work-items of a launch. Exactly these run, on every backend. An empty grid does nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Grid {
+    dimensions: u32,
+    global: [usize; 3],
+    group: Option<[usize; 3]>,
+}
+
+impl Grid {
+    /// `x` work-items in one dimension.
+    pub fn linear(x: usize) -> Grid {
+        Self::new(1, [x, 1, 1])
+    }
+
+    /// `x` by `y` work-items.
+    pub fn plane(x: usize, y: usize) -> Grid {
+        Self::new(2, [x, y, 1])
+    }
+
+    /// `x` by `y` by `z` work-items.
+    pub fn volume(x: usize, y: usize, z: usize) -> Grid {
+        Self::new(3, [x, y, z])
+    }
+
+    fn new(dimensions: u32, global: [usize; 3]) -> Grid {
+        let group = None;
+        Self {
+            dimensions,
+            global,
+            group,
+        }
+    }
+
+    /// The work-group size, which must divide the grid; axes left out are 1. Without it, the
+    /// library picks one. `N` is 1, 2 or 3, or the call does not compile.
+    pub fn group<const N: usize>(mut self, size: [usize; N]) -> Grid {
+        const { assert!(N >= 1 && N <= 3, "a group has one to three dimensions") };
+        self.group = Some(std::array::from_fn(|axis| {
+            size.get(axis).copied().unwrap_or(1)
+        }));
+        self
+    }
+
+    /// The geometry for `kernel`, or `None` if there are no work-items.
+    pub(crate) fn fit(&self, kernel: &Kernel) -> Result<Option<Geometry>> {
+        let Grid {
+            dimensions, global, ..
+        } = *self;
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        if volume(global).is_none() {
+            return Err(Error::invalid(format!(
+                "the grid {global:?} has too many work-items"
+            )));
+        }
+        let limits = Limits {
+            size: kernel.max_group_size(),
+            extent: kernel.context().properties().max_group_extent,
+        };
+        let signature = kernel.signature();
+        let group = match (self.group, signature.and_then(|s| s.required_group)) {
+            (Some(given), Some(required)) if given != required => {
+                let message =
+                    format!("the group is {given:?}, but the kernel requires {required:?}");
+                return Err(Error::invalid(message));
+            }
+            (Some(group), _) | (_, Some(group)) => limits.check(global, group)?,
+            (None, None) => limits.pick(global, signature.is_none_or(|s| s.observes_groups)),
+        };
+        Ok(Some(Geometry {
+            dimensions,
+            global,
+            group,
+        }))
+    }
+}
+
+fn volume(size: [usize; 3]) -> Option<usize> {
+    let volume = size[0].checked_mul(size[1])?.checked_mul(size[2]);
+    volume.filter(|volume| isize::try_from(*volume).is_ok())
+}
+
+struct Limits {
+    size: usize,
+    extent: [usize; 3],
+}
+
+impl Limits {
+    fn check(&self, global: [usize; 3], group: [usize; 3]) -> Result<[usize; 3]> {
+        let Limits { size, extent } = *self;
+        if (0..3).any(|axis| !global[axis].is_multiple_of(group[axis])) {
+            let message = format!("the group {group:?} does not divide the grid {global:?}");
+            return Err(Error::invalid(message));
+        }
+        if group.iter().product::<usize>() > size || (0..3).any(|axis| group[axis] > extent[axis]) {
+            return Err(Error::invalid(format!(
+                "the group {group:?} exceeds the limit of {size} work-items, or of {extent:?} by axis"
+            )));
+        }
+        Ok(group)
+    }
+
+    /// Fills the first axis first, since neighbours along it usually touch adjacent memory.
+    fn pick(&self, global: [usize; 3], must_divide: bool) -> [usize; 3] {
+        let mut left: usize = self.size.clamp(1, USUAL_GROUP);
+        std::array::from_fn(|axis| {
+            let (len, most) = (global[axis], left.min(self.extent[axis]).max(1));
+            let size = match must_divide {
+                true => (1..=most.min(len))
+                    .rfind(|size| len % size == 0)
+                    .unwrap_or(1),
+                // Powers of two, because some drivers compile a kernel anew for each group size.
+                false => len.next_power_of_two().min(1 << most.ilog2()),
+            };
+            left /= size;
+            size
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Limits;
+
+    const GPU: Limits = Limits {
+        size: 1024,
+        extent: [1024, 1024, 64],
+    };
+
+    #[test]
+    fn a_kernel_that_sees_its_groups_gets_a_divisor() {
+        assert_eq!(GPU.pick([1 << 20, 1, 1], true), [256, 1, 1]);
+        assert_eq!(GPU.pick([1000, 1, 1], true), [250, 1, 1]);
+        assert_eq!(GPU.pick([1031, 1, 1], true), [1, 1, 1]);
+        assert_eq!(GPU.pick([31, 7, 1], true), [31, 7, 1]);
+        assert_eq!(GPU.pick([1, 1, 4096], true), [1, 1, 64]);
+    }
+
+    #[test]
+    fn any_other_kernel_gets_full_groups_on_a_padded_grid() {
+        assert_eq!(GPU.pick([1031, 1, 1], false), [256, 1, 1]);
+        assert_eq!(GPU.pick([31, 999, 1], false), [32, 8, 1]);
+        assert_eq!(GPU.pick([1, 1, 1], false), [1, 1, 1]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Built programs and their kernels.
+
+use std::fmt;
+use std::sync::Arc;
+
+use polyqueue_backends as backends;
+use polyqueue_frontend::Signature;
+
+use crate::engine::context::Context;
+use crate::engine::hardware::Deferred;
+use crate::runtime::workers::Errand;
+use crate::{Error, ErrorKind, Result};
+
+/// A program that is built and loaded on a device.
+#[derive(Clone)]
+pub struct Module(Arc<Loaded>);
+
+struct Loaded {
+    context: Arc<Context>,
+    driver: Deferred<Box<dyn backends::Module>>,
+    /// The kernels that the source declares, loaded in advance. None for native code alone.
+    declared: Option<Vec<(String, Result<Kernel>)>>,
+}
+
+impl Module {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        driver: Box<dyn backends::Module>,
+        signatures: Option<&[Signature]>,
+        is_portable: bool,
+    ) -> Result<Self> {
+        let mut loaded = Loaded {
+            context: context.clone(),
+            driver: Deferred::new(driver, context.hardware),
+            declared: None,
+        };
+        let load = |signature: &Signature| {
+            let mut signature = signature.clone();
+            // Native code has no guard against the extra work-items of a padded grid.
+            signature.observes_groups |= !is_portable;
+            let name = signature.name.clone();
+            match loaded.load(&name, Some(signature)) {
+                // The others may work: on a host with no compiler, those with Rust functions do.
+                Err(error)
+                    if !matches!(
+                        error.kind(),
+                        ErrorKind::Unsupported | ErrorKind::InvalidArgument
+                    ) =>
+                {
+                    Err(error)
+                }
+                kernel => Ok((name, kernel)),
+            }
+        };
+        loaded.declared = signatures
+            .map(|all| all.iter().map(load).collect())
+            .transpose()?;
+        Ok(Self(Arc::new(loaded)))
+    }
+
+    /// The kernel of this name. It keeps its code loaded after the module is dropped.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there is none. `Unsupported` on the host, if it has no Rust function for
+    /// the kernel and no C++ compiler.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let context = &self.0.context;
+        context.check()?;
+        let Some(declared) = &self.0.declared else {
+            let (loaded, name) = (self.0.clone(), name.to_owned());
+            let errand = Errand::start(move || loaded.load(&name, None));
+            return context.await_errand(&errand, "loading a kernel");
+        };
+        if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
+            return kernel.clone();
+        }
+        let names: Vec<&str> = declared.iter().map(|(name, _)| name.as_str()).collect();
+        let message = format!("the program has no kernel {name:?}; it has {names:?}");
+        Err(Error::invalid(message))
+    }
+}
+
+impl Loaded {
+    fn load(&self, name: &str, signature: Option<Signature>) -> Result<Kernel> {
+        let context = &self.context;
+        let found = match name.contains('\0') {
+            true => None,
+            false => context.call(|_| self.driver.kernel(name))?,
+        };
+        let missing =
+            || Error::invalid(format!("the program's native code has no kernel {name:?}"));
+        Ok(Kernel(Arc::new(Entry {
+            context: context.clone(),
+            name: name.to_owned(),
+            signature,
+            driver: Deferred::new(found.ok_or_else(missing)?, context.hardware),
+        })))
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Module(on {})", self.0.context.hardware)
+    }
+}
+
+/// A kernel, which any number of threads and queues may launch at once.
+#[derive(Clone)]
+pub struct Kernel(Arc<Entry>);
+
+struct Entry {
+    context: Arc<Context>,
+    name: String,
+    signature: Option<Signature>,
+    driver: Deferred<backends::Kernel>,
+}
+
+impl Kernel {
+    /// Its name in the program.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The most work-items in one of its groups.
+    pub fn max_group_size(&self) -> usize {
+        let device: usize = self.0.context.properties().max_group_size;
+        self.0.driver.max_group_size.min(device)
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    pub(crate) fn signature(&self) -> Option<&Signature> {
+        self.0.signature.as_ref()
+    }
+
+    pub(crate) fn driver(&self) -> &backends::Kernel {
+        &self.0.driver
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({} on {})", self.0.name, self.0.context.hardware)
+    }
+}

@@ -1,0 +1,128 @@
+//! Source code, before it is built for a device.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use polyqueue_backends::{self as backends, HostKernel};
+
+use crate::HostBatch;
+
+/// The code of some kernels: portable source, native code for particular backends, or both.
+#[derive(Clone)]
+#[must_use]
+pub struct Program(pub(crate) Arc<Parts>);
+
+#[derive(Clone, Default)]
+pub(crate) struct Parts {
+    pub source: Option<String>,
+    pub defines: Vec<(String, String)>,
+    pub includes: Vec<(String, String)>,
+    pub include_dirs: Vec<PathBuf>,
+    pub native: Vec<(backends::NativeFormat, Vec<u8>)>,
+    pub host_kernels: Vec<(String, HostKernel)>,
+}
+
+/// The kinds of code that only some backends run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NativeFormat {
+    /// HIP C++ with `extern "C"` kernels.
+    HipSource,
+    /// An AMD code object or offload bundle.
+    CodeObject,
+    /// CUDA C++ with `extern "C"` kernels.
+    CudaSource,
+    /// PTX text.
+    Ptx,
+    /// SPIR-V for the OpenCL execution model, for Level Zero and some OpenCL devices.
+    SpirV,
+}
+
+impl Program {
+    /// OpenCL C 1.2 without images, which every backend runs. Building it runs none of its code.
+    ///
+    /// Signals are declared `global pq_signal32 *s` or `global pq_signal64 *s`, and used through
+    /// `pq_load(s + i)` and `pq_store(s + i, value)`.
+    pub fn portable(source: &str) -> Program {
+        Self(Arc::default()).change(|parts| parts.source = Some(source.to_owned()))
+    }
+
+    /// Code for the backends that take `format`. Its kernels have no known signature, so their
+    /// arguments are not checked, and each buffer counts as written.
+    ///
+    /// # Safety
+    /// `code` is valid in its format: a driver may load it unchecked.
+    pub unsafe fn native(format: NativeFormat, code: impl AsRef<[u8]>) -> Program {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Self(Arc::default()).with_native(format, code) }
+    }
+
+    /// Adds native code, which is built in place of the portable source on a device that takes
+    /// `format`. Of several that fit, the first is used.
+    ///
+    /// # Safety
+    /// As for [`native`](Self::native), and its kernels do what the portable ones of the same names
+    /// do, with the same parameters.
+    pub unsafe fn with_native(self, format: NativeFormat, code: impl AsRef<[u8]>) -> Program {
+        let format = match format {
+            NativeFormat::HipSource => backends::NativeFormat::HipSource,
+            NativeFormat::CodeObject => backends::NativeFormat::CodeObject,
+            NativeFormat::CudaSource => backends::NativeFormat::CudaSource,
+            NativeFormat::Ptx => backends::NativeFormat::Ptx,
+            NativeFormat::SpirV => backends::NativeFormat::SpirV,
+        };
+        self.change(|parts| parts.native.push((format, code.as_ref().to_vec())))
+    }
+
+    /// Defines a macro for the portable source, in place of any earlier value.
+    pub fn define(self, name: &str, value: impl fmt::Display) -> Program {
+        self.change(|parts| set(&mut parts.defines, name, value.to_string()))
+    }
+
+    /// Gives the text that `#include "name"` finds.
+    pub fn include(self, name: &str, text: &str) -> Program {
+        self.change(|parts| set(&mut parts.includes, name, text.to_owned()))
+    }
+
+    /// Adds a folder in which `#include` looks, after the texts given by name.
+    pub fn include_dir(self, path: impl AsRef<Path>) -> Program {
+        self.change(|parts| parts.include_dirs.push(path.as_ref().to_owned()))
+    }
+
+    /// Gives a Rust function that the host backend runs in place of the portable kernel `name`.
+    /// A program that has one for each kernel needs no C++ compiler.
+    ///
+    /// `f` is called on several threads at once, each time for some of the launch's work-groups.
+    /// The promise made to [`launch`](crate::Queue::launch) covers it too. If it panics, the device
+    /// is lost, as a GPU is after a fault.
+    pub fn host_kernel(
+        self,
+        name: &str,
+        f: impl Fn(&HostBatch<'_>) + Send + Sync + 'static,
+    ) -> Program {
+        let kernel: HostKernel = Arc::new(move |batch| f(&HostBatch::new(batch)));
+        self.change(|parts| set(&mut parts.host_kernels, name, kernel))
+    }
+
+    fn change(mut self, change: impl FnOnce(&mut Parts)) -> Program {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+fn set<T>(list: &mut Vec<(String, T)>, name: &str, value: T) {
+    list.retain(|(known, _)| known != name);
+    list.push((name.to_owned(), value));
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let native: Vec<_> = self.0.native.iter().map(|(format, _)| format).collect();
+        f.debug_struct("Program")
+            .field("portable", &self.0.source.is_some())
+            .field("defines", &self.0.defines)
+            .field("native", &native)
+            .finish_non_exhaustive()
+    }
+}

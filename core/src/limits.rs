@@ -1,0 +1,59 @@
+//! Every limit of the library. `docs/limits.md` gives them to users.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// How long a wait may see no progress, unless the user says otherwise.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Operations in a driver per queue. CUDA's launches block at about 1,000, events included.
+pub const IN_FLIGHT: u64 = 256;
+
+/// The most operations between two driver events.
+pub const MARK_STRIDE: u64 = 64;
+
+/// Commands held per queue before enqueueing waits.
+pub const HELD_COMMANDS: usize = 65_536;
+
+/// Bytes of held writes per queue before enqueueing waits.
+pub const HELD_BYTES: usize = 1024 * MIB;
+
+/// The size of the pieces in which a copy goes through pinned memory.
+pub const STAGING_CHUNK: usize = 8 * MIB;
+
+/// Staging in use per queue.
+pub const STAGING_PER_QUEUE: usize = 32 * MIB;
+
+/// Staging in use per device. A queue with none may always take one chunk, so none starves.
+pub const STAGING_PER_DEVICE: usize = 128 * MIB;
+
+/// Unused pinned memory that a device keeps.
+pub const PINNED_KEPT: usize = 128 * MIB;
+
+/// Unused device memory that a device keeps, as a divisor of its size.
+pub const POOL_SHARE: u64 = 8;
+
+/// Threads for host functions, callbacks and background polling. Further jobs wait their turn.
+pub const THREADS: usize = 4096;
+
+/// Threads that stay parked for reuse.
+pub const IDLE_THREADS: usize = 64;
+
+/// Finding or opening a device, or freeing memory.
+pub const DRIVER_CALL: Duration = Duration::from_secs(120);
+
+/// Compiling a program.
+pub const BUILD: Duration = Duration::from_secs(600);
+
+/// The shortest time-out for a build while device work stands still, as it may just be compiling.
+pub const BUILD_BEHIND_WORK: Duration = Duration::from_secs(5);
+
+/// How long exit waits for work in flight.
+pub const EXIT_DRAIN: Duration = Duration::from_secs(3);
+
+/// How long a host function may stay blocked before forced blocking stops waiting for it.
+pub const FORCED_HOST_WAIT: Duration = Duration::from_secs(1);
+
+/// Failed event calls in a row after which a device counts as lost.
+pub const DRIVER_STRIKES: u32 = 8;

@@ -1,0 +1,10 @@
+//! Device and host memory: its handles, its reuse, and the order that it puts commands in.
+
+pub mod access;
+pub mod allocation;
+pub mod buffer;
+pub mod host_bytes;
+pub mod ledger;
+pub mod pinned;
+pub mod pool;
+pub mod staging;

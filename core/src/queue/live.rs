@@ -1,0 +1,91 @@
+//! A queue that runs its commands, for as long as the user holds it.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::engine::command::Operation;
+use crate::engine::context::Context;
+use crate::engine::enqueue::Ties;
+use crate::engine::timeline::{Goal, Timeline};
+use crate::engine::wait::{self, Patience};
+use crate::memory::access::Mode;
+use crate::memory::allocation::Region;
+use crate::replay::capture::OpenRange;
+use crate::runtime::workers;
+
+pub struct LiveQueue {
+    pub timeline: Arc<Timeline>,
+    pub range: OpenRange,
+    turn: Option<(Region, Mode)>,
+}
+
+impl LiveQueue {
+    pub fn open(
+        context: &Arc<Context>,
+        label: String,
+        turn: Option<(Region, Mode)>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            timeline: Timeline::open(context, label)?,
+            range: OpenRange::default(),
+            turn,
+        }))
+    }
+
+    /// Enqueues, and under forced blocking also waits.
+    pub fn submit(&self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
+        let goal = self.submit_unforced(operation, ties)?;
+        self.force(goal.as_ref())?;
+        Ok(goal)
+    }
+
+    /// Enqueues. The caller passes the result to `force`.
+    pub fn submit_unforced(&self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
+        let ties = Ties {
+            observed: ties.observed || self.timeline.context.settings.force_blocking,
+            turn: self.turn.as_ref().map(|(token, mode)| (token, *mode)),
+            after: ties.after,
+        };
+        self.range.enqueue(&self.timeline, operation, ties)
+    }
+
+    pub fn force(&self, goal: Option<&Goal>) -> Result<()> {
+        match goal {
+            // One of our own threads may be what the command waits for.
+            Some(goal)
+                if self.timeline.context.settings.force_blocking && !workers::on_worker() =>
+            {
+                wait::wait(goal, Patience::Forced)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Enqueues, and returns the goal of the command.
+    pub fn observe(&self, operation: Operation, after: Option<&Goal>) -> Result<Goal> {
+        let ties = Ties {
+            after,
+            observed: true,
+            turn: None,
+        };
+        Ok(self.submit(operation, ties)?.expect("asked for"))
+    }
+
+    /// A goal for everything enqueued so far, here and on the queues that this takes turns with.
+    pub fn record(&self) -> Result<Goal> {
+        if self.turn.is_some() {
+            self.submit_unforced(Operation::Barrier, Ties::default())?;
+        }
+        let goal = self.timeline.record()?;
+        match goal.outcome() {
+            Some(Err(cause)) => Err(cause.report()),
+            _ => Ok(goal),
+        }
+    }
+}
+
+impl Drop for LiveQueue {
+    fn drop(&mut self) {
+        self.timeline.soon(|locked| locked.state.closed = true);
+    }
+}

@@ -1,0 +1,14 @@
+//! What the process as a whole provides: threads, timers, and the guards for exit and fork.
+
+pub mod backoff;
+pub mod process;
+pub mod timer;
+pub mod workers;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A number that this process has not used before.
+pub fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
