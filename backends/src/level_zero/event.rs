@@ -2,15 +2,12 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::clock::Reading;
 use super::pool::Slot;
+use crate::table::poll_twice;
 use crate::{AnyEvent, Event, Result};
-
-/// The longest sleep between two polls.
-const NAP: Duration = Duration::from_millis(1);
 
 /// Put in a timestamp's word beforehand, so that one that the driver never wrote shows.
 pub(super) const UNWRITTEN: u64 = u64::MAX;
@@ -69,15 +66,11 @@ impl LevelZeroEvent {
 impl Event for LevelZeroEvent {
     /// Sleeps between polls, because the driver's own timed wait spins.
     fn wait(&self, limit: Duration) -> Result<bool> {
-        let start = Instant::now();
-        while !self.poll()? {
+        let done = poll_twice(limit, || self.poll())?;
+        if !done {
             self.slot.pool.context.check_device()?;
-            match limit.checked_sub(start.elapsed()) {
-                Some(left) if !left.is_zero() => thread::sleep(left.min(NAP)),
-                _ => return Ok(false),
-            }
         }
-        Ok(true)
+        Ok(done)
     }
 
     fn since(&self, earlier: &AnyEvent) -> Result<Option<Duration>> {

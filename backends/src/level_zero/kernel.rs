@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use polyqueue_frontend::{ParamKind, Signature};
 
 use super::module::Loaded;
-use super::status::{ZE_RESULT_ERROR_INVALID_KERNEL_NAME, ask};
+use super::status::ask;
 use super::types::*;
 use crate::stored::{StoredArg, StoredArgs};
 use crate::{Arg, Error, ErrorKind, Geometry, Kernel, Owned, Result};

@@ -3,6 +3,7 @@
 mod clock;
 mod command;
 mod context;
+mod declare;
 mod device;
 mod discovery;
 mod event;

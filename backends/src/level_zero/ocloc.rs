@@ -1,6 +1,6 @@
 //! OpenCL C to SPIR-V, through Intel's offline compiler.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 use std::slice;
 use std::sync::LazyLock;
@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use super::sys::Ocloc;
+use super::types::{OCLOC_BUILD_PROGRAM_FAILURE, OCLOC_COMPILATION_CRASH, OCLOC_SUCCESS};
 use crate::library::Library;
 use crate::table::text;
 use crate::{Error, ErrorKind, Result};
@@ -16,9 +17,6 @@ use crate::{Error, ErrorKind, Result};
 const NAMES: &[&str] = &["ocloc64.dll"];
 #[cfg(not(windows))]
 const NAMES: &[&str] = &["libocloc.so"];
-
-const OCLOC_SUCCESS: c_int = 0;
-const OCLOC_BUILD_PROGRAM_FAILURE: c_int = -11;
 
 const SOURCE_NAME: &CStr = c"program.cl";
 
@@ -101,6 +99,11 @@ fn invoke(ocloc: &Ocloc, arguments: &[&CStr], source: &CStr) -> Result<Vec<u8>> 
     match (status.value, spirv) {
         (OCLOC_SUCCESS, Some(spirv)) => Ok(spirv),
         (OCLOC_BUILD_PROGRAM_FAILURE, _) => Err(Error::new(ErrorKind::Build, log)),
+        // The driver has the same compiler, and would take the process down with it.
+        (OCLOC_COMPILATION_CRASH, _) => Err(Error::new(
+            ErrorKind::Build,
+            format!("Intel's compiler crashed\n{log}"),
+        )),
         (code, _) => {
             let message = format!("oclocInvoke gave {code} and no SPIR-V: {log}");
             Err(Error::new(ErrorKind::Unsupported, message))

@@ -1,19 +1,9 @@
-//! The types and constants of `ze_api.h` that the backend uses, under their C names.
+//! The types and constants of Intel's headers that the backend uses, under their C names.
 #![allow(non_camel_case_types, non_snake_case)]
 
 use std::ffi::{c_char, c_void};
 
-macro_rules! handles {
-    ($($name:ident)*) => {$(
-        #[repr(transparent)]
-        #[derive(Clone, Copy, Default)]
-        pub struct $name(pub *mut c_void);
-        // SAFETY: Level Zero ties no handle to a thread.
-        unsafe impl Send for $name {}
-        // SAFETY: sharing a handle only copies it; the calls that take one are unsafe.
-        unsafe impl Sync for $name {}
-    )*};
-}
+use super::declare::{constants, handles, results, structs};
 
 handles! {
     ze_driver_handle_t ze_device_handle_t ze_context_handle_t ze_command_list_handle_t
@@ -21,46 +11,64 @@ handles! {
     ze_kernel_handle_t
 }
 
-#[repr(transparent)]
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct ze_result_t(pub u32);
+constants! {
+    ZE_RESULT_SUCCESS: u32 = 0;
+    ZE_DEVICE_TYPE_GPU: u32 = 1;
+    ZE_INIT_DRIVER_TYPE_FLAG_GPU: u32 = 1;
+    ZE_DEVICE_PROPERTY_FLAG_INTEGRATED: u32 = 1;
+    ZE_DEVICE_MODULE_FLAG_FP64: u32 = 2;
+    ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT: u32 = 4;
+    ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE: u32 = 1;
+    ZE_COMMAND_QUEUE_FLAG_IN_ORDER: u32 = 2;
+    ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS: u32 = 2;
+    ZE_COMMAND_LIST_FLAG_IN_ORDER: u32 = 8;
+    ZE_EVENT_POOL_FLAG_HOST_VISIBLE: u32 = 1;
+    ZE_EVENT_SCOPE_FLAG_HOST: u32 = 4;
+    ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED: u32 = 2;
+    ZE_MODULE_FORMAT_IL_SPIRV: u32 = 0;
+    ZE_MODULE_FORMAT_NATIVE: u32 = 1;
+    ZE_API_VERSION_1_2: u32 = 0x1_0002;
+    ZE_API_VERSION_1_7: u32 = 0x1_0007;
 
-pub const ZE_DEVICE_TYPE_GPU: u32 = 1;
-pub const ZE_INIT_DRIVER_TYPE_FLAG_GPU: u32 = 1;
-pub const ZE_DEVICE_PROPERTY_FLAG_INTEGRATED: u32 = 1;
-pub const ZE_DEVICE_MODULE_FLAG_FP64: u32 = 2;
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT: u32 = 4;
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE: u32 = 1;
-pub const ZE_COMMAND_QUEUE_FLAG_IN_ORDER: u32 = 2;
-pub const ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS: u32 = 2;
-pub const ZE_COMMAND_LIST_FLAG_IN_ORDER: u32 = 8;
-pub const ZE_EVENT_POOL_FLAG_HOST_VISIBLE: u32 = 1;
-pub const ZE_EVENT_SCOPE_FLAG_HOST: u32 = 4;
-pub const ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED: u32 = 2;
-pub const ZE_MODULE_FORMAT_IL_SPIRV: u32 = 0;
-pub const ZE_MODULE_FORMAT_NATIVE: u32 = 1;
-pub const ZE_API_VERSION_1_2: u32 = 0x1_0002;
-pub const ZE_API_VERSION_1_7: u32 = 0x1_0007;
+    OCLOC_SUCCESS: i32 = 0;
+    OCLOC_BUILD_PROGRAM_FAILURE: i32 = -11;
+    OCLOC_COMPILATION_CRASH: i32 = -5152;
+}
 
-/// Declares C structs whose default is all zeros, but for the `stype` of those that have one.
-macro_rules! structs {
-    ($(
-        struct $name:ident $(= $tag:ident($value:literal))? { $($field:ident: $ty:ty),* $(,)? }
-    )*) => {$(
-        $(pub const $tag: u32 = $value;)?
-
-        #[repr(C)]
-        #[derive(Clone, Copy)]
-        pub struct $name { $(pub $field: $ty),* }
-
-        impl Default for $name {
-            fn default() -> Self {
-                // SAFETY: every field is an integer, a raw pointer or an array of integers.
-                let zeros: Self = unsafe { std::mem::zeroed() };
-                Self { $(stype: $tag,)? ..zeros }
-            }
-        }
-    )*};
+results! {
+    ZE_RESULT_NOT_READY = 1 => Driver;
+    ZE_RESULT_ERROR_DEVICE_LOST = 0x7000_0001 => DeviceLost;
+    ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY = 0x7000_0002 => OutOfMemory;
+    ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY = 0x7000_0003 => OutOfMemory;
+    ZE_RESULT_ERROR_MODULE_BUILD_FAILURE = 0x7000_0004 => Build;
+    ZE_RESULT_ERROR_MODULE_LINK_FAILURE = 0x7000_0005 => Build;
+    ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET = 0x7000_0006 => DeviceLost;
+    ZE_RESULT_ERROR_DEVICE_IN_LOW_POWER_STATE = 0x7000_0007 => Driver;
+    ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS = 0x7001_0000 => Driver;
+    ZE_RESULT_ERROR_NOT_AVAILABLE = 0x7001_0001 => Driver;
+    ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE = 0x7002_0000 => Unsupported;
+    ZE_RESULT_ERROR_UNINITIALIZED = 0x7800_0001 => Driver;
+    ZE_RESULT_ERROR_UNSUPPORTED_VERSION = 0x7800_0002 => Unsupported;
+    ZE_RESULT_ERROR_UNSUPPORTED_FEATURE = 0x7800_0003 => Unsupported;
+    ZE_RESULT_ERROR_INVALID_ARGUMENT = 0x7800_0004 => Driver;
+    ZE_RESULT_ERROR_INVALID_NULL_HANDLE = 0x7800_0005 => Driver;
+    ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE = 0x7800_0006 => Driver;
+    ZE_RESULT_ERROR_INVALID_NULL_POINTER = 0x7800_0007 => Driver;
+    ZE_RESULT_ERROR_INVALID_SIZE = 0x7800_0008 => Driver;
+    ZE_RESULT_ERROR_UNSUPPORTED_SIZE = 0x7800_0009 => OutOfMemory;
+    ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT = 0x7800_000a => Driver;
+    ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT = 0x7800_000b => Driver;
+    ZE_RESULT_ERROR_INVALID_ENUMERATION = 0x7800_000c => Unsupported;
+    ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION = 0x7800_000d => Unsupported;
+    ZE_RESULT_ERROR_INVALID_NATIVE_BINARY = 0x7800_000f => Build;
+    ZE_RESULT_ERROR_INVALID_KERNEL_NAME = 0x7800_0011 => Driver;
+    ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION = 0x7800_0013 => Driver;
+    ZE_RESULT_ERROR_INVALID_GLOBAL_WIDTH_DIMENSION = 0x7800_0014 => Driver;
+    ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX = 0x7800_0015 => Driver;
+    ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE = 0x7800_0016 => Driver;
+    ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED = 0x7800_0018 => Build;
+    ZE_RESULT_ERROR_OVERLAPPING_REGIONS = 0x7800_001a => Driver;
+    ZE_RESULT_ERROR_UNKNOWN = 0x7fff_fffe => Driver;
 }
 
 structs! {
