@@ -59,7 +59,9 @@ impl Error {
         self.0.kind
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error of a library that builds on this one. Its functions need to return this type, to be
+    /// called while a graph is recorded.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self::with_source(kind, message.into(), None)
     }
 

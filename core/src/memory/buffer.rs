@@ -78,6 +78,12 @@ impl<T: Pod> Buffer<T> {
         }
         Ok(Buffer::new(self.region.clone(), len / size))
     }
+
+    /// Whether the two have a byte in common. A safe function around a kernel asks this to rule out
+    /// a race between its arguments.
+    pub fn overlaps<U>(&self, other: &Buffer<U>) -> bool {
+        self.region.overlaps(&other.region)
+    }
 }
 
 impl<T> Clone for Buffer<T> {
