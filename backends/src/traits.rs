@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use enum_dispatch::enum_dispatch;
+use polyqueue_frontend::Unit;
 
 use crate::{HostMemory, Memory, Module, NativeHandles, Op, Owned, Result, Sharing, Source};
 
@@ -21,12 +22,12 @@ pub trait Device: Send + Sync {
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory>;
 
     /// Compiles a program and loads its kernels fully, which may wait for running kernels.
-    /// `cached` is an earlier `Module::binary` of the same source under the same `compiler_identity`;
+    /// `cached` is an earlier `Module::binary` with the same `cache_key`;
     /// if the driver refuses it, the source is compiled.
     fn build(&self, source: &Source<'_>, cached: Option<&[u8]>) -> Result<Box<dyn Module>>;
 
-    /// Names everything but the source that a binary depends on: compiler, version, options, target.
-    fn compiler_identity(&self) -> Result<String>;
+    /// Everything that the binary of `unit` depends on: compiler, version, options, target and text.
+    fn cache_key(&self, unit: &Unit) -> String;
 
     /// Records launches, copies and fills for `Op::Graph`, without disturbing other threads.
     /// `None` if the driver has no such thing, in which case the caller submits them one by one.

@@ -37,6 +37,7 @@ mod replay;
 mod runtime;
 mod signal;
 mod timestamp;
+mod trace;
 
 pub use bytemuck::Pod;
 pub use device::Device;

@@ -28,6 +28,12 @@ pub const STAGING_PER_QUEUE: usize = 32 * MIB;
 /// Staging in use per device. A queue with none may always take one chunk, so none starves.
 pub const STAGING_PER_DEVICE: usize = 128 * MIB;
 
+/// Threads that share a large copy to or from staging.
+pub const COPY_THREADS: usize = 12;
+
+/// Compiled programs on disk.
+pub const CACHE_BYTES: u64 = 512 * MIB as u64;
+
 /// Unused pinned memory that a device keeps.
 pub const PINNED_KEPT: usize = 128 * MIB;
 

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
-use polyqueue_frontend::{Dialect, GPU_FLAGS};
+use polyqueue_frontend::{Dialect, GPU_FLAGS, Unit};
 
 use super::driver::{Vendor, Version, failure_text, search_paths};
 use super::sys::{self, Handle, NvrtcOnly, Rtc, Status};
@@ -106,9 +106,8 @@ impl Compiler {
     pub fn compile(&self, source: &Source<'_>, target: &str) -> Result<Vec<u8>> {
         use {NativeFormat::*, Vendor::*};
         match (source, self.vendor) {
-            (Source::Portable { unit, .. }, vendor) => {
-                let dialect = [Dialect::Hip, Dialect::Cuda][vendor as usize];
-                self.compile_text(unit.gpu_cpp(dialect).as_bytes(), target)
+            (Source::Portable { unit, .. }, _) => {
+                self.compile_text(self.translate(unit).as_bytes(), target)
             }
             (&Source::Native { format, code }, vendor) => match (format, vendor) {
                 (HipSource, Amd) | (CudaSource, Nvidia) => self.compile_text(code, target),
@@ -121,6 +120,10 @@ impl Compiler {
                 }
             },
         }
+    }
+
+    pub(super) fn translate(&self, unit: &Unit) -> String {
+        unit.gpu_cpp([Dialect::Hip, Dialect::Cuda][self.vendor as usize])
     }
 
     fn compile_text(&self, source: &[u8], target: &str) -> Result<Vec<u8>> {

@@ -75,17 +75,15 @@ impl Device for HipDevice {
         Ok(Box::new(HipModule::build(&self.0, source, cached)?))
     }
 
-    fn compiler_identity(&self) -> Result<String> {
+    fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         let Found {
             driver,
             compiler,
             target,
             ..
         } = self.0.device;
-        Ok(format!(
-            "{}; driver {}; {target}",
-            compiler.identity, driver.build
-        ))
+        let (identity, text) = (&compiler.identity, compiler.translate(unit));
+        format!("{identity}; driver {}; {target}\n{text}", driver.build)
     }
 
     unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {

@@ -84,10 +84,10 @@ impl Device for HostDevice {
         Ok(Box::new(HostModule::build(source, cached, &self.compiler)?))
     }
 
-    fn compiler_identity(&self) -> Result<String> {
+    fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         // Rust functions build without a compiler, so lacking one is no error yet.
         let compiler = self.compiler.as_ref();
-        Ok(compiler.map_or_else(|_| "no compiler".into(), Compiler::identity))
+        compiler.map_or_else(|_| "no compiler".into(), Compiler::identity) + &unit.host_cpp()
     }
 
     unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {

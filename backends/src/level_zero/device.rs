@@ -71,9 +71,14 @@ impl Device for LevelZeroDevice {
         )?))
     }
 
-    fn compiler_identity(&self) -> Result<String> {
+    fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         let gpu = &self.context.gpu;
-        Ok(format!("{} {:?}", gpu.binary_format, build_flags(gpu)))
+        format!(
+            "{} {:?}\n{}",
+            gpu.binary_format,
+            build_flags(gpu),
+            unit.opencl()
+        )
     }
 
     unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {

@@ -53,14 +53,17 @@ impl Device for OpenClDevice {
         Ok(Box::new(program::build(&self.context, source, cached)?))
     }
 
-    fn compiler_identity(&self) -> Result<String> {
+    fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         let Found {
             properties,
             signal_option,
             ..
         } = self.context.device;
         let (driver, name) = (&properties.driver, &properties.name);
-        Ok(format!("OpenCL; {driver}; {name}; {signal_option:?}"))
+        format!(
+            "OpenCL; {driver}; {name}; {signal_option:?}\n{}",
+            unit.opencl()
+        )
     }
 
     unsafe fn record_graph(&self, _ops: &[Op<'_>]) -> Result<Option<Owned>> {

@@ -7,6 +7,7 @@ use polyqueue_backends as backends;
 use super::settings::Settings;
 use crate::engine::context::Context;
 use crate::engine::hardware::{self, Hardware};
+use crate::runtime::process;
 use crate::{Backend, Device, Error, Options, Result};
 
 /// Every device in order of preference, and why each other backend has none. It never fails, and
@@ -160,6 +161,7 @@ impl DeviceInfo {
     /// # Errors
     /// `Config` for a variable that cannot be used, or whatever made the driver fail.
     pub fn open(&self, options: &Options) -> Result<Device> {
+        process::check()?;
         let context = Context::open(self.0, Settings::new(options)?)?;
         Ok(Device::new(context, Vec::new()))
     }

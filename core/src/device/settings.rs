@@ -1,10 +1,13 @@
 //! The `POLYQUEUE_*` variables, laid over a program's options.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use polyqueue_backends::{Workaround, Workarounds};
 
 use super::options::Selector;
+use crate::kernel::cache;
+use crate::trace::TraceFile;
 use crate::{Backend, Error, ErrorKind, Options, Result};
 
 /// How an open device behaves.
@@ -13,6 +16,8 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     pub force_blocking: bool,
     pub workarounds: Workarounds,
+    pub cache: Option<PathBuf>,
+    pub trace: Option<&'static TraceFile>,
 }
 
 impl Settings {
@@ -24,6 +29,11 @@ impl Settings {
             timeout: timeout.unwrap_or(options.timeout),
             force_blocking: force_blocking.unwrap_or(options.force_blocking),
             workarounds: workarounds.unwrap_or_default(),
+            cache: path("POLYQUEUE_CACHE").unwrap_or_else(cache::default_folder),
+            trace: path("POLYQUEUE_TRACE")
+                .flatten()
+                .map(trace_file)
+                .transpose()?,
         })
     }
 }
@@ -46,6 +56,25 @@ fn variable<T>(name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Optio
     };
     parsed.map(Some).map_err(|why| {
         let message = format!("cannot use {name}={value:?}: {why}");
+        Error::new(ErrorKind::Config, message)
+    })
+}
+
+/// Reads a variable that holds a path, which need not be Unicode, or `off`.
+fn path(name: &str) -> Option<Option<PathBuf>> {
+    let value = std::env::var_os(name)?;
+    match value.to_str().map(unquoted) {
+        Some("") => None,
+        Some(text) => Some((!is_off(text)).then(|| text.into())),
+        None => Some(Some(value.into())),
+    }
+}
+
+fn trace_file(path: PathBuf) -> Result<&'static TraceFile> {
+    TraceFile::at(&path).map_err(|error| {
+        let message = format!(
+            "cannot use POLYQUEUE_TRACE={path:?}: {error}; name a file that can be written, or off"
+        );
         Error::new(ErrorKind::Config, message)
     })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use smallvec::SmallVec;
 
@@ -15,6 +16,7 @@ use crate::memory::access::{Access, Mode};
 use crate::memory::allocation::Region;
 use crate::memory::host_bytes::HostBytes;
 use crate::signal::SignalWords;
+use crate::trace::Span;
 
 pub struct Command {
     /// Its number on its timeline.
@@ -26,6 +28,8 @@ pub struct Command {
     /// Someone waits for exactly this command, or is likely to, so it gets a driver event.
     pub wants_mark: bool,
     pub spinner: Option<Spinner>,
+    /// Present while tracing.
+    pub span: Option<Box<Span>>,
 }
 
 pub type Dependencies = SmallVec<[Dependency; 1]>;
@@ -141,6 +145,18 @@ impl fmt::Display for Operation {
             Operation::Timestamp(_) => f.write_str("timestamp"),
             Operation::Barrier => f.write_str("event wait"),
         }
+    }
+}
+
+impl Command {
+    /// Notes for the trace that it is no longer held. Returns its span the first time.
+    pub fn note_release(&mut self) -> Option<&mut Span> {
+        let span = self
+            .span
+            .as_deref_mut()
+            .filter(|span| span.released.is_none())?;
+        span.released = Some(Instant::now());
+        Some(span)
     }
 }
 

@@ -16,6 +16,7 @@ use crate::memory::pool::Pool;
 use crate::runtime::backoff::Backoff;
 use crate::runtime::process;
 use crate::runtime::workers::{self, Errand};
+use crate::trace::DeviceClock;
 use crate::{Error, ErrorKind, Result, limits};
 
 pub struct Context {
@@ -28,6 +29,7 @@ pub struct Context {
     pub staging: AtomicUsize,
     /// The weight of work after which a queue makes a driver event, to see progress.
     pub mark_stride: u64,
+    pub clock: DeviceClock,
     lost: OnceLock<Error>,
     unreported: Mutex<Vec<Error>>,
     driver: Deferred<AnyDevice>,
@@ -51,6 +53,7 @@ impl Context {
             coherent_memory: Pool::new(hardware, limits::PINNED_KEPT),
             staging: AtomicUsize::new(0),
             mark_stride: seconds.clamp(1, limits::MARK_STRIDE),
+            clock: DeviceClock::default(),
             lost: OnceLock::new(),
             unreported: Mutex::default(),
             driver,

@@ -9,6 +9,7 @@ use super::timeline::{Goal, Locked, Timeline};
 use super::wait::{self, Patience};
 use crate::memory::access::Access;
 use crate::memory::ledger;
+use crate::trace::Span;
 use crate::{ErrorKind, Result, limits};
 
 /// How a command is tied to the world beyond its own buffers.
@@ -111,6 +112,7 @@ impl Locked<'_> {
             dependencies,
             parts_issued: 0,
             spinner: None,
+            span: self.timeline.track.as_ref().map(|_| Span::new()),
         };
         let is_next = self.state.held.is_empty();
         let verdict = match is_next {
@@ -135,7 +137,10 @@ impl Locked<'_> {
         Ok(ties.observed.then(|| self.goal(seq)))
     }
 
-    fn hold(&mut self, command: Command) {
+    fn hold(&mut self, mut command: Command) {
+        if let Some(span) = &mut command.span {
+            span.was_held = true;
+        }
         self.state.held_bytes += command.operation.held_bytes();
         self.state.held.push_back(command);
     }

@@ -10,6 +10,7 @@ use super::context::Context;
 use super::work::Work;
 use crate::memory::staging::{Chunk, Staging};
 use crate::runtime::process::{self, Guarded};
+use crate::trace::Track;
 use crate::{Error, Result, limits};
 
 pub type DriverEvent = Guarded<AnyEvent>;
@@ -27,6 +28,7 @@ pub struct Flight {
     context: Arc<Context>,
     queue: Option<Guarded<AnyQueue>>,
     profiling: bool,
+    track: Option<Arc<Track>>,
     /// The commands after `completed` up to `submitted`, which keep their memory and kernels alive.
     commands: VecDeque<Command>,
     marks: VecDeque<Mark>,
@@ -47,7 +49,7 @@ pub struct Mark {
 }
 
 impl Flight {
-    pub fn new(context: &Arc<Context>, queue: Option<AnyQueue>) -> Self {
+    pub fn new(context: &Arc<Context>, queue: Option<AnyQueue>, track: Option<Arc<Track>>) -> Self {
         Self {
             submitted: 0,
             completed: 0,
@@ -55,6 +57,7 @@ impl Flight {
             context: context.clone(),
             queue: queue.map(Guarded::new),
             profiling: false,
+            track,
             commands: VecDeque::new(),
             marks: VecDeque::new(),
             staging: Staging::new(context),
@@ -166,7 +169,13 @@ impl Flight {
         Ok(())
     }
 
-    pub fn timestamp(&mut self) -> Result<Arc<DriverEvent>> {
+    /// A trace does without the times that a driver cannot give.
+    pub fn stamp_for_trace(&mut self) -> Option<Arc<DriverEvent>> {
+        let can_profile = self.context.properties().profiling;
+        can_profile.then(|| self.timestamp().ok()).flatten()
+    }
+
+    fn timestamp(&mut self) -> Result<Arc<DriverEvent>> {
         self.set_profiling(true)?;
         self.count(1);
         let event = self.call(|queue| queue.timestamp())?;
@@ -189,7 +198,7 @@ impl Flight {
         self.submitted = command.seq;
         if !self.is_busy() {
             self.completed = command.seq;
-            return;
+            return self.trace(&command);
         }
         if let Some(last) = self.marks.back_mut().filter(|m| m.issued == self.issued) {
             last.seq = command.seq;
@@ -264,10 +273,19 @@ impl Flight {
         }
         self.staging.retire(issued);
         let ended = self.commands.partition_point(|command| command.seq <= seq);
+        self.commands
+            .range(..ended)
+            .for_each(|command| self.trace(command));
         self.commands.drain(..ended);
         (self.retired, self.completed) = (issued, seq);
         if !self.is_busy() {
             self.context.hardware.queue_became_idle();
+        }
+    }
+
+    fn trace(&self, ended: &Command) {
+        if let Some(track) = &self.track {
+            track.write(ended, &self.context.clock);
         }
     }
 

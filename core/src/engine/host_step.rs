@@ -126,6 +126,7 @@ impl Locked<'_> {
                 Box::new(move || code(&Native::new(handles?, accesses)))
             }
         };
+        self.state.held[0].note_release();
         Some(HostCall { seq, code })
     }
 }

@@ -103,6 +103,9 @@ impl Locked<'_> {
         if let Operation::Host(step) = &mut command.operation {
             step.cancel();
         }
+        if let Some(span) = &mut command.span {
+            span.failed = true;
+        }
         self.fail(command.seq, cause);
         Verdict::Gone
     }
@@ -113,7 +116,7 @@ impl Locked<'_> {
         let drained = !self.state.flight.is_busy();
         let done_if = |done: bool| Ok(if done { Issued::All } else { Issued::NotYet });
         match &mut command.operation {
-            Operation::Barrier => Ok(Issued::All),
+            Operation::Barrier if drained || command.span.is_none() => Ok(Issued::All),
             Operation::Host(step) if drained => step.progress(&mut self.state.flight),
             Operation::Host(_) => Ok(Issued::NotYet),
             Operation::WaitSignal(signal, value) => done_if(drained && signal.load() >= *value),
@@ -132,11 +135,17 @@ impl Locked<'_> {
             if !self.state.flight.has_room() {
                 return Ok(Issued::NotYet);
             }
+            if let Some(span) = command.note_release() {
+                span.start = self.state.flight.stamp_for_trace();
+            }
             let Some(parts_left) = self.state.flight.issue_part(command)? else {
                 return Ok(Issued::NotYet);
             };
             command.parts_issued += 1;
             if parts_left == 0 {
+                if let Some(span) = &mut command.span {
+                    span.end = self.state.flight.stamp_for_trace();
+                }
                 return Ok(Issued::All);
             }
             self.mark_if_due();

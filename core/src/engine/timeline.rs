@@ -8,13 +8,14 @@ use std::task::Waker;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use polyqueue_backends::Device as _;
+use polyqueue_backends::{AnyQueue, Device as _};
 
 use super::command::Command;
 use super::context::Context;
 use super::flight::Flight;
 use super::wait::HostWait;
 use crate::runtime::{process, unique_id, workers};
+use crate::trace::Track;
 use crate::{Error, ErrorKind, Result};
 
 /// Longer than any healthy holder keeps a timeline's lock.
@@ -24,6 +25,7 @@ pub struct Timeline {
     pub id: u64,
     pub label: String,
     pub context: Arc<Context>,
+    pub track: Option<Arc<Track>>,
     /// What the running host function, if any, is itself waiting for.
     pub host_wait: Mutex<Option<HostWait>>,
     state: Mutex<State>,
@@ -129,21 +131,30 @@ pub enum Watcher {
 impl Timeline {
     pub fn open(context: &Arc<Context>, label: String) -> Result<Arc<Self>> {
         let queue = context.call(|device| device.create_queue())?;
-        let timeline = Self::new(context, label, Flight::new(context, Some(queue)));
+        let trace = context.settings.trace;
+        let track = trace.map(|file| Track::new(file, format!("{label} on {}", context.hardware)));
+        let timeline = Self::new(context, label, Some(queue), track);
         context.hardware.register(&timeline);
         Ok(timeline)
     }
 
     /// A timeline with no driver behind it, which moves only while someone watches it.
     pub fn detached(context: &Arc<Context>, label: String) -> Arc<Self> {
-        Self::new(context, label, Flight::new(context, None))
+        Self::new(context, label, None, None)
     }
 
-    fn new(context: &Arc<Context>, label: String, flight: Flight) -> Arc<Self> {
+    fn new(
+        context: &Arc<Context>,
+        label: String,
+        queue: Option<AnyQueue>,
+        track: Option<Arc<Track>>,
+    ) -> Arc<Self> {
+        let flight = Flight::new(context, queue, track.clone());
         Arc::new(Self {
             id: unique_id(),
             label,
             context: context.clone(),
+            track,
             host_wait: Mutex::new(None),
             state: Mutex::new(State {
                 enqueued: 0,

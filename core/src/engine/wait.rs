@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::explain::{self, Chain, StallClock};
 use super::timeline::{Goal, Point, Watcher};
 use crate::runtime::{process, unique_id};
-use crate::{Result, limits};
+use crate::{Result, limits, trace};
 
 #[derive(Clone, Copy)]
 pub enum Patience {
@@ -125,7 +125,15 @@ impl Wake for Unpark {
 
 pub fn wait(goal: &Goal, patience: Patience) -> Result<()> {
     process::check()?;
-    let outcome = goal.outcome().unwrap_or_else(|| block(goal, patience));
+    let outcome = goal.outcome().unwrap_or_else(|| {
+        let trace = goal.point.timeline.context.settings.trace;
+        let began = trace.map(|file| (file, Instant::now()));
+        let outcome = block(goal, patience);
+        if let Some((file, began)) = began {
+            trace::note_wait(file, &goal.point, began);
+        }
+        outcome
+    });
     outcome.map_err(|error| error.report())
 }
 

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use polyqueue_backends::{self as backends, Device as _, Source};
 use polyqueue_frontend::{Input, Unit};
 
+use super::cache::Cache;
 use super::program::Parts;
 use crate::engine::context::Context;
 use crate::runtime::process;
@@ -28,7 +29,7 @@ fn build_here(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
     let mut refusal: Option<Error> = None;
     for (format, code) in &parts.native {
         let format = *format;
-        match load(context, &Source::Native { format, code }) {
+        match context.call(|device| device.build(&Source::Native { format, code }, None)) {
             Err(error) if error.kind() == ErrorKind::Unsupported => refusal = Some(error),
             module => return Module::new(context, module?, signatures, false),
         }
@@ -36,9 +37,12 @@ fn build_here(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
     let Some(unit) = &unit else {
         return Err(refusal.expect("a program has source or native code"));
     };
-    let host_kernels = &parts.host_kernels;
-    let module = load(context, &Source::Portable { unit, host_kernels })?;
-    Module::new(context, module, signatures, true)
+    Module::new(
+        context,
+        build_portable(context, unit, parts)?,
+        signatures,
+        true,
+    )
 }
 
 fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
@@ -70,8 +74,28 @@ fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
     Ok(Some(unit))
 }
 
-fn load(context: &Arc<Context>, source: &Source<'_>) -> Result<Box<dyn backends::Module>> {
-    context.call(|device| device.build(source, None))
+fn build_portable(
+    context: &Arc<Context>,
+    unit: &Unit,
+    parts: &Parts,
+) -> Result<Box<dyn backends::Module>> {
+    let host_kernels = &parts.host_kernels;
+    let source = Source::Portable { unit, host_kernels };
+    let cache: Option<Cache> = context.settings.cache.as_deref().and_then(Cache::open);
+    context.call(|device| {
+        let Some(cache) = cache else {
+            return device.build(&source, None);
+        };
+        let key = device.cache_key(unit);
+        let cached: Option<Vec<u8>> = cache.load(&key);
+        let module = device.build(&source, cached.as_deref())?;
+        if cached.is_none()
+            && let Ok(Some(binary)) = module.binary()
+        {
+            cache.store(&key, &binary);
+        }
+        Ok(module)
+    })
 }
 
 /// The modules that a device remembers, each for as long as its program lives.

@@ -2,6 +2,7 @@
 
 pub mod args;
 pub mod build;
+pub mod cache;
 pub mod grid;
 pub mod host;
 pub mod module;

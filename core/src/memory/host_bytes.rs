@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::parallel_copy;
 use crate::runtime::process;
 use crate::{Error, Result};
 
@@ -47,7 +48,7 @@ impl HostBytes {
         let from = store.place.at(range.start);
         let from = from.ok_or_else(|| Error::out_of_host_memory(range.len()))?;
         // SAFETY: the lock keeps the source alive, and the caller vouches for the rest.
-        unsafe { to.copy_from_nonoverlapping(from, range.len()) };
+        unsafe { parallel_copy::copy(from, to, range.len()) };
         store.taken = range.end;
         Ok(())
     }
@@ -60,7 +61,7 @@ impl HostBytes {
         let mut store = self.0.lock();
         if let Some(to) = store.place.at(range.start) {
             // SAFETY: the lock keeps the target alive, and the caller vouches for the rest.
-            unsafe { to.copy_from_nonoverlapping(from, range.len()) };
+            unsafe { parallel_copy::copy(from, to, range.len()) };
         }
     }
 }

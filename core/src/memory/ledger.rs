@@ -16,6 +16,8 @@ use crate::engine::timeline::{Point, Timeline};
 /// For how many uses after memory has crossed queues its commands get driver events.
 const USES_AFTER_CROSSING: u8 = 16;
 
+const MOST_TRACED_READERS: usize = 64;
+
 pub struct Ledger {
     /// Covers the allocation without gaps, by start.
     segments: BTreeMap<usize, Segment>,
@@ -186,8 +188,11 @@ impl Segment {
     /// Returns whether the use conflicts with an unfinished one of another queue.
     fn enter(&mut self, user: &User<'_>, conflict: &mut impl FnMut(&Point, Reason)) -> bool {
         let mine = |point: &Point| point.is_on(user.timeline);
-        self.writer.take_if(|writer| writer.has_ended());
-        self.readers.retain(|r| mine(r) || !r.has_ended());
+        // A trace shows dependencies on work that has ended too.
+        let keep_ended = user.timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS;
+        let is_moot = |point: &Point| !keep_ended && point.has_ended();
+        self.writer.take_if(|writer| is_moot(writer));
+        self.readers.retain(|r| mine(r) || !is_moot(r));
         let mut crossed = false;
         // A queue that is among the readers has been ordered behind the writer already.
         let own_read: Option<usize> = self.readers.iter().position(mine);

@@ -5,6 +5,7 @@ pub mod allocation;
 pub mod buffer;
 pub mod host_bytes;
 pub mod ledger;
+mod parallel_copy;
 pub mod pinned;
 pub mod pool;
 pub mod staging;

@@ -1,0 +1,157 @@
+//! One queue's commands in the trace.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::DeviceClock;
+use super::file::{QUEUES, Quoted, TraceFile};
+use crate::engine::command::Command;
+use crate::engine::flight::DriverEvent;
+use crate::runtime::unique_id;
+
+/// How many ended commands an arrow can still start from.
+const REMEMBERED: usize = 16_384;
+
+/// A command held for less is one whose producer was just being asked for an event.
+const SHORTEST_HOLD_MICROS: f64 = 20.0;
+
+/// The times of one command.
+pub struct Span {
+    enqueued: Instant,
+    pub was_held: bool,
+    /// When it went to the driver, or began to run on the host.
+    pub released: Option<Instant>,
+    pub start: Option<Arc<DriverEvent>>,
+    pub end: Option<Arc<DriverEvent>>,
+    pub failed: bool,
+}
+
+impl Span {
+    pub fn new() -> Box<Self> {
+        Box::new(Self {
+            enqueued: Instant::now(),
+            was_held: false,
+            released: None,
+            start: None,
+            end: None,
+            failed: false,
+        })
+    }
+}
+
+pub struct Track {
+    file: &'static TraceFile,
+    id: u64,
+    history: Mutex<History>,
+}
+
+#[derive(Default)]
+struct History {
+    /// The number of the last command written, and the times of those up to it.
+    last: u64,
+    times: VecDeque<Range<f64>>,
+    /// Arrows that wait for their command to be written: its number, their id, and where they end.
+    arrows: Vec<(u64, u64, f64)>,
+}
+
+impl Track {
+    pub fn new(file: &'static TraceFile, name: String) -> Arc<Self> {
+        let (id, history) = (unique_id(), Mutex::default());
+        file.name_track(QUEUES, id, name);
+        Arc::new(Self { file, id, history })
+    }
+
+    /// Writes a command that has ended. Commands come in order.
+    pub fn write(&self, command: &Command, clock: &DeviceClock) {
+        let Some(span) = &command.span else { return };
+        let (file, track, seq) = (self.file, self.id, command.seq);
+        let now = Instant::now();
+        let bounds = file.micros(span.released.unwrap_or(now))..file.micros(now);
+        let stamps = span.start.clone().zip(span.end.clone());
+        let measured = stamps.and_then(|(start, end)| clock.place(&[start, end], bounds.clone()));
+        let source = if measured.is_some() { "device" } else { "host" };
+        let time = self.remember(seq, measured.unwrap_or(bounds.clone()));
+        let name = Quoted(&command.operation);
+        file.write(format_args!(
+            r#"{{"ph":"X","cat":"command","name":{name},"pid":{QUEUES},"tid":{track},"ts":{:.3},"dur":{:.3},"args":{{"command":{seq},"clock":"{source}","failed":{}}}}}"#,
+            time.start,
+            time.end - time.start,
+            span.failed,
+        ));
+        let enqueued = file.micros(span.enqueued);
+        if span.was_held && bounds.start - enqueued >= SHORTEST_HOLD_MICROS {
+            let id = unique_id();
+            for (phase, at) in [('b', enqueued), ('e', bounds.start)] {
+                file.write(format_args!(
+                    r#"{{"ph":"{phase}","cat":"held","name":"held","id":{id},"pid":{QUEUES},"tid":{track},"ts":{at:.3},"args":{{"command":{seq},"operation":{name}}}}}"#
+                ));
+            }
+        }
+        self.start_waiting_arrows(seq, &time);
+        for dependency in &command.dependencies {
+            let point = &dependency.goal.point;
+            let producer = point
+                .timeline
+                .track
+                .as_ref()
+                .filter(|other| other.id != track);
+            let (id, end) = (unique_id(), middle(&time));
+            if producer.is_some_and(|producer| producer.start_arrow(point.seq, id, end)) {
+                self.arrow('f', id, end);
+            }
+        }
+    }
+
+    /// Keeps a command's time, moved behind the last so that slices of a track never overlap.
+    fn remember(&self, seq: u64, time: Range<f64>) -> Range<f64> {
+        // Wide enough to hold an arrow's end, and to survive rounding.
+        const LEAST_MICROS: f64 = 0.01;
+        let mut history = self.history.lock();
+        let free = history
+            .times
+            .back()
+            .map_or(0.0, |last| last.end + LEAST_MICROS);
+        let start = time.start.max(free);
+        let time = start..time.end.max(start + LEAST_MICROS);
+        if history.times.len() == REMEMBERED {
+            history.times.pop_front();
+        }
+        history.times.push_back(time.clone());
+        history.last = seq;
+        time
+    }
+
+    /// Starts an arrow at command `seq`, now or when that is written. False if it is forgotten.
+    fn start_arrow(&self, seq: u64, id: u64, end: f64) -> bool {
+        let mut history = self.history.lock();
+        let Some(age) = history.last.checked_sub(seq) else {
+            history.arrows.push((seq, id, end));
+            return true;
+        };
+        let time = history.times.iter().nth_back(age as usize);
+        time.map(|time| self.arrow('s', id, middle(time).min(end)))
+            .is_some()
+    }
+
+    fn start_waiting_arrows(&self, seq: u64, time: &Range<f64>) {
+        let mut history = self.history.lock();
+        for (_, id, end) in history.arrows.extract_if(.., |(from, ..)| *from <= seq) {
+            self.arrow('s', id, middle(time).min(end));
+        }
+    }
+
+    fn arrow(&self, phase: char, id: u64, at: f64) {
+        self.file.write(format_args!(
+            r#"{{"ph":"{phase}","bp":"e","cat":"dependency","name":"dependency","id":{id},"pid":{QUEUES},"tid":{},"ts":{at:.3}}}"#,
+            self.id
+        ));
+    }
+}
+
+fn middle(time: &Range<f64>) -> f64 {
+    time.start.midpoint(time.end)
+}
