@@ -11,7 +11,7 @@ pub fn entry_name(kernel: &str) -> String {
 pub enum Dialect {
     /// hiprtc.
     Hip,
-    /// NVRTC, for `sm_70` and later if the program uses signals.
+    /// NVRTC.
     Cuda,
 }
 

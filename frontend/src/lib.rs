@@ -7,9 +7,23 @@
 #![forbid(unsafe_code)]
 
 mod abi;
+mod analysis;
+mod builtins;
+mod cpp;
 mod error;
+mod lexer;
+mod limits;
+mod literal;
+mod opencl;
+mod operator;
+mod parser;
+mod preprocess;
 mod signature;
+mod source;
+mod tree;
+mod types;
 
+use std::fmt;
 use std::path::PathBuf;
 
 pub use abi::{
@@ -34,31 +48,49 @@ pub struct Input<'a> {
 }
 
 /// Preprocesses, parses and type-checks a program.
-pub fn parse(_input: &Input<'_>) -> Result<Unit, Error> {
-    Err(Error {
-        file: "source".into(),
-        line: 1,
-        column: 1,
-        message: "this version cannot parse OpenCL C".into(),
-        excerpt: String::new(),
+pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
+    limits::with_deep_stack(|| {
+        let mut files = source::Files::default();
+        let unit = preprocess::preprocess(input, &mut files).and_then(|source| {
+            let program = parser::parse(&source, input.double)?;
+            let analysis = analysis::analyse(&program)?;
+            let opencl = opencl::write(&source.tokens, &files, &program, &analysis);
+            Ok(Unit {
+                opencl,
+                program,
+                analysis,
+            })
+        });
+        unit.map_err(|fault| files.explain(fault))
     })
 }
 
 /// A preprocessed and parsed program.
-#[derive(Debug)]
 pub struct Unit {
-    kernels: Vec<Signature>,
+    opencl: String,
+    program: tree::Program,
+    analysis: analysis::Analysis,
+}
+
+impl fmt::Debug for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unit")
+            .field("kernels", &self.kernels())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Unit {
     /// The program's kernels, in source order.
     pub fn kernels(&self) -> &[Signature] {
-        &self.kernels
+        &self.analysis.signatures
     }
 
     /// The bytes of `local` variables that the kernel of this name declares; 0 if there is none.
-    pub fn local_memory(&self, _kernel: &str) -> usize {
-        0
+    pub fn local_memory(&self, kernel: &str) -> usize {
+        let mut kernels = self.analysis.kernels.iter();
+        let found = kernels.find(|own| *self.program.functions[own.function].name == *kernel);
+        found.map_or(0, |kernel| kernel.local_bytes as usize)
     }
 
     /// Preprocessed OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
@@ -74,11 +106,11 @@ impl Unit {
     ///    whole groups; the extra work-items return at once.
     ///
     /// Launch with no global offset. The text needs no build option, except that a program with
-    /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
+    /// signals should get `-cl-std=CL3.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
     /// otherwise volatile accesses with a fence.
     pub fn opencl(&self) -> String {
-        String::new()
+        self.opencl.clone()
     }
 
     /// Self-contained C++ for hiprtc or NVRTC, to be compiled with [`GPU_FLAGS`].
@@ -96,14 +128,14 @@ impl Unit {
     /// argument; it is declared as `extern __shared__ … pq_shared[]`, and `local` variables are
     /// static `__shared__` ones. Work-items beyond `global` return at once. A grid with more groups
     /// than the driver takes is launched in boxes that differ only in `first_group`.
-    pub fn gpu_cpp(&self, _dialect: Dialect) -> String {
-        String::new()
+    pub fn gpu_cpp(&self, dialect: Dialect) -> String {
+        limits::with_deep_stack(|| cpp::write(&self.program, &self.analysis, Some(dialect)))
     }
 
     /// Self-contained C++ for g++ or clang++, to be compiled with [`HOST_FLAGS`].
     ///
     /// Each kernel is a [`HostEntry`] named by [`entry_name`]. Barriers need nothing of the caller.
     pub fn host_cpp(&self) -> String {
-        String::new()
+        limits::with_deep_stack(|| cpp::write(&self.program, &self.analysis, None))
     }
 }

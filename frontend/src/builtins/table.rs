@@ -1,0 +1,136 @@
+//! The signatures of the built-in functions.
+//!
+//! A pattern is the result and then the parameters, for every type `T` of its row:
+//!
+//! | code | type |
+//! |---|---|
+//! | `T`, `S` | the generic type, and its lane |
+//! | `N`, `U`, `W` | as many lanes as `T`: signed, unsigned, and of twice the size |
+//! | `I`, `R` | as many `int`s as `T` has lanes, and the result of comparing `T`s |
+//! | `i`, `u`, `z`, `h`, `e`, `v` | `int`, `uint`, `size_t`, `half`, `event_t`, `void` |
+//! | `G` | the signal whose word is `T` |
+//! | `&`, `*`, `@` | before a code, a pointer: to read, to write, and `global` or `local` to write |
+
+use super::Form::{self, *};
+use crate::types::Scalar::{self, *};
+
+pub struct Row {
+    /// Separated by spaces.
+    pub names: &'static str,
+    pub lanes: &'static [Scalar],
+    pub widths: &'static [u8],
+    pub patterns: &'static [&'static str],
+    pub form: Form,
+}
+
+const NUMBERS: &[Scalar] = &[
+    Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double,
+];
+const INTEGERS: &[Scalar] = NUMBERS.split_at(8).0;
+const FLOATS: &[Scalar] = &[Float, Double];
+const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
+const ANY: &[u8] = &[1, 2, 3, 4, 8, 16];
+const VECTORS: &[u8] = &[2, 3, 4, 8, 16];
+const POINTS: &[u8] = &[1, 2, 3, 4];
+
+const fn row(
+    names: &'static str,
+    lanes: &'static [Scalar],
+    widths: &'static [u8],
+    patterns: &'static [&'static str],
+    form: Form,
+) -> Row {
+    Row {
+        names,
+        lanes,
+        widths,
+        patterns,
+        form,
+    }
+}
+
+const fn fixed(names: &'static str, patterns: &'static [&'static str], form: Form) -> Row {
+    row(names, &[Int], &[1], patterns, form)
+}
+
+#[rustfmt::skip]
+pub const ROWS: &[Row] = &[
+    fixed("get_work_dim", &["u"], WithIds),
+    fixed("get_global_id get_global_size get_global_offset get_local_id get_local_size \
+           get_group_id get_num_groups", &["z u"], WithIds),
+    fixed("barrier", &["v u"], Barrier),
+    fixed("mem_fence read_mem_fence write_mem_fence", &["v u"], Whole),
+    fixed("wait_group_events", &["v i *e"], Barrier),
+    row("async_work_group_copy", NUMBERS, ANY, &["e @T &T z e"], WithIds),
+    row("async_work_group_strided_copy", NUMBERS, ANY, &["e @T &T z z e"], WithIds),
+    row("prefetch", NUMBERS, ANY, &["v &T z"], Whole),
+
+    row("acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erf erfc \
+         exp exp2 exp10 expm1 fabs floor lgamma log log2 log10 log1p logb rint round rsqrt sin \
+         sinh sinpi sqrt tan tanh tanpi tgamma trunc degrees radians sign",
+        FLOATS, ANY, &["T T"], EachLane),
+    row("atan2 atan2pi copysign fdim fmod hypot maxmag minmag nextafter pow powr remainder",
+        FLOATS, ANY, &["T T T"], EachLane),
+    row("fmax fmin", FLOATS, ANY, &["T T T", "T T S"], EachLane),
+    row("fma mad", FLOATS, ANY, &["T T T T"], EachLane),
+    row("fract modf sincos", FLOATS, ANY, &["T T *T"], EachLane),
+    row("frexp lgamma_r", FLOATS, ANY, &["T T *I"], EachLane),
+    row("remquo", FLOATS, ANY, &["T T T *I"], EachLane),
+    row("ilogb", FLOATS, ANY, &["I T"], EachLane),
+    row("ldexp", FLOATS, ANY, &["T T I", "T T i"], EachLane),
+    row("pown rootn", FLOATS, ANY, &["T T I"], EachLane),
+    row("nan", FLOATS, ANY, &["T U"], EachLane),
+    row("native_cos native_exp native_exp2 native_exp10 native_log native_log2 native_log10 \
+         native_recip native_rsqrt native_sin native_sqrt native_tan",
+        &[Float], ANY, &["T T"], EachLane),
+    row("native_divide native_powr", &[Float], ANY, &["T T T"], EachLane),
+    row("half_cos half_exp half_exp2 half_exp10 half_log half_log2 half_log10 half_recip \
+         half_rsqrt half_sin half_sqrt half_tan", &[Float], ANY, &["T T"], EachLane),
+    row("half_divide half_powr", &[Float], ANY, &["T T T"], EachLane),
+
+    row("abs", INTEGERS, ANY, &["U T"], EachLane),
+    row("abs_diff", INTEGERS, ANY, &["U T T"], EachLane),
+    row("clz popcount", INTEGERS, ANY, &["T T"], EachLane),
+    row("add_sat sub_sat hadd rhadd mul_hi rotate", INTEGERS, ANY, &["T T T"], EachLane),
+    row("mad_hi mad_sat", INTEGERS, ANY, &["T T T T"], EachLane),
+    row("upsample", INTEGERS.split_at(6).0, ANY, &["W T U"], EachLane),
+    row("mul24", &[Int, UInt], ANY, &["T T T"], EachLane),
+    row("mad24", &[Int, UInt], ANY, &["T T T T"], EachLane),
+
+    row("max min", NUMBERS, ANY, &["T T T", "T T S"], EachLane),
+    row("clamp", NUMBERS, ANY, &["T T T T", "T T S S"], EachLane),
+    row("mix", FLOATS, ANY, &["T T T T", "T T T S"], EachLane),
+    row("step", FLOATS, ANY, &["T T T", "T S T"], EachLane),
+    row("smoothstep", FLOATS, ANY, &["T T T T", "T S S T"], EachLane),
+
+    row("cross", FLOATS, &[3, 4], &["T T T"], Whole),
+    row("dot distance", FLOATS, POINTS, &["S T T"], Whole),
+    row("length", FLOATS, POINTS, &["S T"], Whole),
+    row("normalize", FLOATS, POINTS, &["T T"], Whole),
+    row("fast_distance", &[Float], POINTS, &["S T T"], Whole),
+    row("fast_length", &[Float], POINTS, &["S T"], Whole),
+    row("fast_normalize", &[Float], POINTS, &["T T"], Whole),
+
+    row("isequal isnotequal isgreater isgreaterequal isless islessequal islessgreater isordered \
+         isunordered", FLOATS, ANY, &["R T T"], EachLaneTest),
+    row("isfinite isinf isnan isnormal signbit", FLOATS, ANY, &["R T"], EachLaneTest),
+    row("any all", &[Char, Short, Int, Long], ANY, &["i T"], Whole),
+    row("bitselect", NUMBERS, ANY, &["T T T T"], EachLane),
+    row("select", NUMBERS, ANY, &["T T T N", "T T T U"], EachLane),
+
+    // The width is part of these names, and so is the rounding of a store.
+    row("vload", NUMBERS, VECTORS, &["T z &S"], Whole),
+    row("vstore", NUMBERS, VECTORS, &["v T z *S"], Whole),
+    row("vload_half vloada_half", &[Float], ANY, &["T z &h"], Whole),
+    row("vstore_half vstorea_half", FLOATS, ANY, &["v T z *h"], Whole),
+
+    // Each also has the name `atom_…`.
+    row("atomic_add atomic_sub atomic_min atomic_max atomic_and atomic_or atomic_xor",
+        WORDS, &[1], &["T @T T"], Whole),
+    row("atomic_xchg", &[Int, UInt, Long, ULong, Float], &[1], &["T @T T"], Whole),
+    row("atomic_inc atomic_dec", WORDS, &[1], &["T @T"], Whole),
+    row("atomic_cmpxchg", WORDS, &[1], &["T @T T T"], Whole),
+
+    row("pq_load", &[UInt, ULong], &[1], &["T &G"], Whole),
+    row("pq_store", &[UInt, ULong], &[1], &["v @G T"], Whole),
+];

@@ -1,0 +1,246 @@
+//! Expressions as C++. Every result can be the operand of a postfix operator.
+
+use std::collections::BTreeMap;
+
+use super::{Writer, scalar_name, type_name};
+use crate::builtins::{Builtin, Form};
+use crate::literal;
+use crate::operator::Op;
+use crate::tree::{Expr, ExprKind};
+use crate::types::{BOOL, Scalar, Space, Ty};
+
+fn is_volatile(expr: &Expr) -> bool {
+    expr.place.is_some_and(|place| place.is_volatile) && !matches!(expr.kind, ExprKind::Swizzle(..))
+}
+
+fn integer(value: i128, ty: &Ty) -> String {
+    match ty {
+        Ty::Scalar(Scalar::Int) if value >= 0 => value.to_string(),
+        _ if value >= 0 => format!("(({}){value}ull)", type_name(ty)),
+        _ => format!("(({})(-{}ll - 1))", type_name(ty), -value - 1),
+    }
+}
+
+fn float(value: f64, ty: &Ty) -> String {
+    if value.is_nan() {
+        format!("(({})PQ_NAN)", type_name(ty))
+    } else if value.is_infinite() {
+        format!(
+            "(({}){}PQ_INFINITY)",
+            type_name(ty),
+            if value < 0.0 { "-" } else { "" }
+        )
+    } else if *ty == Ty::Scalar(Scalar::Float) {
+        format!("({:e}f)", value as f32)
+    } else {
+        format!("({value:e})")
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn value(&mut self, expr: &Expr) -> String {
+        let text = self.place(expr);
+        match expr.ty {
+            _ if !is_volatile(expr) => text,
+            Ty::Vector(..) | Ty::Record(_) => format!("pq_read_volatile(&{text})"),
+            _ => format!("(*({} volatile*)&{text})", type_name(&expr.ty)),
+        }
+    }
+
+    pub(super) fn values(&mut self, all: &[Expr]) -> Vec<String> {
+        all.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    pub(super) fn variable(&self, id: usize) -> String {
+        let (variable, name) = (&self.program.variables[id], self.variable_name(id));
+        let ty = || type_name(&variable.ty);
+        match self.locals.get(&id) {
+            Some(offset) if self.dialect.is_none() => {
+                format!("(*({}*)(pq.memory + {offset}))", ty())
+            }
+            _ if variable.qualifiers.space == Space::Constant => {
+                format!("const_cast<{}&>({name})", ty())
+            }
+            _ if self.is_in_frame(id) => format!("pq_item.{name}"),
+            _ => name,
+        }
+    }
+
+    /// Like [`Self::value`], without the access that `volatile` asks for.
+    fn place(&mut self, expr: &Expr) -> String {
+        if let Some(text) = self.pausing_expression(expr) {
+            return text;
+        }
+        let ty = &expr.ty;
+        match &expr.kind {
+            ExprKind::Integer(value) => integer(*value, ty),
+            ExprKind::Float(value) => float(*value, ty),
+            ExprKind::String(bytes) => format!("{{{}}}", literal::quote(bytes)),
+            ExprKind::Variable(id) => self.variable(*id),
+            ExprKind::Negate(of) => self.each_lane(ty, &[of], true, |_, x| format!("(-{})", x[0])),
+            ExprKind::Binary(op, a, b) if ty.is_vector() => self.vector_binary(*op, a, b, ty),
+            ExprKind::Binary(op, a, b) if op.compares() || op.is_logical() => {
+                format!("int({})", self.binary(*op, a, b))
+            }
+            ExprKind::Binary(op, a, b) => format!("({})", self.binary(*op, a, b)),
+            ExprKind::Assign(target, value) => self.assign(target, value),
+            ExprKind::Conditional(all) => {
+                let [test, yes, no] = [0, 1, 2].map(|index| self.value(&all[index]));
+                format!("({test} ? {yes} : {no})")
+            }
+            ExprKind::Sequence(all) => format!("({})", self.values(all).join(", ")),
+            ExprKind::Cast(of) => self.cast(of, ty),
+            ExprKind::AddressOf(of) => format!("(&{})", self.place(of)),
+            ExprKind::Deref(pointer) => format!("(*{})", self.value(pointer)),
+            ExprKind::Member(of, index) => {
+                format!("{}.{}", self.place(of), self.field_name(&of.ty, *index))
+            }
+            ExprKind::Lane(of, index) => format!("{}.s[{}]", self.place(of), self.value(index)),
+            ExprKind::Swizzle(of, lanes) => self.swizzle(of, lanes, ty),
+            ExprKind::Vector(parts) => self.vector(parts, ty),
+            ExprKind::Aggregate(elements) => self.aggregate(elements, ty),
+            ExprKind::Call(id, arguments) => {
+                let mut arguments = self.values(arguments);
+                if self.analysis.facts[*id].reads_ids {
+                    arguments.insert(0, "pq".into());
+                }
+                format!("{}({})", self.function_name(*id), arguments.join(", "))
+            }
+            ExprKind::Builtin(builtin, arguments) => self.builtin(builtin, arguments, ty),
+        }
+    }
+
+    /// Without parentheses around it. A chain like `a + b - c` gets none within it either, since
+    /// clang allows only 256 levels of them.
+    fn binary(&mut self, op: Op, a: &Expr, b: &Expr) -> String {
+        let inner = match &a.kind {
+            ExprKind::Cast(inner) if op.is_logical() => inner,
+            _ => a,
+        };
+        let left = match &inner.kind {
+            ExprKind::Binary(own, x, y)
+                if own.precedence() == op.precedence() && !op.compares() && !self.pauses(a) =>
+            {
+                self.binary(*own, x, y)
+            }
+            _ => self.value(a),
+        };
+        let right = self.value(b);
+        let is_void = |ty: &Ty| matches!(ty, Ty::Pointer(to, _) if **to == Ty::Void);
+        match (is_void(&a.ty), is_void(&b.ty), &a.ty) {
+            (true, true, _) => format!("(char*){left} {} (char*){right}", op.text()),
+            (true, _, _) => format!("(void*)((char*){left} {} {right})", op.text()),
+            (_, true, _) => format!("(void*)({left} + (char*){right})"),
+            (_, _, Ty::Scalar(ty)) => self.scalar_binary(op, *ty, &left, &right, b.integer()),
+            _ => format!("{left} {} {right}", op.text()),
+        }
+    }
+
+    /// `known` is the right operand's value, if it is an integer literal.
+    pub(super) fn scalar_binary(
+        &self,
+        op: Op,
+        ty: Scalar,
+        a: &str,
+        b: &str,
+        known: Option<i128>,
+    ) -> String {
+        let may_trap = !ty.is_float() && known.is_none_or(|divisor| matches!(divisor, 0 | -1));
+        match op {
+            Op::Shl | Op::Shr => format!("{a} {} ({b} & {})", op.text(), ty.bits() - 1),
+            Op::Div if may_trap => format!("pq_quotient<{}>({a}, {b})", scalar_name(ty)),
+            Op::Rem if may_trap => format!("pq_modulo<{}>({a}, {b})", scalar_name(ty)),
+            Op::Mul if ty.is_float() && self.program.no_contraction => {
+                format!("pq_product({a}, {b})")
+            }
+            _ => format!("{a} {} {b}", op.text()),
+        }
+    }
+
+    fn assign(&mut self, target: &Expr, value: &Expr) -> String {
+        let text = self.value(value);
+        match &target.kind {
+            ExprKind::Swizzle(of, lanes) => {
+                let function = self.lane_setter(&of.ty, lanes, &target.ty);
+                format!("{function}(&{}, {text})", self.place(of))
+            }
+            _ if is_volatile(target) => {
+                let ty = type_name(&target.ty);
+                format!("pq_write_volatile<{ty}>(&{}, {text})", self.place(target))
+            }
+            _ => format!("({} = {text})", self.place(target)),
+        }
+    }
+
+    fn cast(&mut self, of: &Expr, to: &Ty) -> String {
+        let name = type_name(to);
+        match (&of.kind, &of.ty, to) {
+            (_, Ty::Array(..), _) => format!("(+{}.e)", self.place(of)),
+            (_, _, Ty::Vector(..)) => self.each_lane(to, &[of], true, |_, x| x[0].clone()),
+            (ExprKind::Binary(op, a, b), _, &BOOL)
+                if (op.compares() || op.is_logical()) && !self.pauses(of) =>
+            {
+                format!("({})", self.binary(*op, a, b))
+            }
+            (_, Ty::Pointer(..), Ty::Scalar(_)) => {
+                format!("(({name})(pq_ulong){})", self.value(of))
+            }
+            _ => format!("(({name}){})", self.value(of)),
+        }
+    }
+
+    fn aggregate(&mut self, elements: &BTreeMap<u64, Expr>, ty: &Ty) -> String {
+        let is_union = matches!(ty, Ty::Record(id) if self.program.records.all[*id].is_union);
+        let mut texts = Vec::new();
+        for (&index, element) in elements {
+            let text = self.value(element);
+            if is_union && index > 0 {
+                texts.push(format!(".{} = {text}", self.field_name(ty, index as usize)));
+            } else {
+                texts.resize(index as usize, "{}".into());
+                texts.push(text);
+            }
+        }
+        match ty {
+            Ty::Array(..) => format!("{}{{{{{}}}}}", type_name(ty), texts.join(", ")),
+            _ => format!("{}{{{}}}", type_name(ty), texts.join(", ")),
+        }
+    }
+
+    fn builtin(&mut self, builtin: &Builtin, arguments: &[Expr], ty: &Ty) -> String {
+        let told = match (builtin.form, ty.lanes()) {
+            (Form::EachLane, Some((lane, _))) => scalar_name(lane),
+            _ => type_name(ty),
+        };
+        let told = builtin.is_told_result.then_some(told);
+        let options = builtin.options.iter().map(u8::to_string);
+        let template = told
+            .into_iter()
+            .chain(options)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let mut function = format!("pq_{}", builtin.name);
+        if !template.is_empty() {
+            function += &format!("<{template}>");
+        }
+        match builtin.form {
+            Form::EachLane | Form::EachLaneTest => {
+                let sign = if builtin.form == Form::EachLaneTest && ty.is_vector() {
+                    "-"
+                } else {
+                    ""
+                };
+                let operands: Vec<&Expr> = arguments.iter().collect();
+                let call =
+                    |_: &Self, lanes: &[String]| format!("{sign}{function}({})", lanes.join(", "));
+                self.each_lane(ty, &operands, false, call)
+            }
+            Form::Whole => format!("{function}({})", self.values(arguments).join(", ")),
+            Form::WithIds => {
+                let all = [vec!["pq".into()], self.values(arguments)].concat();
+                format!("{function}({})", all.join(", "))
+            }
+            Form::Barrier => format!("({}, __syncthreads())", self.values(arguments).join(", ")),
+        }
+    }
+}

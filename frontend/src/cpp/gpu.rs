@@ -1,0 +1,43 @@
+//! The entry points for HIP and CUDA.
+
+use super::{Writer, type_name};
+use crate::analysis::Kernel;
+use crate::{ParamKind, Signature, entry_name};
+
+impl Writer<'_> {
+    pub(super) fn gpu_entry(&mut self, kernel: &Kernel, signature: &Signature) {
+        let function = &self.program.functions[kernel.function];
+        let (mut params, mut arguments) = (String::new(), String::new());
+        for (index, (own, param)) in function.params.iter().zip(&signature.params).enumerate() {
+            let variable = &self.program.variables[own.variable];
+            let ty = type_name(&variable.ty);
+            if param.kind == ParamKind::Local {
+                params += &format!("pq_uint a{index}, ");
+                arguments += &format!(", ({ty})(pq_shared + a{index})");
+            } else {
+                let restricts = variable.qualifiers.is_restrict && param.kind != ParamKind::Value;
+                let restrict = if restricts { " __restrict__" } else { "" };
+                params += &format!("{ty}{restrict} a{index}, ");
+                arguments += &format!(", a{index}");
+            }
+        }
+        let items = signature
+            .required_group
+            .map(|size| size.map(|axis| axis as u64).iter().product());
+        let bounds = match items {
+            Some(items @ ..=1024u64) => format!(" __launch_bounds__({items})"),
+            _ => String::new(),
+        };
+        let name = entry_name(&signature.name);
+        self.line(format!(
+            "extern \"C\" __global__ void{bounds} {name}({params}pq_ids pq) {{"
+        ));
+        if !signature.observes_groups {
+            self.line("if (pq_is_padding(pq)) return;");
+        }
+        self.line(format!(
+            "{}(pq{arguments});\n}}",
+            self.function_name(kernel.function)
+        ));
+    }
+}

@@ -1,0 +1,52 @@
+#if defined(PQ_HOST)
+#define PQ_DEVICE
+#define PQ_C(name) __builtin_##name
+#define PQ_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define PQ_DEVICE __device__
+#define PQ_C(name) ::name
+#endif
+
+#define PQ_FN static PQ_DEVICE inline
+#define PQ_GENERIC template <class T> PQ_FN
+
+#if defined(PQ_CUDA)
+#define PQ_INLINE static __device__ __forceinline__
+#define PQ_COPY memcpy
+// NVRTC lacks the built-in functions for these, but folds the divisions.
+#define PQ_INFINITY (1.0f / 0.0f)
+#define PQ_NAN (-(0.0f / 0.0f))
+#else
+#define PQ_INLINE PQ_FN __attribute__((always_inline))
+#define PQ_COPY __builtin_memcpy
+#define PQ_INFINITY __builtin_huge_valf()
+#define PQ_NAN __builtin_nanf("")
+#endif
+
+#define PQ_FROM_C(own, name) \
+  template <class... A> PQ_FN float own(float x, A... rest) { return PQ_C(name##f)(x, rest...); } \
+  template <class... A> PQ_FN double own(double x, A... rest) { return PQ_C(name)(x, rest...); }
+
+#if defined(PQ_NO_CONTRACTION) && !defined(PQ_CUDA)
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#else
+#pragma GCC optimize("fp-contract=off")
+#endif
+#endif
+
+typedef signed char pq_char;
+typedef unsigned char pq_uchar;
+typedef unsigned short pq_ushort;
+typedef unsigned short pq_half;
+typedef unsigned int pq_uint;
+typedef long long pq_long;
+typedef unsigned long long pq_ulong;
+
+template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) pq_vector {
+  T s[N == 3 ? 4 : N];
+};
+
+template <class T, pq_ulong N> struct pq_array {
+  T e[N];
+};

@@ -1,0 +1,100 @@
+// What is special to HIP and CUDA: ids, atomics and signals.
+
+// `GpuGeometry`.
+struct pq_ids {
+  pq_ulong global[3], groups[3], first_group[3], dimensions;
+};
+
+extern __shared__ __attribute__((aligned(128))) char pq_shared[];
+
+PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
+  return axis == 0 ? x : axis == 1 ? y : axis == 2 ? z : beyond;
+}
+
+PQ_INLINE pq_ulong pq_get_local_id(const pq_ids&, pq_uint axis) {
+  return pq_on_axis(axis, threadIdx.x, threadIdx.y, threadIdx.z, 0);
+}
+
+PQ_INLINE pq_ulong pq_get_local_size(const pq_ids&, pq_uint axis) {
+  return pq_on_axis(axis, blockDim.x, blockDim.y, blockDim.z, 1);
+}
+
+PQ_INLINE pq_ulong pq_get_group_id(const pq_ids& pq, pq_uint axis) {
+  const pq_ulong* first = pq.first_group;
+  return pq_on_axis(axis, first[0] + blockIdx.x, first[1] + blockIdx.y, first[2] + blockIdx.z, 0);
+}
+
+PQ_INLINE pq_ulong pq_get_global_id(const pq_ids& pq, pq_uint axis) {
+  return pq_get_group_id(pq, axis) * pq_get_local_size(pq, axis) + pq_get_local_id(pq, axis);
+}
+
+PQ_INLINE pq_ulong pq_get_global_size(const pq_ids& pq, pq_uint axis) {
+  return pq_on_axis(axis, pq.global[0], pq.global[1], pq.global[2], 1);
+}
+
+PQ_INLINE pq_ulong pq_get_num_groups(const pq_ids& pq, pq_uint axis) {
+  return pq_on_axis(axis, pq.groups[0], pq.groups[1], pq.groups[2], 1);
+}
+
+// A linear launch, the commonest and the shortest per work-item, tests one axis.
+PQ_INLINE bool pq_is_padding(const pq_ids& pq) {
+  if (pq_get_global_id(pq, 0) >= pq.global[0]) return true;
+  if (pq.dimensions == 1) return false;
+  return pq_get_global_id(pq, 1) >= pq.global[1] || pq_get_global_id(pq, 2) >= pq.global[2];
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_add(T* at, T x) {
+  return atomicAdd((pq_bits<T>*)at, (pq_bits<T>)x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_and(T* at, T x) {
+  return atomicAnd((pq_bits<T>*)at, (pq_bits<T>)x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_or(T* at, T x) {
+  return atomicOr((pq_bits<T>*)at, (pq_bits<T>)x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_xor(T* at, T x) {
+  return atomicXor((pq_bits<T>*)at, (pq_bits<T>)x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_xchg(T* at, T x) {
+  return pq_as<T>(atomicExch((pq_bits<T>*)at, pq_as<pq_bits<T>>(x)));
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_cmpxchg(T* at, T expected, T x) {
+  return atomicCAS((pq_bits<T>*)at, (pq_bits<T>)expected, (pq_bits<T>)x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_min(T* at, T x) {
+  if constexpr (sizeof(T) == 4) return atomicMin(at, x);
+  else return pq_atomic_bound<Local, false>(at, x);
+}
+
+template <int Local, class T> PQ_FN T pq_atomic_max(T* at, T x) {
+  if constexpr (sizeof(T) == 4) return atomicMax(at, x);
+  else return pq_atomic_bound<Local, true>(at, x);
+}
+
+// Bit 1 is `CLK_GLOBAL_MEM_FENCE`.
+PQ_FN void pq_mem_fence(pq_uint flags) {
+  if (flags & 2) __threadfence();
+  else __threadfence_block();
+}
+
+// A volatile access bypasses the device's caches, and the fence orders the others around it.
+PQ_GENERIC T pq_load(T* signal) {
+  T value = *(volatile T*)signal;
+  __threadfence_system();
+  return value;
+}
+
+PQ_GENERIC void pq_store(T* signal, T x) {
+  __threadfence_system();
+  *(volatile T*)signal = x;
+}
+
+template <class... A> PQ_FN int pq_printf(pq_char* format, A... values) {
+  return printf((const char*)format, values...) < 0 ? -1 : 0;
+}

@@ -1,0 +1,174 @@
+//! Writes the preprocessed tokens back as OpenCL C, with the hidden parameters added.
+
+use std::collections::HashMap;
+
+use crate::analysis::{self, Analysis};
+use crate::lexer::Token;
+use crate::source::{Files, Pos};
+use crate::tree::{Edit, Parameter, Program};
+use crate::types::Ty;
+use crate::{ParamKind, literal};
+
+const GUARD: &str = " if ((get_global_id(0) >= pq_size.x) | (get_global_id(1) >= pq_size.y) \
+                     | (get_global_id(2) >= pq_size.z)) return;";
+
+/// New text for some tokens, and pragmas to put before some, by index.
+struct Rewrite<'a> {
+    tokens: &'a [Token],
+    replaced: HashMap<usize, String>,
+    pragmas: HashMap<usize, String>,
+}
+
+pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Analysis) -> String {
+    let mut rewrite = Rewrite {
+        tokens,
+        replaced: HashMap::new(),
+        pragmas: HashMap::new(),
+    };
+    for (at, edit) in &program.edits {
+        rewrite.apply(*at, edit, program, analysis);
+    }
+    for kernel in &analysis.kernels {
+        rewrite.prologue(kernel.function, program, analysis);
+    }
+    let mut text = preamble(program);
+    let mut last: Option<Pos> = None;
+    for (index, token) in tokens.iter().enumerate() {
+        let pos = token.pos;
+        if let Some(pragma) = rewrite.pragmas.get(&index) {
+            text.extend(["\n", pragma]);
+            last = None;
+        }
+        let lines_on = last.filter(|last| last.file == pos.file);
+        match lines_on.and_then(|last| pos.line.checked_sub(last.line)) {
+            Some(0) => text.push(' '),
+            Some(lines @ 1..8) => text.push_str(&"\n".repeat(lines as usize)),
+            _ => {
+                let name = literal::quote(files.name(pos.file).as_bytes());
+                let name = if lines_on.is_some() { "" } else { &name };
+                text.push_str(&format!(
+                    "\n#line {} {name}\n",
+                    pos.line.clamp(1, i32::MAX as u32)
+                ));
+            }
+        }
+        text.push_str(
+            rewrite
+                .replaced
+                .get(&index)
+                .map_or(&token.text, String::as_str),
+        );
+        last = Some(pos);
+    }
+    text + "\n"
+}
+
+fn preamble(program: &Program) -> String {
+    let wide_atomics = program.uses_long_atomics || program.uses_signals;
+    let extensions = [
+        ("cl_khr_fp64", program.uses_double),
+        ("cl_khr_int64_base_atomics", wide_atomics),
+        ("cl_khr_int64_extended_atomics", wide_atomics),
+    ];
+    let mut text = String::new();
+    for (name, _) in extensions.iter().filter(|(_, used)| *used) {
+        text += &format!("#ifdef {name}\n#pragma OPENCL EXTENSION {name} : enable\n#endif\n");
+    }
+    if program.no_contraction {
+        text += "#pragma OPENCL FP_CONTRACT OFF\n";
+    }
+    if program.uses_signals {
+        text += include_str!("signals.h");
+    }
+    text
+}
+
+/// The parameters that get a hidden offset, with their indices.
+fn offset_params(program: &Program, kernel: usize) -> impl Iterator<Item = (usize, &Parameter)> {
+    program.functions[kernel]
+        .params
+        .iter()
+        .enumerate()
+        .filter(|(_, own)| {
+            matches!(
+                analysis::param(program, own).kind,
+                ParamKind::Buffer { .. } | ParamKind::Signal
+            )
+        })
+}
+
+impl Rewrite<'_> {
+    fn apply(&mut self, at: usize, edit: &Edit, program: &Program, analysis: &Analysis) {
+        match *edit {
+            Edit::Suffix(suffix) => {
+                self.replaced
+                    .insert(at, format!("{}{suffix}", self.tokens[at].text));
+            }
+            Edit::Unroll(count) => {
+                let count = count.map(|count| format!(" {count}")).unwrap_or_default();
+                self.pragmas.insert(at, format!("#pragma unroll{count}"));
+            }
+            Edit::KernelParams(id) | Edit::KernelArguments(id) => {
+                let declares = matches!(edit, Edit::KernelParams(_));
+                let offset = |index| {
+                    if declares {
+                        format!("ulong pq_offset{index}")
+                    } else {
+                        "0".into()
+                    }
+                };
+                let mut hidden: Vec<String> = offset_params(program, id)
+                    .map(|(index, _)| offset(index))
+                    .collect();
+                if !analysis.facts[id].observes_groups {
+                    hidden.push(
+                        if declares {
+                            "ulong4 pq_size"
+                        } else {
+                            "(ulong4)(~0UL)"
+                        }
+                        .into(),
+                    );
+                }
+                let follows = !program.functions[id].params.is_empty() && !hidden.is_empty();
+                if self.tokens[at - 1].is("void") && !hidden.is_empty() {
+                    self.replaced.insert(at - 1, String::new());
+                }
+                let comma = if follows { ", " } else { "" };
+                self.replaced
+                    .insert(at, format!("{comma}{})", hidden.join(", ")));
+            }
+        }
+    }
+
+    /// Starts a kernel's body with the guard, and moves each pointer by its offset.
+    fn prologue(&mut self, kernel: usize, program: &Program, analysis: &Analysis) {
+        let mut text = String::from("{");
+        if !analysis.facts[kernel].observes_groups {
+            text += GUARD;
+        }
+        for (index, param) in offset_params(program, kernel) {
+            let variable = &program.variables[param.variable];
+            let Ty::Pointer(_, at) = &variable.ty else {
+                continue;
+            };
+            let (name, space) = (&variable.name, at.space.name());
+            text +=
+                &format!(" {name} = ({space} void *)(({space} char *){name} + pq_offset{index});");
+            if variable.qualifiers.is_const {
+                for own in param
+                    .tokens
+                    .clone()
+                    .rev()
+                    .take_while(|&own| !self.tokens[own].is("*"))
+                {
+                    if matches!(&*self.tokens[own].text, "const" | "__const" | "__const__") {
+                        self.replaced.insert(own, String::new());
+                    }
+                }
+            }
+        }
+        self.replaced
+            .insert(program.functions[kernel].defined().tokens.start, text);
+    }
+}

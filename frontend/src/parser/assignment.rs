@@ -1,0 +1,164 @@
+//! Assignments and increments, and the temporaries that fix the order of side effects.
+
+use super::Parser;
+use crate::operator::Op;
+use crate::source::{Pos, Result};
+use crate::tree::{Expr, ExprKind};
+use crate::types::{Qualifiers, Ty};
+
+impl Expr {
+    /// `self`, evaluated after `before`.
+    pub fn after(self, mut before: Vec<Expr>) -> Expr {
+        if before.is_empty() {
+            return self;
+        }
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        before.push(self);
+        Expr::new(ExprKind::Sequence(before), ty, pos)
+    }
+
+    /// The same value, which can no longer be assigned to.
+    pub fn into_value(self) -> Expr {
+        if self.place.is_none() {
+            return self;
+        }
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        Expr::new(ExprKind::Sequence(vec![self]), ty, pos)
+    }
+
+    pub fn address(self) -> Expr {
+        let (ty, pos) = (
+            self.ty.clone().pointer(self.place.unwrap_or_default()),
+            self.pos,
+        );
+        Expr::new(ExprKind::AddressOf(self.into()), ty, pos)
+    }
+
+    fn assigned(self, value: Expr) -> Expr {
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        Expr::new(ExprKind::Assign(self.into(), value.into()), ty, pos)
+    }
+}
+
+impl Parser<'_> {
+    /// Adds to `before` an assignment of `value` to a new temporary, and returns that temporary.
+    pub(super) fn spill(&mut self, value: Expr, before: &mut Vec<Expr>) -> Result<Expr> {
+        self.layout(&value.ty, value.pos)?;
+        let id = self.add_variable("".into(), value.ty.clone(), Qualifiers::default());
+        self.open_function(value.pos)?.body.temporaries.push(id);
+        let temporary = self.variable(id, value.pos);
+        before.push(temporary.clone().assigned(value));
+        Ok(temporary)
+    }
+
+    /// Makes operands run from left to right, as they do on the OpenCL compilers but not on g++.
+    /// Returns what must be evaluated before them.
+    pub(super) fn in_order(&mut self, operands: &mut [Expr]) -> Result<Vec<Expr>> {
+        let mut before = Vec::new();
+        if operands.iter().any(|operand| operand.has_effects) {
+            for operand in operands
+                .iter_mut()
+                .rev()
+                .filter(|e| !e.is_literal())
+                .skip(1)
+            {
+                let value = std::mem::replace(operand, Expr::int(0, operand.pos));
+                *operand = self.spill(value, &mut before)?;
+            }
+            before.reverse();
+        }
+        Ok(before)
+    }
+
+    /// The expression as a place whose address can be taken. A value is given a temporary.
+    pub(super) fn addressable(&mut self, expr: Expr) -> Result<Expr> {
+        if expr.place.is_none() {
+            let mut before = Vec::new();
+            let temporary = self.spill(expr, &mut before)?;
+            let address = self.addressable(temporary)?.address().after(before);
+            return self.deref(address);
+        }
+        if let Some(id) = expr.root() {
+            self.program.variables[id].is_addressed = true;
+        }
+        Ok(expr)
+    }
+
+    fn check_assignable(&mut self, target: &Expr, pos: Pos) -> Result<()> {
+        match (target.place, &target.ty) {
+            (None, _) | (_, Ty::Array(..)) => return pos.fail("this cannot be assigned to"),
+            (Some(place), _) if !place.is_writable() => {
+                return pos.fail("cannot assign to what is `const` or `constant`");
+            }
+            _ => self.check_storable(&target.ty, pos)?,
+        }
+        if let Some(id) = target.root() {
+            self.program.variables[id].is_assigned = true;
+        }
+        Ok(())
+    }
+
+    /// The same place, which can be evaluated twice.
+    fn stable(&mut self, place: Expr, before: &mut Vec<Expr>) -> Result<Expr> {
+        if !place.has_effects {
+            return Ok(place);
+        }
+        let kind = match place.kind {
+            ExprKind::Member(of, index) => {
+                ExprKind::Member(self.stable(*of, before)?.into(), index)
+            }
+            ExprKind::Swizzle(of, lanes) => {
+                ExprKind::Swizzle(self.stable(*of, before)?.into(), lanes)
+            }
+            ExprKind::Lane(of, index) => ExprKind::Lane(
+                self.stable(*of, before)?.into(),
+                self.spill(*index, before)?.into(),
+            ),
+            ExprKind::Deref(pointer) => ExprKind::Deref(self.spill(*pointer, before)?.into()),
+            other => other,
+        };
+        Ok(Expr::new(kind, place.ty, place.pos).at(place.place))
+    }
+
+    /// `target = value`, or `target op= value`. The value is evaluated first.
+    pub(super) fn assign(
+        &mut self,
+        op: Option<Op>,
+        mut target: Expr,
+        mut value: Expr,
+        pos: Pos,
+    ) -> Result<Expr> {
+        self.check_assignable(&target, pos)?;
+        let mut before = Vec::new();
+        // A plain variable has the same address whatever the value's evaluation does.
+        let is_plain = op.is_none() && matches!(target.kind, ExprKind::Variable(_));
+        if (value.has_effects || target.has_effects) && !is_plain && !value.is_literal() {
+            value = self.spill(value, &mut before)?;
+        }
+        if let Some(op) = op {
+            target = self.stable(target, &mut before)?;
+            value = self.binary(op, target.clone(), value, pos)?;
+        }
+        let value = self.convert(value, &target.ty)?;
+        Ok(target.assigned(value).after(before))
+    }
+
+    /// `++` for `Op::Add` and `--` for `Op::Sub`.
+    pub(super) fn step(&mut self, op: Op, target: Expr, postfix: bool, pos: Pos) -> Result<Expr> {
+        let one = match target.ty {
+            Ty::Vector(..) => Expr::constant(1, &target.ty, pos),
+            _ => Expr::int(1, pos),
+        };
+        if !postfix {
+            return self.assign(Some(op), target, one, pos);
+        }
+        self.check_assignable(&target, pos)?;
+        let mut before = Vec::new();
+        let target = self.stable(target, &mut before)?;
+        let old = self.spill(target.clone(), &mut before)?;
+        let new = self.binary(op, old.clone(), one, pos)?;
+        let new = self.convert(new, &target.ty)?;
+        before.push(target.assigned(new));
+        Ok(old.after(before))
+    }
+}

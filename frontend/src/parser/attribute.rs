@@ -1,0 +1,96 @@
+//! `__attribute__((…))`.
+
+use super::Parser;
+use crate::lexer::Kind;
+use crate::source::Result;
+
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    /// In bytes, or 0.
+    pub align: u64,
+    pub packed: bool,
+    pub required_group: Option<[usize; 3]>,
+}
+
+/// Those that cannot change a result.
+const HINTS: [&str; 18] = [
+    "always_inline",
+    "cold",
+    "const",
+    "convergent",
+    "deprecated",
+    "fallthrough",
+    "flatten",
+    "hot",
+    "may_alias",
+    "noinline",
+    "nosvm",
+    "nothrow",
+    "opencl_unroll_hint",
+    "pure",
+    "unused",
+    "used",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+
+impl Parser<'_> {
+    pub(super) fn attributes(&mut self, found: &mut Attributes) -> Result<()> {
+        while self.eat("__attribute__") || self.eat("__attribute") {
+            self.expect("(")?;
+            self.expect("(")?;
+            while !self.eat(")") {
+                if !self.eat(",") {
+                    self.attribute(found)?;
+                }
+            }
+            self.expect(")")?;
+        }
+        Ok(())
+    }
+
+    fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
+        if self.peek().kind != Kind::Name {
+            return self.expected("an attribute");
+        }
+        let name = self.bump();
+        match name.text.trim_matches('_') {
+            "packed" => found.packed = true,
+            "aligned" if self.eat("(") => {
+                let align = self.constant_integer()?;
+                if !(1..=4096).contains(&align) || align.count_ones() != 1 {
+                    return name
+                        .pos
+                        .fail("an alignment must be a power of two up to 4096");
+                }
+                found.align = found.align.max(align as u64);
+                self.expect(")")?;
+            }
+            "aligned" => return name.pos.unsupported("`aligned` without a size"),
+            "reqd_work_group_size" => {
+                let mut size = [0; 3];
+                for (axis, before) in size.iter_mut().zip(["(", ",", ","]) {
+                    self.expect(before)?;
+                    *axis = match self.constant_integer()? {
+                        size @ 1..=0xffff => size as usize,
+                        _ => return name.pos.fail("a group's size must be from 1 to 65535"),
+                    };
+                }
+                found.required_group = Some(size);
+                self.expect(")")?;
+            }
+            hint if HINTS.contains(&hint) => {
+                let mut open = usize::from(self.eat("("));
+                while open > 0 {
+                    if self.peek().kind == Kind::End {
+                        return self.expected("`)`");
+                    }
+                    let token = self.bump();
+                    open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
+                }
+            }
+            other => return name.pos.unsupported(format!("the attribute `{other}`")),
+        }
+        Ok(())
+    }
+}

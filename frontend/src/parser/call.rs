@@ -1,0 +1,89 @@
+//! Calls of the program's functions and of built-in ones.
+
+use super::Parser;
+use crate::builtins::{self, Form};
+use crate::lexer::Token;
+use crate::source::{Pos, Result};
+use crate::tree::{Edit, Expr, ExprKind};
+use crate::types::{Scalar, Ty};
+
+impl Parser<'_> {
+    /// Values between parentheses.
+    pub(super) fn arguments(&mut self) -> Result<Vec<Expr>> {
+        self.expect("(")?;
+        let mut arguments = Vec::new();
+        while !self.eat(")") {
+            if !arguments.is_empty() && !self.eat(",") {
+                return self.expected("`,` or `)`");
+            }
+            arguments.push(self.assignment_value()?);
+        }
+        Ok(arguments)
+    }
+
+    pub(super) fn call(&mut self, id: usize, pos: Pos) -> Result<Expr> {
+        if !self.peek().is("(") {
+            return pos.unsupported("a pointer to a function");
+        }
+        let arguments = self.arguments()?;
+        let function = &self.program.functions[id];
+        if arguments.len() != function.params.len() {
+            let (name, wanted, given) = (&function.name, function.params.len(), arguments.len());
+            return pos.fail(format!("`{name}` takes {wanted} arguments, not {given}"));
+        }
+        let types = function
+            .params
+            .iter()
+            .map(|param| &self.program.variables[param.variable].ty);
+        let converted = arguments
+            .into_iter()
+            .zip(types)
+            .map(|(value, ty)| self.convert(value, ty));
+        let mut arguments = converted.collect::<Result<Vec<_>>>()?;
+        let result = function.result.clone();
+        if function.is_kernel {
+            self.program
+                .edits
+                .push((self.at - 1, Edit::KernelArguments(id)));
+        }
+        self.open_function(pos)?.body.calls.push((id, pos));
+        let before = self.in_order(&mut arguments)?;
+        Ok(Expr::new(ExprKind::Call(id, arguments), result, pos).after(before))
+    }
+
+    pub(super) fn builtin_call(&mut self, name: &Token) -> Result<Expr> {
+        if name.is("printf") {
+            return self.printf(name.pos);
+        }
+        let name_index = self.at - 1;
+        let arguments = self.arguments()?;
+        let found = builtins::resolve(name, &arguments, self.double, &self.program.records)?;
+        self.require(&found.result, name.pos)?;
+        let converted = arguments
+            .into_iter()
+            .zip(&found.params)
+            .map(|(value, ty)| value.cast(ty));
+        let mut arguments: Vec<Expr> = converted.collect();
+
+        let builtin = found.builtin;
+        let body = &mut self.open_function(name.pos)?.body;
+        body.barriers += usize::from(builtin.form == Form::Barrier);
+        body.reads_ids |= builtin.form == Form::WithIds;
+        body.observes_groups |= builtin.observes_groups();
+        if let Some(Ty::Pointer(to, _)) = found.params.first() {
+            if let Ty::Signal(word) = **to {
+                let suffix = if word == Scalar::UInt { "32" } else { "64" };
+                self.program.edits.push((name_index, Edit::Suffix(suffix)));
+            }
+            self.program.uses_long_atomics |=
+                name.text.starts_with("atom") && self.program.records.size(to) == 8;
+        }
+        let before = self.in_order(&mut arguments)?;
+        Ok(Expr::new(
+            ExprKind::Builtin(builtin, arguments),
+            found.result,
+            name.pos,
+        )
+        .after(before))
+    }
+}

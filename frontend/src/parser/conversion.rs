@@ -1,0 +1,164 @@
+//! Conversions: of a place to a value, implicit, by cast, and into a vector.
+
+use super::Parser;
+use crate::source::{Pos, Result};
+use crate::tree::{Expr, ExprKind};
+use crate::types::{BOOL, INT, Scalar, Ty};
+
+impl Expr {
+    pub fn int(value: i128, pos: Pos) -> Expr {
+        Expr::new(ExprKind::Integer(value), INT, pos)
+    }
+
+    /// An integer converted to a scalar, vector or pointer type.
+    pub fn constant(value: i128, ty: &Ty, pos: Pos) -> Expr {
+        let wide = if value < 0 {
+            Scalar::Long
+        } else {
+            Scalar::ULong
+        };
+        Expr::new(ExprKind::Integer(value), Ty::Scalar(wide), pos).cast(ty)
+    }
+
+    pub fn float(value: f64, ty: Scalar, pos: Pos) -> Expr {
+        let value = if ty == Scalar::Float {
+            f64::from(value as f32)
+        } else {
+            value
+        };
+        Expr::new(ExprKind::Float(value), Ty::Scalar(ty), pos)
+    }
+
+    /// Converts without checking, and folds literals.
+    pub fn cast(self, to: &Ty) -> Expr {
+        let pos = self.pos;
+        let integer = |value| Expr::new(ExprKind::Integer(value), to.clone(), pos);
+        match (&self.kind, to) {
+            _ if self.ty == *to => self,
+            (&ExprKind::Integer(value), &Ty::Scalar(to)) => match to {
+                Scalar::Float => Expr::float(f64::from(value as f32), to, pos),
+                Scalar::Double | Scalar::Half => Expr::float(value as f64, to, pos),
+                _ => integer(to.wrap(value)),
+            },
+            (&ExprKind::Float(value), &Ty::Scalar(to)) => match to {
+                Scalar::Bool => integer((value != 0.0).into()),
+                _ if to.is_float() => Expr::float(value, to, pos),
+                _ => integer(to.wrap(value as i128)),
+            },
+            (_, &Ty::Vector(lane, _)) if !self.ty.is_vector() => Expr::new(
+                ExprKind::Cast(self.cast(&Ty::Scalar(lane)).into()),
+                to.clone(),
+                pos,
+            ),
+            _ => Expr::new(ExprKind::Cast(self.into()), to.clone(), pos),
+        }
+    }
+
+    pub fn promoted(self) -> Expr {
+        match self.ty {
+            Ty::Scalar(scalar) => self.cast(&Ty::Scalar(scalar.promoted())),
+            _ => self,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        match (&self.kind, &self.ty) {
+            (ExprKind::Cast(zero), Ty::Pointer(to, _)) => **to == Ty::Void && zero.is_null(),
+            _ => self.integer() == Some(0),
+        }
+    }
+}
+
+impl Parser<'_> {
+    /// Reads a place: an array gives its address, and a known constant its literal.
+    pub(super) fn value(&mut self, mut expr: Expr) -> Result<Expr> {
+        if let ExprKind::Variable(id) = expr.kind
+            && let Some(known) = &self.program.variables[id].known
+        {
+            return Ok(Expr {
+                pos: expr.pos,
+                ..known.clone()
+            });
+        }
+        match expr.ty.clone() {
+            Ty::Void => Ok(expr),
+            Ty::Array(element, _) => {
+                self.layout(&expr.ty, expr.pos)?;
+                expr = self.addressable(expr)?;
+                let pointer = Ty::Pointer(element, expr.place.unwrap_or_default());
+                Ok(expr.cast(&pointer))
+            }
+            ty => self.check_storable(&ty, expr.pos).map(|()| expr),
+        }
+    }
+
+    /// A scalar or pointer as a `bool`.
+    pub(super) fn test(&self, value: Expr) -> Result<Expr> {
+        match value.ty {
+            Ty::Scalar(_) | Ty::Pointer(..) => Ok(value.cast(&BOOL)),
+            _ => value.pos.fail(format!(
+                "a `{}` cannot be a condition",
+                self.spell(&value.ty)
+            )),
+        }
+    }
+
+    /// Converts as assignment does.
+    pub(super) fn convert(&self, value: Expr, to: &Ty) -> Result<Expr> {
+        let allowed = match (&value.ty, to) {
+            (_, Ty::Scalar(Scalar::Half)) => {
+                return self.check_storable(to, value.pos).map(|()| value);
+            }
+            (_, Ty::Pointer(..) | Ty::Event) if value.is_null() => true,
+            (Ty::Scalar(_), Ty::Scalar(_) | Ty::Vector(..)) | (Ty::Pointer(..), &BOOL) => true,
+            (Ty::Pointer(_, from), Ty::Pointer(_, to)) => from.space == to.space,
+            (from, to) => from == to,
+        };
+        if !allowed {
+            let (from, to) = (self.spell(&value.ty), self.spell(to));
+            return value.pos.fail(format!("cannot convert `{from}` to `{to}`"));
+        }
+        Ok(match (&value.ty, to) {
+            // A true `bool` sets every bit of every lane.
+            (&BOOL, Ty::Vector(..)) => value.promoted().negated().cast(to),
+            (Ty::Pointer(..), Ty::Event) => Expr::constant(0, to, value.pos),
+            _ => value.cast(to),
+        })
+    }
+
+    pub(super) fn explicit_cast(&self, value: Expr, to: &Ty) -> Result<Expr> {
+        let result = match (&value.ty, to) {
+            (_, Ty::Void) => value.cast(to),
+            (Ty::Pointer(..), other) | (other, Ty::Pointer(..)) if other.is_integer() => {
+                value.cast(to)
+            }
+            (Ty::Vector(..), Ty::Vector(..)) if value.ty != *to => {
+                let to = self.spell(to);
+                return value
+                    .pos
+                    .fail(format!("a vector cannot be cast; use `convert_{to}`"));
+            }
+            _ => self.convert(value, to)?,
+        };
+        Ok(result.into_value())
+    }
+
+    /// A vector of `ty` from parts whose lanes add up to its width.
+    pub(super) fn vector(&mut self, parts: Vec<Expr>, ty: &Ty, pos: Pos) -> Result<Expr> {
+        let (lane, width) = ty.lanes().expect("a vector type");
+        let (mut converted, mut count) = (Vec::new(), 0);
+        for part in parts {
+            let lanes = part.ty.lanes().map_or(1, |(_, width)| width);
+            count += usize::from(lanes);
+            converted.push(self.convert(part, &Ty::numeric(lane, lanes))?);
+        }
+        if count != usize::from(width) {
+            return pos.fail(format!(
+                "a `{}` needs {width} lanes, not {count}",
+                self.spell(ty)
+            ));
+        }
+        let before = self.in_order(&mut converted)?;
+        Ok(Expr::new(ExprKind::Vector(converted), ty.clone(), pos).after(before))
+    }
+}

@@ -1,0 +1,144 @@
+//! Declarations of variables and type names.
+
+use super::declarator::Declarator;
+use super::specifiers::{Declared, Specifiers};
+use super::{Parser, Symbol};
+use crate::source::{Pos, Result};
+use crate::tree::{Expr, ExprKind, Stmt};
+use crate::types::{Scalar, Space, Ty};
+
+impl Parser<'_> {
+    /// One declaration or function definition. What it must do at run time is added to `block`.
+    pub(super) fn declaration(&mut self, block: &mut Vec<Stmt>) -> Result<()> {
+        if self.eat(";") {
+            return Ok(());
+        }
+        let specifiers = self.specifiers()?;
+        if self.eat(";") {
+            return Ok(());
+        }
+        loop {
+            let mut declarator = self.declarator(&specifiers)?;
+            if specifiers.is_typedef {
+                let name = self.object_name(&declarator)?;
+                let Declarator {
+                    mut declared,
+                    attributes,
+                    ..
+                } = declarator;
+                if attributes.align > 0 {
+                    if attributes.align < self.layout(&declared.ty, name.pos)?.align {
+                        return name.pos.unsupported("a `typedef` that lowers an alignment");
+                    }
+                    declared.align = attributes.align;
+                }
+                self.bind(&name, Symbol::Typedef(declared))?;
+            } else if let Some(params) = declarator.params.take() {
+                if self.function(&specifiers, declarator, params)? {
+                    return Ok(());
+                }
+            } else {
+                self.variable_declaration(&specifiers, declarator, block)?;
+            }
+            if !self.eat(",") {
+                return self.expect(";");
+            }
+        }
+    }
+
+    fn variable_declaration(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: Declarator,
+        block: &mut Vec<Stmt>,
+    ) -> Result<()> {
+        let name = self.object_name(&declarator)?;
+        let Declared {
+            ty,
+            qualifiers,
+            align,
+            ..
+        } = declarator.declared;
+        let function = self
+            .function
+            .as_ref()
+            .map(|open| &self.program.functions[open.id]);
+        let has_value = self.peek().is("=");
+        let broken_rule = match qualifiers.space {
+            _ if specifiers.is_kernel => Some("only a function can be a `kernel`"),
+            Space::Constant => (!has_value).then_some("a `constant` variable needs a value"),
+            _ if function.is_none() || specifiers.is_static => {
+                Some("a variable that is `static` or outside a function must be `constant`")
+            }
+            Space::Global => Some("a variable cannot be `global`; only what it points to can"),
+            Space::Local if has_value => Some("a `local` variable cannot have an initialiser"),
+            Space::Local if function.is_some_and(|function| !function.is_kernel) => {
+                Some("only a kernel can declare a `local` variable")
+            }
+            _ => None,
+        };
+        if let Some(rule) = broken_rule {
+            return name.pos.fail(rule);
+        }
+        if !(has_value && matches!(ty, Ty::Array(_, None))) {
+            self.check_storable(&ty, name.pos)?;
+        }
+        let id = self.add_variable(name.text.clone(), ty.clone(), qualifiers);
+        self.program.variables[id].align = align.max(declarator.attributes.align);
+        self.bind(&name, Symbol::Variable(id))?;
+        let value = if self.eat("=") {
+            Some(self.initializer(&ty)?)
+        } else {
+            None
+        };
+        if let Some(value) = &value {
+            let variable = &mut self.program.variables[id];
+            variable.ty = value.ty.clone();
+            if value.is_literal() && !qualifiers.is_writable() && !qualifiers.is_volatile {
+                variable.known = Some(value.clone());
+            }
+        }
+        match (qualifiers.space, value) {
+            (Space::Constant, Some(value)) if self.is_constant(&value) => {
+                self.program.constants.push((id, value));
+            }
+            (Space::Constant, _) => return name.pos.fail("this initialiser is not constant"),
+            (Space::Local, _) => self.open_function(name.pos)?.body.observes_groups = true,
+            (_, value) => block.push(Stmt::Declare(id, value)),
+        }
+        Ok(())
+    }
+
+    /// Checks that a variable, a parameter or a result can have this type.
+    pub(super) fn check_storable(&self, ty: &Ty, pos: Pos) -> Result<()> {
+        match ty {
+            Ty::Scalar(Scalar::Half) => {
+                pos.unsupported("a `half` value (use `vload_half` and `vstore_half`)")
+            }
+            Ty::Signal(_) => pos.fail("a signal can only be used through `pq_load` and `pq_store`"),
+            _ => self.layout(ty, pos).map(drop),
+        }
+    }
+
+    fn is_constant(&self, value: &Expr) -> bool {
+        match &value.kind {
+            ExprKind::AddressOf(place) => self.has_constant_address(place),
+            ExprKind::Cast(array) if matches!(array.ty, Ty::Array(..)) => {
+                self.has_constant_address(array)
+            }
+            ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Builtin(..) => false,
+            kind => !value.has_effects && kind.operands().into_iter().all(|e| self.is_constant(e)),
+        }
+    }
+
+    fn has_constant_address(&self, place: &Expr) -> bool {
+        match &place.kind {
+            ExprKind::Variable(id) => {
+                self.program.variables[*id].qualifiers.space == Space::Constant
+            }
+            ExprKind::Member(of, _) => self.has_constant_address(of),
+            ExprKind::Deref(pointer) => self.is_constant(pointer),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Function declarations and definitions, and the rules for a kernel's parameters.
+
+use super::declarator::{Declarator, ParamDeclaration, ParamList};
+use super::specifiers::Specifiers;
+use super::{OpenFunction, Parser, Symbol};
+use crate::lexer::Token;
+use crate::source::Result;
+use crate::tree::{Body, Edit, Function, Parameter};
+use crate::types::{BOOL, Space, Ty};
+
+impl Parser<'_> {
+    /// Returns whether a body followed.
+    pub(super) fn function(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: Declarator,
+        list: ParamList,
+    ) -> Result<bool> {
+        let name = self.object_name(&declarator)?;
+        let result = declarator.declared.ty;
+        if matches!(result, Ty::Array(..)) {
+            return name.pos.fail("a function cannot return an array");
+        } else if specifiers.is_kernel && result != Ty::Void {
+            return name.pos.fail("a kernel must return `void`");
+        } else if result != Ty::Void {
+            self.check_storable(&result, name.pos)?;
+        }
+        let mut params = Vec::new();
+        for param in &list.params {
+            self.check_param(param, specifiers.is_kernel)?;
+            let own_name = param
+                .name
+                .as_ref()
+                .map(|name| name.text.clone())
+                .unwrap_or_default();
+            let (ty, qualifiers) = (param.declared.ty.clone(), param.declared.qualifiers);
+            params.push(Parameter {
+                variable: self.add_variable(own_name, ty, qualifiers),
+                spelling: param.spelling.clone(),
+                tokens: param.tokens.clone(),
+            });
+        }
+        let function = Function {
+            name: name.text.clone(),
+            pos: name.pos,
+            result,
+            params,
+            is_kernel: specifiers.is_kernel,
+            required_group: declarator.attributes.required_group,
+            body: None,
+        };
+        let defines = self.peek().is("{") && self.function.is_none();
+        let id = self.declare_function(&name, function, defines)?;
+        if specifiers.is_kernel {
+            self.program
+                .edits
+                .push((list.close, Edit::KernelParams(id)));
+        }
+        if defines {
+            let body = self.scoped(|parser| parser.body(id, &list.params))?;
+            self.program.functions[id].body = Some(body);
+        }
+        Ok(defines)
+    }
+
+    fn declare_function(
+        &mut self,
+        name: &Token,
+        mut new: Function,
+        defines: bool,
+    ) -> Result<usize> {
+        let Some(&Symbol::Function(id)) = self.scopes[0].names.get(&name.text) else {
+            // A function that a block declares is still the file's.
+            let inner = self.scopes.split_off(1);
+            self.bind(name, Symbol::Function(self.program.functions.len()))?;
+            self.scopes.extend(inner);
+            self.program.functions.push(new);
+            return Ok(self.program.functions.len() - 1);
+        };
+        let old = &self.program.functions[id];
+        let types = |function: &Function| -> Vec<&Ty> {
+            function
+                .params
+                .iter()
+                .map(|p| &self.program.variables[p.variable].ty)
+                .collect()
+        };
+        if (&old.result, old.is_kernel, types(old)) != (&new.result, new.is_kernel, types(&new)) {
+            return name
+                .pos
+                .fail(format!("`{}` was declared differently before", name.text));
+        } else if defines && old.body.is_some() {
+            return name.pos.fail(format!("`{}` is already defined", name.text));
+        }
+        new.required_group = new.required_group.or(old.required_group);
+        if defines {
+            self.program.functions[id] = new;
+        } else {
+            self.program.functions[id].required_group = new.required_group;
+        }
+        Ok(id)
+    }
+
+    fn check_param(&self, param: &ParamDeclaration, of_kernel: bool) -> Result<()> {
+        let declared = &param.declared;
+        self.check_storable(&declared.ty, param.pos)?;
+        let broken_rule = match &declared.ty {
+            _ if declared.qualifiers.space != Space::Private => {
+                "a parameter cannot have an address space; only what it points to can"
+            }
+            _ if !of_kernel => return Ok(()),
+            Ty::Pointer(to, at) if matches!(**to, Ty::Signal(_)) && at.space != Space::Global => {
+                "a signal must be `global`"
+            }
+            Ty::Pointer(_, at) if at.space == Space::Private => {
+                "a kernel's pointer parameter must be `global`, `constant` or `local`"
+            }
+            Ty::Pointer(to, _) if !matches!(**to, Ty::Pointer(..)) => return Ok(()),
+            ty if self.program.records.holds_pointer(ty) => {
+                "a kernel's parameter cannot hold a pointer, or point to one"
+            }
+            ty if declared.is_address_sized || [BOOL, Ty::Event].contains(ty) => {
+                "a kernel's parameter cannot be a `bool`, an `event_t`, a `size_t` or its like"
+            }
+            _ => return Ok(()),
+        };
+        param.pos.fail(broken_rule)
+    }
+
+    fn body(&mut self, id: usize, params: &[ParamDeclaration]) -> Result<Body> {
+        let first = self.program.variables.len() - params.len();
+        for (variable, param) in (first..).zip(params) {
+            let name = param
+                .name
+                .as_ref()
+                .ok_or_else(|| param.pos.fault("expected a name"))?;
+            self.bind(name, Symbol::Variable(variable))?;
+        }
+        let (start, body) = (self.at, Body::default());
+        self.function = Some(OpenFunction {
+            id,
+            body,
+            gotos: Vec::new(),
+            loops: 0,
+            switches: Vec::new(),
+        });
+        let statements = self.block()?;
+        let OpenFunction { body, gotos, .. } = self.function.take().expect("opened above");
+        if let Some(label) = gotos
+            .iter()
+            .find(|label| !body.labels.contains(&label.text))
+        {
+            return label
+                .pos
+                .fail(format!("there is no label `{}`", label.text));
+        }
+        let variables = first..self.program.variables.len();
+        Ok(Body {
+            statements,
+            tokens: start..self.at,
+            variables,
+            ..body
+        })
+    }
+}

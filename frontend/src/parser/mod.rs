@@ -1,0 +1,219 @@
+//! Parses and type-checks in one pass. This file has the token cursor and the scopes.
+
+mod assignment;
+mod attribute;
+mod call;
+mod conversion;
+mod declaration;
+mod declarator;
+mod expression;
+mod function;
+mod initializer;
+mod operators;
+mod printf;
+mod record;
+mod selection;
+mod specifiers;
+mod statement;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::lexer::{Kind, Token};
+use crate::limits;
+use crate::preprocess::{Pragma, Preprocessed};
+use crate::source::{Pos, Result};
+use crate::tree::{Body, Expr, ExprKind, Program, Variable};
+use crate::types::{Qualifiers, Ty};
+use specifiers::Declared;
+
+pub fn parse(source: &Preprocessed, double: bool) -> Result<Program> {
+    let mut parser = Parser {
+        tokens: &source.tokens,
+        pragmas: &source.pragmas,
+        at: 0,
+        double,
+        depth: 0,
+        initialised_elements: 0,
+        scopes: vec![Scope::default()],
+        members: HashMap::new(),
+        function: None,
+        program: Program::default(),
+    };
+    parser.program.no_contraction = source.pragmas.iter().any(|p| p.1 == Pragma::NoContraction);
+    while parser.peek().kind != Kind::End {
+        parser.declaration(&mut Vec::new())?;
+    }
+    Ok(parser.program)
+}
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    pragmas: &'a [(usize, Pragma)],
+    at: usize,
+    double: bool,
+    depth: usize,
+    initialised_elements: u64,
+    scopes: Vec<Scope>,
+    /// For a record and a name, the field that is that member or anonymously holds it.
+    members: HashMap<usize, HashMap<Arc<str>, usize>>,
+    function: Option<OpenFunction>,
+    program: Program,
+}
+
+#[derive(Default)]
+struct Scope {
+    names: HashMap<Arc<str>, Symbol>,
+    /// An enum's tag stands for `int`.
+    tags: HashMap<Arc<str>, Ty>,
+}
+
+#[derive(Clone)]
+enum Symbol {
+    Variable(usize),
+    Function(usize),
+    Typedef(Declared),
+    Enumerator(i128),
+}
+
+/// The function whose body is being read.
+struct OpenFunction {
+    id: usize,
+    body: Body,
+    gotos: Vec<Token>,
+    loops: usize,
+    /// The type and the cases so far of each open `switch`.
+    switches: Vec<(Ty, HashSet<Option<i128>>)>,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> &'a Token {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> &'a Token {
+        &self.tokens[(self.at + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn pos(&self) -> Pos {
+        self.peek().pos
+    }
+
+    fn bump(&mut self) -> &'a Token {
+        let token = self.peek();
+        self.at += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek().is(text);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text) {
+            Ok(())
+        } else if text == ";" && self.at > 0 {
+            // What follows is often on a later line, which is not the one to mend.
+            let last = &self.tokens[self.at - 1];
+            last.pos.fail(format!("expected `;` after `{}`", last.text))
+        } else {
+            self.expected(&format!("`{text}`"))
+        }
+    }
+
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        match self.peek() {
+            Token {
+                kind: Kind::End,
+                pos,
+                ..
+            } => pos.fail(format!("expected {what} at the end")),
+            Token { text, pos, .. } => pos.fail(format!("expected {what}, not `{text}`")),
+        }
+    }
+
+    fn eat_name(&mut self) -> Option<&'a Token> {
+        let token = self.peek();
+        (token.kind == Kind::Name && !specifiers::is_keyword(&token.text)).then(|| self.bump())
+    }
+
+    fn name(&mut self) -> Result<&'a Token> {
+        self.eat_name().map_or_else(|| self.expected("a name"), Ok)
+    }
+
+    /// Every cycle of the parser's calls passes through here.
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == limits::NESTING {
+            return self.pos().over_limit("levels of nesting", limits::NESTING);
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scopes.push(Scope::default());
+        let result = read(self);
+        self.scopes.pop();
+        result
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        self.scopes
+            .last_mut()
+            .expect("the file's scope is never closed")
+    }
+
+    fn look_up(&self, name: &str) -> Option<&Symbol> {
+        self.scopes
+            .iter()
+            .rev()
+            .find_map(|scope| scope.names.get(name))
+    }
+
+    fn bind(&mut self, name: &Token, symbol: Symbol) -> Result<()> {
+        if name.text.starts_with("pq_") {
+            return name.pos.fail("names that start with `pq_` are reserved");
+        }
+        match (
+            self.scope().names.insert(name.text.clone(), symbol.clone()),
+            symbol,
+        ) {
+            (None, _) => Ok(()),
+            (Some(Symbol::Typedef(old)), Symbol::Typedef(new)) if old.ty == new.ty => Ok(()),
+            _ => name.pos.fail(format!("`{}` is already defined", name.text)),
+        }
+    }
+
+    /// Only the initialisers and sizes at file scope are read outside a function.
+    fn open_function(&mut self, pos: Pos) -> Result<&mut OpenFunction> {
+        self.function
+            .as_mut()
+            .ok_or_else(|| pos.fault("this is not a constant expression"))
+    }
+
+    fn add_variable(&mut self, name: Arc<str>, ty: Ty, qualifiers: Qualifiers) -> usize {
+        self.program.variables.push(Variable {
+            name,
+            ty,
+            qualifiers,
+            align: 0,
+            known: None,
+            is_assigned: false,
+            is_addressed: false,
+        });
+        self.program.variables.len() - 1
+    }
+
+    fn variable(&self, id: usize, pos: Pos) -> Expr {
+        let Variable { ty, qualifiers, .. } = &self.program.variables[id];
+        Expr::new(ExprKind::Variable(id), ty.clone(), pos).at(Some(*qualifiers))
+    }
+
+    fn spell(&self, ty: &Ty) -> String {
+        self.program.records.spell(ty)
+    }
+}

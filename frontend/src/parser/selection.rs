@@ -1,0 +1,146 @@
+//! Parts of things: what a pointer points to, members, elements and lanes.
+
+use super::Parser;
+use crate::lexer::Token;
+use crate::operator::Op;
+use crate::source::{Pos, Result};
+use crate::tree::{Expr, ExprKind};
+use crate::types::{Qualifiers, Ty};
+
+impl Parser<'_> {
+    pub(super) fn deref(&self, pointer: Expr) -> Result<Expr> {
+        let pos = pointer.pos;
+        match pointer.ty.clone() {
+            Ty::Pointer(to, place) if *to != Ty::Void => {
+                Ok(Expr::new(ExprKind::Deref(pointer.into()), (*to).clone(), pos).at(Some(place)))
+            }
+            other => pos.fail(format!("a `{}` cannot be dereferenced", self.spell(&other))),
+        }
+    }
+
+    pub(super) fn address_of(&mut self, place: Expr, pos: Pos) -> Result<Expr> {
+        let is_literal = matches!(place.kind, ExprKind::Aggregate(_));
+        let address = match place.kind {
+            ExprKind::Deref(pointer) => pointer.into_value(),
+            ExprKind::Lane(..) | ExprKind::Swizzle(..) => {
+                return pos.fail("a vector's lanes have no address");
+            }
+            _ if place.place.is_none() && !is_literal => return pos.fail("this has no address"),
+            _ if matches!(place.ty, Ty::Array(_, None)) => {
+                return pos.unsupported("a pointer to an array of unknown length");
+            }
+            _ => self.addressable(place)?.address(),
+        };
+        Ok(address)
+    }
+
+    pub(super) fn subscript(&mut self, of: Expr, index: Expr, pos: Pos) -> Result<Expr> {
+        if let Ty::Vector(lane, _) = of.ty
+            && index.ty.is_integer()
+        {
+            // Several lanes are not one place in memory.
+            let of = if let ExprKind::Swizzle(..) = of.kind {
+                of.into_value()
+            } else {
+                of
+            };
+            let place = of.place;
+            return Ok(Expr::new(
+                ExprKind::Lane(of.into(), index.into()),
+                Ty::Scalar(lane),
+                pos,
+            )
+            .at(place));
+        }
+        let of = self.value(of)?;
+        if ![&of, &index]
+            .iter()
+            .any(|operand| matches!(operand.ty, Ty::Pointer(..)))
+        {
+            let (of, index) = (self.spell(&of.ty), self.spell(&index.ty));
+            return pos.fail(format!("a `{of}` cannot be indexed by a `{index}`"));
+        }
+        let address = self.binary(Op::Add, of, index, pos)?;
+        self.deref(address)
+    }
+
+    pub(super) fn member(&mut self, mut of: Expr, name: &Token) -> Result<Expr> {
+        if of.ty.is_vector() {
+            return self.swizzle(of, name);
+        }
+        for index in self.member_path(&of.ty, name)? {
+            let Ty::Record(id) = of.ty else {
+                unreachable!("a path leads through records")
+            };
+            let field = &self.program.records.all[id].fields[index];
+            let place = of.place.map(|outer| Qualifiers {
+                is_const: outer.is_const || field.qualifiers.is_const,
+                is_volatile: outer.is_volatile || field.qualifiers.is_volatile,
+                ..Qualifiers::of(outer.space)
+            });
+            of = Expr::new(
+                ExprKind::Member(of.into(), index),
+                field.ty.clone(),
+                name.pos,
+            )
+            .at(place);
+        }
+        Ok(of)
+    }
+
+    fn swizzle(&self, of: Expr, name: &Token) -> Result<Expr> {
+        let (lane, width) = of.ty.lanes().expect("a vector");
+        let Some(mut lanes) = lanes(&name.text, width) else {
+            return name.pos.fail(format!(
+                "a `{}` has no `.{}`",
+                self.spell(&of.ty),
+                name.text
+            ));
+        };
+        let repeats = (1..lanes.len()).any(|index| lanes[..index].contains(&lanes[index]));
+        let place = of.place.filter(|_| !repeats);
+        let of = match of.kind {
+            ExprKind::Swizzle(inner, first)
+                if lanes.iter().all(|&l| usize::from(l) < first.len()) =>
+            {
+                lanes
+                    .iter_mut()
+                    .for_each(|lane| *lane = first[usize::from(*lane)]);
+                inner
+            }
+            // The spare lane of three that were picked is nowhere, so it cannot be assigned.
+            ExprKind::Swizzle(..) => of.into_value().into(),
+            _ => of.into(),
+        };
+        let place = place.filter(|_| of.place.is_some());
+        let ty = Ty::numeric(lane, lanes.len() as u8);
+        let kind = match lanes[..] {
+            [only] => ExprKind::Lane(of, Expr::int(only.into(), name.pos).into()),
+            _ => ExprKind::Swizzle(of, lanes),
+        };
+        Ok(Expr::new(kind, ty, name.pos).at(place))
+    }
+}
+
+/// The lanes that a selector picks. Halves treat three lanes as four.
+fn lanes(selector: &str, width: u8) -> Option<Vec<u8>> {
+    let slots = width.next_power_of_two();
+    let lanes: Vec<u8> = match selector {
+        "lo" => return Some((0..slots / 2).collect()),
+        "hi" => return Some((slots / 2..slots).collect()),
+        "even" => return Some((0..slots).step_by(2).collect()),
+        "odd" => return Some((1..slots).step_by(2).collect()),
+        _ => match selector.strip_prefix(['s', 'S']) {
+            Some(digits) => digits
+                .chars()
+                .map(|c| Some(c.to_digit(16)? as u8))
+                .collect::<Option<_>>()?,
+            None => selector
+                .chars()
+                .map(|c| Some("xyzw".find(c)? as u8))
+                .collect::<Option<_>>()?,
+        },
+    };
+    let is_valid = matches!(lanes.len(), 1..=4 | 8 | 16) && lanes.iter().all(|&lane| lane < width);
+    is_valid.then_some(lanes)
+}

@@ -1,0 +1,293 @@
+//! The C99 preprocessor: directives here, macros in `expand`.
+
+mod condition;
+mod expand;
+mod include;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::lexer::{Kind, Token, lex, normalize, spell};
+use crate::source::{Files, Pos, Result};
+use crate::{Input, limits, literal};
+use expand::Macros;
+
+/// A program after preprocessing.
+pub struct Preprocessed {
+    /// The last is [`Kind::End`].
+    pub tokens: Vec<Token>,
+    pub pragmas: Vec<(usize, Pragma)>,
+}
+
+/// A pragma that has an effect. It is listed with the index of the token that follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pragma {
+    /// With the count, if there is one.
+    Unroll(Option<u32>),
+    NoContraction,
+}
+
+pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> {
+    let mut state = Preprocessor {
+        input,
+        files,
+        macros: Macros::default(),
+        once: HashSet::new(),
+        bytes: 0,
+        depth: 0,
+        pending: Vec::new(),
+        output: Preprocessed {
+            tokens: Vec::new(),
+            pragmas: Vec::new(),
+        },
+    };
+    let double = if input.double {
+        "#define cl_khr_fp64 1\n"
+    } else {
+        ""
+    };
+    state.file(
+        "predefined",
+        &[double, include_str!("predefined.h")].concat(),
+        None,
+    )?;
+    for (name, value) in input.defines {
+        let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
+        state.file("define", &line, None)?;
+    }
+    let start = state.file("source", input.source, None)?;
+    let end = state.output.tokens.last().map_or(start, |token| token.pos);
+    state.output.tokens.push(Token::new(Kind::End, "", end));
+    Ok(state.output)
+}
+
+struct Preprocessor<'a> {
+    input: &'a Input<'a>,
+    files: &'a mut Files,
+    macros: Macros,
+    /// The files that said `#pragma once`.
+    once: HashSet<PathBuf>,
+    bytes: usize,
+    depth: usize,
+    /// Text that is not expanded yet. It waits across `#if`, which may stand among arguments.
+    pending: Vec<Token>,
+    output: Preprocessed,
+}
+
+/// An open `#if`.
+struct Conditional {
+    pos: Pos,
+    active: bool,
+    /// Whether no later branch can be taken.
+    decided: bool,
+    after_else: bool,
+}
+
+impl Preprocessor<'_> {
+    /// Reads a file, and returns its start. `path` is where it lies, if it is on disk.
+    fn file(&mut self, name: &str, text: &str, path: Option<&Path>) -> Result<Pos> {
+        let text: Arc<str> = normalize(text).into();
+        let mut file = self.files.add(name.into(), text.clone());
+        let start = Pos {
+            file,
+            line: 1,
+            column: 1,
+        };
+        self.bytes += name.len() + text.len();
+        if self.bytes > limits::SOURCE_BYTES {
+            return start.over_limit("bytes of source", limits::SOURCE_BYTES);
+        }
+        let mut open: Vec<Conditional> = Vec::new();
+        let mut line_shift = 0u32;
+        for line in lex(&text, file)?.chunk_by_mut(|_, next| !next.starts_line) {
+            let next_line = line[line.len() - 1].pos.line + 1;
+            for token in &mut *line {
+                token.pos.file = file;
+                token.pos.line = token.pos.line.wrapping_add(line_shift);
+            }
+            let active = open.last().is_none_or(|conditional| conditional.active);
+            match &*line {
+                [hash, word, rest @ ..] if hash.is("#") => {
+                    if self.conditional(word, rest, active, &mut open)? || !active {
+                        continue;
+                    }
+                    if word.is("line") || word.kind == Kind::Number {
+                        let operands = if word.is("line") { rest } else { &line[1..] };
+                        let number;
+                        (file, number) = self.line_directive(word.pos, operands)?;
+                        line_shift = number.wrapping_sub(next_line);
+                    } else if word.is("pragma") && matches!(rest, [once] if once.is("once")) {
+                        self.once.insert(path.unwrap_or(Path::new(name)).into());
+                    } else {
+                        self.directive(word, rest, name, path)?;
+                    }
+                }
+                [hash] if hash.is("#") => {}
+                _ if active => self.pending.extend_from_slice(line),
+                _ => {}
+            }
+        }
+        if let Some(conditional) = open.last() {
+            return conditional.pos.fail("this `#if` has no `#endif`");
+        }
+        self.flush()?;
+        Ok(start)
+    }
+
+    /// Handles the directive if it is one of the `#if` family.
+    fn conditional(
+        &mut self,
+        word: &Token,
+        rest: &[Token],
+        active: bool,
+        open: &mut Vec<Conditional>,
+    ) -> Result<bool> {
+        match &*word.text {
+            "if" | "ifdef" | "ifndef" => {
+                let taken = active && self.holds(word, rest)?;
+                let decided = taken || !active;
+                open.push(Conditional {
+                    pos: word.pos,
+                    active: taken,
+                    decided,
+                    after_else: false,
+                });
+            }
+            "elif" | "else" => {
+                let Some(last) = open.last_mut().filter(|last| !last.after_else) else {
+                    return word
+                        .pos
+                        .fail(format!("this `#{}` belongs to no `#if`", word.text));
+                };
+                last.after_else = word.is("else");
+                last.active = !last.decided && (last.after_else || self.holds(word, rest)?);
+                last.decided |= last.active;
+            }
+            "endif" => {
+                open.pop()
+                    .ok_or_else(|| word.pos.fault("this `#endif` belongs to no `#if`"))?;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn holds(&mut self, word: &Token, rest: &[Token]) -> Result<bool> {
+        if word.is("if") || word.is("elif") {
+            let tokens = self.macros.expand_condition(rest, self.files)?;
+            return condition::evaluate(&tokens, word.pos);
+        }
+        Ok(self.macros.is_defined(&macro_name(word, rest)?.text) == word.is("ifdef"))
+    }
+
+    fn directive(
+        &mut self,
+        word: &Token,
+        rest: &[Token],
+        file: &str,
+        path: Option<&Path>,
+    ) -> Result<()> {
+        match &*word.text {
+            "pragma" => self
+                .pending
+                .push(Token::new(Kind::Pragma, &spell(rest), word.pos)),
+            "warning" => {}
+            "error" => return word.pos.fail(format!("#error {}", spell(rest))),
+            "define" => {
+                self.flush()?;
+                self.macros.define(macro_name(word, rest)?, &rest[1..])?;
+            }
+            "undef" => {
+                self.flush()?;
+                self.macros.undefine(&macro_name(word, rest)?.text);
+            }
+            "include" => {
+                self.flush()?;
+                self.include(word.pos, rest, file, path)?;
+            }
+            other => return word.pos.fail(format!("`#{other}` is not a directive")),
+        }
+        Ok(())
+    }
+
+    /// The file and number of the line after a `#line`.
+    fn line_directive(&mut self, pos: Pos, operands: &[Token]) -> Result<(u32, u32)> {
+        let operands = self.macros.expand(operands, self.files)?;
+        let Some(number) = operands.first().and_then(|number| number.text.parse().ok()) else {
+            return pos.fail("`#line` needs a line number");
+        };
+        let name = match operands.get(1).filter(|name| name.kind == Kind::String) {
+            Some(name) if name.text.len() > limits::NAME_OR_LIST => {
+                return pos.over_limit("characters in a name", limits::NAME_OR_LIST);
+            }
+            Some(name) => String::from_utf8_lossy(&literal::bytes(name)?).into(),
+            None => self.files.name(pos.file).clone(),
+        };
+        Ok((self.files.add(name, "".into()), number))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let pending = std::mem::take(&mut self.pending);
+        let mut tokens = self.macros.expand(&pending, self.files)?.into_iter();
+        while let Some(token) = tokens.next() {
+            match token.kind {
+                Kind::Pragma => self.pragma(&token.text, token.pos)?,
+                Kind::Name if token.is("_Pragma") => match [(); 3].map(|()| tokens.next()) {
+                    [Some(open), Some(text), Some(close)]
+                        if open.is("(") && text.kind == Kind::String && close.is(")") =>
+                    {
+                        self.pragma(&String::from_utf8_lossy(&literal::bytes(&text)?), token.pos)?;
+                    }
+                    _ => return token.pos.fail("`_Pragma` needs a string in parentheses"),
+                },
+                Kind::Name if token.text.len() > limits::NAME_OR_LIST => {
+                    return token
+                        .pos
+                        .over_limit("characters in a name", limits::NAME_OR_LIST);
+                }
+                Kind::Other if token.is("\"") || token.is("'") => {
+                    return token.pos.fail("this quote is not closed");
+                }
+                Kind::Other => return token.pos.fail(format!("stray character {:?}", token.text)),
+                _ => self.output.tokens.push(token),
+            }
+        }
+        Ok(())
+    }
+
+    /// Extensions need no pragma here: one that is missing is reported where it is used.
+    fn pragma(&mut self, text: &str, pos: Pos) -> Result<()> {
+        let mut tokens = lex(text, pos.file).unwrap_or_default();
+        tokens.iter_mut().for_each(|token| token.pos = pos);
+        let words: Vec<&str> = tokens.iter().map(|token| &*token.text).collect();
+        let pragma = match words[..] {
+            ["OPENCL" | "STDC", "FP_CONTRACT", "OFF"] => Pragma::NoContraction,
+            ["nounroll"] => Pragma::Unroll(Some(1)),
+            ["unroll"] => Pragma::Unroll(None),
+            ["unroll", ..] => {
+                let count = condition::value(&self.macros.expand(&tokens[1..], self.files)?, pos);
+                // Only a hint, so a count that the preprocessor cannot work out is dropped.
+                match count {
+                    Ok(count @ 1..=1024) => Pragma::Unroll(Some(count as u32)),
+                    _ => return Ok(()),
+                }
+            }
+            ["pack", ..] => return pos.unsupported("`#pragma pack` (use the `packed` attribute)"),
+            ["push_macro" | "pop_macro", ..] => {
+                return pos.unsupported(format!("`#pragma {}`", words[0]));
+            }
+            _ => return Ok(()),
+        };
+        self.output.pragmas.push((self.output.tokens.len(), pragma));
+        Ok(())
+    }
+}
+
+fn macro_name<'a>(word: &Token, rest: &'a [Token]) -> Result<&'a Token> {
+    let name = rest.first().filter(|name| name.kind == Kind::Name);
+    name.ok_or_else(|| {
+        word.pos
+            .fault(format!("`#{}` needs a macro's name", word.text))
+    })
+}
