@@ -1,0 +1,213 @@
+//! Buffers, their mappings, and shared virtual memory.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use simulated_engine::ffi::{In, Out};
+use simulated_engine::memory::{self, Location};
+use simulated_engine::{self as engine, Handle, Ref, Switch, Work, handles, violation};
+
+use crate::platform::{BASE_ALIGN, Context};
+use crate::queue::{Events, enqueue};
+use crate::*;
+
+const MEM_USE_HOST_PTR: usize = 1 << 3;
+const MEM_ALLOC_HOST_PTR: usize = 1 << 4;
+const MEM_COPY_HOST_PTR: usize = 1 << 5;
+const MEM_SVM_FINE_GRAIN_BUFFER: usize = 1 << 10;
+const MEM_SVM_ATOMICS: usize = 1 << 11;
+const MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: usize = 1 << 23;
+
+pub(crate) struct Buffer {
+    pub address: usize,
+    len: usize,
+    context: Arc<engine::Context>,
+    parent: Option<Ref<Buffer>>,
+    maps: AtomicUsize,
+}
+
+/// The address of `len` bytes of a buffer.
+pub(crate) fn locate(buffer: Handle, offset: usize, len: usize) -> Result<usize> {
+    let buffer = handles::get::<Buffer>(buffer);
+    let reached = if Switch::WrapOffsets.on() {
+        offset as u32 as usize
+    } else {
+        offset
+    };
+    match offset.checked_add(len) {
+        Some(end) if len > 0 && end <= buffer.len => Ok(buffer.address + reached),
+        _ => Err(INVALID_VALUE),
+    }
+}
+
+fn register(
+    address: usize,
+    len: usize,
+    context: &Arc<engine::Context>,
+    parent: Option<Ref<Buffer>>,
+) -> Handle {
+    let buffer = Buffer {
+        address,
+        len,
+        context: context.clone(),
+        parent,
+        maps: AtomicUsize::new(0),
+    };
+    handles::create(buffer, Some(context), None).handle()
+}
+
+fn release_buffer(buffer: &Ref<Buffer>) {
+    if !buffer.release() {
+        return;
+    }
+    if let Some(parent) = &buffer.parent {
+        return release_buffer(parent);
+    }
+    if Switch::FreeDrains.on() {
+        buffer.context.drain();
+    }
+    memory::free(buffer.address);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clCreateBuffer(
+    context: Handle,
+    flags: usize,
+    len: usize,
+    _host: usize,
+    status: Out<Code>,
+) -> Handle {
+    create("clCreateBuffer", status, || {
+        let context = &handles::get::<Context>(context).engine;
+        let forced = flags & MEM_ALLOW_UNRESTRICTED_SIZE_INTEL != 0;
+        if len == 0 || len > memory::max_allocation() && !forced {
+            return Err(INVALID_BUFFER_SIZE);
+        }
+        if flags & (MEM_USE_HOST_PTR | MEM_COPY_HOST_PTR) != 0 {
+            violation!("the simulation has no buffers made from a host pointer");
+        }
+        let location = match flags & MEM_ALLOC_HOST_PTR {
+            0 => Location::Device,
+            _ => Location::Pinned,
+        };
+        let allocation = memory::allocate(len, location, Some(context), None);
+        let address = allocation.ok_or(MEM_OBJECT_ALLOCATION_FAILURE)?.base;
+        Ok(register(address, len, context, None))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clCreateSubBuffer(
+    buffer: Handle,
+    _flags: usize,
+    _kind: u32,
+    &[origin, len]: &[usize; 2],
+    status: Out<Code>,
+) -> Handle {
+    create("clCreateSubBuffer", status, || {
+        let (parent, address) = (handles::get::<Buffer>(buffer), locate(buffer, origin, len)?);
+        if !origin.is_multiple_of(BASE_ALIGN) {
+            return Err(MISALIGNED_SUB_BUFFER_OFFSET);
+        }
+        parent.retain();
+        Ok(register(
+            address,
+            len,
+            &parent.context,
+            Some(parent.clone()),
+        ))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clReleaseMemObject(buffer: Handle) -> Code {
+    release("clReleaseMemObject", || {
+        release_buffer(&handles::get(buffer))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clSVMAlloc(context: Handle, flags: usize, len: usize, _align: u32) -> usize {
+    let mut address = 0;
+    call("clSVMAlloc", || {
+        let context = handles::get::<Context>(context);
+        let fine = flags & (MEM_SVM_FINE_GRAIN_BUFFER | MEM_SVM_ATOMICS);
+        let location = match fine {
+            _ if len == 0 || len > memory::max_allocation() => return Ok(()),
+            0 => Location::Device,
+            _ if Switch::NoCoherentMemory.on() || fine == MEM_SVM_ATOMICS => return Ok(()),
+            MEM_SVM_FINE_GRAIN_BUFFER => Location::Pinned,
+            _ => Location::Coherent,
+        };
+        address =
+            memory::allocate(len, location, Some(&context.engine), None).map_or(0, |a| a.base);
+        Ok(())
+    });
+    address
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clSVMFree(context: Handle, address: usize) {
+    release("clSVMFree", || {
+        let context = &handles::get::<Context>(context).engine;
+        if address == 0 {
+            return;
+        }
+        if Switch::FreeDrains.on() {
+            context.drain();
+        }
+        let allocation = memory::known(address, 0);
+        allocation.check_usable_in(context);
+        allocation.check_unused("freed");
+        memory::free(address);
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clEnqueueMapBuffer(
+    queue: Handle,
+    buffer: Handle,
+    blocking: u32,
+    _flags: usize,
+    offset: usize,
+    len: usize,
+    count: u32,
+    waits: In<Handle>,
+    event: Out<Handle>,
+    status: Out<Code>,
+) -> usize {
+    create("clEnqueueMapBuffer", status, || {
+        let (address, buffer) = (locate(buffer, offset, len)?, handles::get::<Buffer>(buffer));
+        let work = Work::default().using(&buffer);
+        enqueue(queue, work, blocking != 0, Events(count, waits, event))?;
+        buffer.maps.fetch_add(1, SeqCst);
+        Ok(address)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clEnqueueUnmapMemObject(
+    queue: Handle,
+    buffer: Handle,
+    address: usize,
+    count: u32,
+    waits: In<Handle>,
+    event: Out<Handle>,
+) -> Code {
+    call("clEnqueueUnmapMemObject", || {
+        let buffer = handles::get::<Buffer>(buffer);
+        if buffer.maps.fetch_sub(1, SeqCst) == 0 {
+            violation!("{buffer} is not mapped");
+        }
+        let allocation = memory::known(address, 0);
+        if allocation.location == Location::Pinned {
+            allocation.check_unused("unmapped");
+        }
+        enqueue(
+            queue,
+            Work::default().using(&buffer),
+            false,
+            Events(count, waits, event),
+        )
+    })
+}
