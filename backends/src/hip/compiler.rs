@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use parking_lot::Mutex;
 use polyqueue_frontend::{Dialect, GPU_FLAGS, Unit};
 
 use super::driver::{Vendor, Version, failure_text, search_paths};
@@ -17,6 +18,8 @@ pub struct Compiler {
     vendor: Vendor,
     rtc: Rtc,
     nvrtc: Option<NvrtcOnly>,
+    /// False for HIP 5, whose hiprtc crashes if two threads use it at once.
+    thread_safe: bool,
     /// The library, its version and our options.
     pub(super) identity: String,
 }
@@ -68,6 +71,7 @@ impl Compiler {
             vendor,
             rtc: Rtc::load(&library, vendor as usize)?,
             nvrtc,
+            thread_safe: vendor == Vendor::Nvidia || version.major >= 6,
             identity: String::new(),
         };
         let (mut major, mut minor) = (0, 0);
@@ -139,6 +143,8 @@ impl Compiler {
             .collect::<Result<_>>()?;
         let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
         let (source, mut program) = (c_string(source)?, null_mut());
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = (!self.thread_safe).then(|| TURN.lock());
         // SAFETY: the texts end in NUL, and the program is used only until it is destroyed.
         unsafe {
             let (out, source) = (&raw mut program, source.as_ptr());
