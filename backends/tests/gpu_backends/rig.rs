@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use polyqueue_backends::{
-    Adapter, AnyDevice, AnyEvent, AnyQueue, Api, Device, Event, HostMemory, Memory, Op, Place,
-    Properties, Queue, Sharing, Workarounds, discover,
+    Adapter, AnyDevice, AnyEvent, AnyQueue, Api, Arg, Device, Event, Geometry, HostMemory, Kernel,
+    Memory, Op, Place, Properties, Queue, Sharing, Workarounds, discover,
 };
 
 pub const DEADLINE: Duration = Duration::from_secs(120);
@@ -113,5 +113,26 @@ impl Rig {
         self.run(&Op::Read { from, to, len });
         // SAFETY: the finished read wrote this range.
         unsafe { std::slice::from_raw_parts(pinned.pointer.as_ptr().add(5), len) }.to_vec()
+    }
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    let (words, _) = bytes.as_chunks();
+    words.iter().copied().map(u32::from_ne_bytes).collect()
+}
+
+pub fn linear(items: usize, group: usize) -> Geometry {
+    Geometry {
+        dimensions: 1,
+        global: [items, 1, 1],
+        group: [group, 1, 1],
+    }
+}
+
+pub fn launch<'a>(kernel: &'a Kernel, geometry: &'a Geometry, args: &'a [Arg<'a>]) -> Op<'a> {
+    Op::Launch {
+        kernel,
+        geometry,
+        args,
     }
 }
