@@ -1,0 +1,168 @@
+//! Events and copies between the device under test and the host backend, or a second opening of it.
+
+use crate::harness::prelude::*;
+
+cases![
+    a_queue_waits_for_another_devices_event,
+    another_devices_wait_gets_a_kernel_started,
+    a_copy_crosses_devices_on_the_queue_of_either,
+    a_copy_crosses_between_two_openings_of_one_device,
+    a_copy_between_devices_is_ordered_by_both_buffers,
+    a_copy_between_devices_keeps_its_place_in_its_queue,
+    kernels_on_two_devices_take_turns_on_one_value,
+    a_large_copy_crosses_devices,
+    a_batch_mixes_devices,
+    a_skipped_copy_leaves_the_other_devices_buffer_stale,
+    a_time_out_follows_a_chain_onto_another_device,
+    another_devices_buffers_and_kernels_are_refused_elsewhere,
+];
+
+fn here_and_on_the_host(cx: &Context) -> Outcome<(Queue, Queue)> {
+    Ok((cx.queue()?, cx.host(|options| options)?.queue()?))
+}
+
+fn a_queue_waits_for_another_devices_event(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    for (producer, consumer) in [(&here, &there), (&there, &here)] {
+        let gate = cx.gate(producer)?;
+        consumer.wait_event(&producer.record()?)?;
+        let data = filled(consumer, 3)?;
+        assert_pending(&consumer.record()?);
+        gate.open();
+        expect_all(consumer, &data, 3)?;
+    }
+    Ok(())
+}
+
+fn another_devices_wait_gets_a_kernel_started(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let data = filled(&here, 1)?;
+    cx.kernels()?.slow_step(&here, &data, 10, 2)?;
+    let slow = here.record()?;
+    there.wait_event(&slow)?;
+    there.finish()?;
+    assert!(slow.is_complete()?);
+    expect_all(&here, &data, 12)
+}
+
+fn a_copy_crosses_devices_on_the_queue_of_either(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    for (salt, copier) in [(1, &here), (2, &there)] {
+        let (start, away) = (here.upload(&pattern(LEN, salt))?, there.zeros(LEN + 3)?);
+        let back = here.zeros(LEN)?;
+        copier.copy(&start, &away.slice(3..)?)?;
+        copier.copy(&away.slice(3..)?, &back)?;
+        expect(&here, &back, &pattern(LEN, salt))?;
+        expect(&there, &away, &[vec![0; 3], pattern(LEN, salt)].concat())?;
+    }
+    Ok(())
+}
+
+fn a_copy_crosses_between_two_openings_of_one_device(cx: &Context) -> Outcome {
+    let (first, second) = (cx.queue()?, cx.reopen(|options| options)?.queue()?);
+    let (from, to) = (filled(&first, 1)?, filled(&second, 0)?);
+    cx.kernels()?.slow_step(&first, &from, 10, 2)?;
+    second.copy(&from, &to)?;
+    expect_all(&second, &to, 12)
+}
+
+fn a_copy_between_devices_is_ordered_by_both_buffers(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (copier, other) = (cx.queue()?, there.device().queue()?);
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    let gate = cx.gate(&here)?;
+    here.fill(&from, 2)?;
+    let mut before = there.download(&to)?;
+    copier.copy(&from, &to)?;
+    here.fill(&from, 3)?;
+    let mut after = other.download(&to)?;
+    assert_pending(after.event());
+    gate.open();
+    assert_same(&before.wait()?, &[0; LEN]);
+    assert_same(&after.wait()?, &[2; LEN]);
+    Ok(())
+}
+
+fn a_copy_between_devices_keeps_its_place_in_its_queue(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    let blocked = cx.gate(&there)?;
+    there.fill(&to, 5)?;
+    here.copy(&from, &to)?;
+    assert_pending(&here.record()?);
+    blocked.open();
+    expect_all(&there, &to, 1)?;
+    let blocked = cx.gate(&here)?;
+    here.copy(&to, &from)?;
+    there.fill(&to, 7)?;
+    assert_pending(&there.record()?);
+    blocked.open();
+    expect_all(&here, &from, 1)
+}
+
+fn kernels_on_two_devices_take_turns_on_one_value(cx: &Context) -> Outcome {
+    let host = cx.host(|options| options)?;
+    let (here, there) = (cx.queue()?, host.queue()?);
+    let (near, far) = (filled(&here, 0)?, there.alloc(LEN)?);
+    for digit in [1, 3, 5, 7] {
+        cx.kernels()?.step(&here, &near, 10, digit)?;
+        there.copy(&near, &far)?;
+        host.kernels()?.step(&there, &far, 10, digit + 1)?;
+        there.copy(&far, &near)?;
+    }
+    expect_all(&here, &near, 12_345_678)
+}
+
+fn a_large_copy_crosses_devices(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let values = pattern(10_007, 1).repeat(500);
+    let to = there.alloc(values.len())?;
+    here.copy(&here.upload(&values)?, &to)?;
+    expect(&there, &to, &values)
+}
+
+fn a_batch_mixes_devices(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, near, far) = (filled(&here, 4)?, here.zeros(LEN)?, there.zeros(LEN)?);
+    here.copy_batch(&[(&from, &far), (&from, &near)])?;
+    expect_all(&here, &near, 4)?;
+    expect_all(&there, &far, 4)
+}
+
+fn a_skipped_copy_leaves_the_other_devices_buffer_stale(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    fail_behind(cx, &here, || Ok(here.copy(&from, &to)?))?;
+    assert_caused_by(fetch(&there, &to), CAUSE);
+    here.recover()?;
+    here.copy(&from, &to)?;
+    expect_all(&there.device().queue()?, &to, 1)
+}
+
+fn a_time_out_follows_a_chain_onto_another_device(cx: &Context) -> Outcome {
+    let ([here], [there]) = (cx.queues(["here"])?, cx.host(|o| o)?.queues(["there"])?);
+    let _gate = cx.gate(&there)?;
+    here.wait_event(&there.record()?)?;
+    let error = assert_fails(here.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    assert_mentions(&error, &["\"here\"", "\"there\" #1"]);
+    Ok(())
+}
+
+fn another_devices_buffers_and_kernels_are_refused_elsewhere(cx: &Context) -> Outcome {
+    let ((here, there), kernels) = (here_and_on_the_host(cx)?, cx.kernels()?);
+    let (near, far) = (filled(&here, 1)?, filled(&there, 2)?);
+    let refusals = [
+        kernels.step(&here, &far, 10, 3),
+        kernels.step(&there, &far, 10, 3),
+        here.fill(&far, 3),
+        here.write(&far, &[3; LEN]),
+        there.download(&near).map(drop),
+        here.write_pinned(&near, there.device().pinned(LEN)?)
+            .map(drop),
+    ];
+    for refusal in refusals {
+        assert_fails(refusal, ErrorKind::InvalidArgument);
+    }
+    expect_all(&here, &near, 1)?;
+    expect_all(&there, &far, 2)
+}

@@ -1,0 +1,53 @@
+//! The command line.
+
+mod conform;
+mod devices;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Lists compute devices, and tests how their drivers run queues.
+///
+/// Exits with 0 if everything passed or was skipped, 1 if something failed, and 2 on misuse.
+#[derive(Parser)]
+#[command(name = "polyqueue", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List each device, and say why each other backend has none
+    Devices(devices::Arguments),
+    /// Run the conformance suite
+    Conform(Box<conform::Arguments>),
+    #[command(hide = true)]
+    ServeCases,
+}
+
+/// What the user must correct before a subcommand can do its job.
+#[derive(Debug)]
+pub struct Misuse(pub String);
+
+/// Runs the command with this process's arguments.
+pub fn main() -> ExitCode {
+    let passed = match Cli::parse().command {
+        Command::Devices(arguments) => devices::run(&arguments),
+        Command::Conform(arguments) => conform::run(&arguments),
+        Command::ServeCases => {
+            crate::runner::serve();
+            Ok(true)
+        }
+    };
+    match passed {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(Misuse(message)) => {
+            let style = anstyle::AnsiColor::Red.on_default().bold();
+            anstream::eprintln!("{style}error:{style:#} {message}");
+            ExitCode::from(2)
+        }
+    }
+}

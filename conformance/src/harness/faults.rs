@@ -1,0 +1,52 @@
+//! Making a queue fail, or stall.
+
+use std::time::Duration;
+
+use polyqueue::{Error, ErrorKind, Grid, Program, Queue};
+
+use super::check::{assert_fails, assert_mentions};
+use super::{Context, Outcome};
+
+/// The text of the error with which `fail_behind` fails a queue.
+pub const CAUSE: &str = "failed on purpose";
+
+/// Runs `enqueue` while `queue` is held back, then fails the queue ahead of what was enqueued.
+pub fn fail_behind<T>(
+    cx: &Context,
+    queue: &Queue,
+    enqueue: impl FnOnce() -> Outcome<T>,
+) -> Outcome<T> {
+    let gate = cx.gate(queue)?;
+    let (failure, enqueued) = (queue.record()?, enqueue()?);
+    gate.fail(CAUSE);
+    assert_caused_by(failure.wait(), CAUSE);
+    Ok(enqueued)
+}
+
+/// Checks that a call gave the failure of the host function whose error had this text.
+#[track_caller]
+pub fn assert_caused_by<T>(result: polyqueue::Result<T>, text: &str) -> Error {
+    let error = assert_fails(result, ErrorKind::HostFunction);
+    assert_mentions(&error, &[text]);
+    error
+}
+
+/// Enqueues a host function that sleeps.
+pub fn sleep_on(queue: &Queue, time: Duration) -> polyqueue::Result<()> {
+    queue.host_fn(move || {
+        std::thread::sleep(time);
+        Ok(())
+    })
+}
+
+/// Launches, on a `Context::host`, a kernel named `overrun` that faults. Returns what the launch did.
+pub fn launch_fault(host: &Context, queue: &Queue) -> Outcome<polyqueue::Result<()>> {
+    let program = Program::portable("kernel void overrun(global uint *data) {}")
+        .host_kernel("overrun", |batch| batch.buffer::<u32>(0).set(1, 0));
+    let (kernel, data) = (
+        host.build(&program)?.kernel("overrun")?,
+        queue.alloc::<u32>(1)?,
+    );
+    // SAFETY: a Rust kernel's accesses are checked, so its overrun is a panic.
+    Ok(unsafe { queue.launch(&kernel, Grid::linear(1), (&data,)) })
+}

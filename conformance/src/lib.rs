@@ -1,0 +1,13 @@
+//! The inside of the `polyqueue` command. It is a library only so that the command's own tests can
+//! reach it, and has no stable interface.
+#![doc(hidden)]
+
+mod cases;
+mod command;
+mod expectations;
+mod harness;
+mod report;
+mod runner;
+
+pub use command::main;
+pub use harness::{Case, Context, Outcome, TOPICS, Topic};

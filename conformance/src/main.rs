@@ -1,0 +1,5 @@
+//! The `polyqueue` command.
+
+fn main() -> std::process::ExitCode {
+    polyqueue_conformance::main()
+}

@@ -1,0 +1,121 @@
+//! The child's side: it answers requests until it is told to exit.
+
+use std::io::Write;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+
+use polyqueue::{Device, ErrorKind};
+
+use super::protocol::{Ending, Opened, REPLY_MARK, Reply, Request};
+use crate::harness::{Context, Outcome, STEP_VARIABLE, Stop, all_cases};
+use crate::report::{DeviceReport, Missing};
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// Answers requests from standard input. Cases run on the main thread, as a user's program would.
+pub fn serve() {
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        if let Ok(mut last) = LAST_PANIC.lock() {
+            *last = panic.to_string();
+        }
+    }));
+    let context: Arc<OnceLock<Context>> = Arc::default();
+    let (forward, requests) = mpsc::channel();
+    let watched = Arc::downgrade(&context);
+    std::thread::spawn(move || {
+        for line in std::io::stdin().lines().map_while(Result::ok) {
+            match serde_json::from_str(&line) {
+                Ok(Request::Explain) => {
+                    let context = watched.upgrade();
+                    // On a thread of its own, because the driver may hang this call too.
+                    std::thread::spawn(move || {
+                        let chains = context.and_then(|cx| cx.get().map(Context::wait_chains));
+                        send(&Reply::WaitChains(chains.unwrap_or_default()));
+                    });
+                }
+                Ok(request) => drop(forward.send(request)),
+                Err(error) => eprintln!("cannot read the runner's request: {error}"),
+            }
+        }
+        leave_as_orphan();
+    });
+    for request in requests {
+        send(&match request {
+            Request::Open => Reply::Opened(open()),
+            Request::Run {
+                settings,
+                case,
+                seed,
+            } => run(context.get_or_init(|| Context::new(settings)), &case, seed),
+            Request::Explain | Request::Exit => return,
+        });
+    }
+}
+
+/// Runs the body of a `Context::subprocess`, reports on it, and exits without waiting for its work.
+pub fn finish_step(body: impl FnOnce() -> Outcome) -> ! {
+    send(&Reply::Ended(catch(body), false));
+    std::process::exit(0)
+}
+
+fn open() -> Opened {
+    match Device::open_default() {
+        Ok(device) => Opened::Device(
+            Box::new(DeviceReport::new(device.info())),
+            device.skipped().iter().map(Missing::new).collect(),
+        ),
+        Err(error) => match error.kind() {
+            ErrorKind::Config => Opened::Misconfigured(error.to_string()),
+            ErrorKind::NoDevice => Opened::NoDevice(error.to_string()),
+            _ => Opened::Broken(error.to_string()),
+        },
+    }
+}
+
+fn run(context: &Context, name: &str, seed: u64) -> Reply {
+    let failed = |message| Reply::Ended(Ending::Failed(message), false);
+    let Some(case) = all_cases().into_iter().find(|case| case.name == name) else {
+        return failed(format!("there is no case {name}"));
+    };
+    context.begin(name, seed);
+    let ending = catch(|| (case.run)(context));
+    if let Ending::Failed(message) = ending {
+        return failed(message);
+    }
+    if std::env::var_os(STEP_VARIABLE).is_some() {
+        return failed("the case took another path in its subprocess".to_owned());
+    }
+    match context.end() {
+        Err(error) if error.kind() == ErrorKind::Timeout => {
+            failed(format!("the case left work that does not end: {error}"))
+        }
+        left => Reply::Ended(ending, left.is_ok()),
+    }
+}
+
+fn catch(body: impl FnOnce() -> Outcome) -> Ending {
+    match std::panic::catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => Ending::Passed,
+        Ok(Err(Stop::Skip(reason))) => Ending::Skipped(reason),
+        Ok(Err(Stop::Fail(message))) => Ending::Failed(message),
+        Err(_) => Ending::Failed(LAST_PANIC.lock().map(|m| m.clone()).unwrap_or_default()),
+    }
+}
+
+fn send(reply: &Reply) {
+    let json = serde_json::to_string(reply).expect("a reply is plain data");
+    // If the runner has gone, the thread that reads its requests ends this process.
+    let _ = std::io::stdout().write_all(format!("{REPLY_MARK}{json}\n").as_bytes());
+}
+
+/// The runner has gone, so no deadline would end a hang, not even one in an exit handler.
+fn leave_as_orphan() -> ! {
+    #[cfg(unix)]
+    // SAFETY: `_exit` ends the process and runs none of its code.
+    unsafe {
+        libc::_exit(1)
+    }
+    #[cfg(not(unix))]
+    std::process::abort()
+}

@@ -1,0 +1,61 @@
+//! What the runner and its children say to each other: a line of JSON at a time.
+
+use serde::{Deserialize, Serialize};
+
+use crate::harness::Settings;
+use crate::report::{DeviceReport, Missing};
+
+/// The hidden subcommand that makes a process a child.
+pub const SUBCOMMAND: &str = "serve-cases";
+
+/// Starts a reply, to tell it from what drivers print on the same pipe.
+pub const REPLY_MARK: &str = "@polyqueue-reply ";
+
+/// From the runner, on the child's standard input.
+#[derive(Debug, Deserialize, Serialize)]
+pub enum Request {
+    /// Opens the device that the environment chooses.
+    Open,
+    /// Runs a case.
+    Run {
+        settings: Settings,
+        case: String,
+        seed: u64,
+    },
+    /// Asks what the running case waits for.
+    Explain,
+    /// Releases the device and exits.
+    Exit,
+}
+
+/// From the child, on its standard output.
+#[derive(Debug, Deserialize, Serialize)]
+pub enum Reply {
+    /// Answers `Open`.
+    Opened(Opened),
+    /// Answers `Run`, and says whether the child is fit for another case.
+    Ended(Ending, bool),
+    /// Answers `Explain`.
+    WaitChains(Vec<String>),
+}
+
+/// What came of opening a device.
+#[derive(Debug, Deserialize, Serialize)]
+pub enum Opened {
+    /// This one opened, after these were passed over.
+    Device(Box<DeviceReport>, Vec<Missing>),
+    /// There is none.
+    NoDevice(String),
+    /// A variable cannot be understood.
+    Misconfigured(String),
+    /// The driver failed, hung or crashed.
+    Broken(String),
+}
+
+/// How a case ended, as its child saw it.
+#[derive(Debug, Deserialize, Serialize)]
+pub enum Ending {
+    Passed,
+    Skipped(String),
+    Failed(String),
+}
