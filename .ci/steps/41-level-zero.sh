@@ -5,7 +5,8 @@ source .ci/lib/packages.sh
 
 # Debian's sid moves, so versions are whatever it holds today.
 if [ ! -e "$POLYQUEUE_RUNTIMES/intel-gpu/.complete" ]; then
-    packages=(libze1 libze-dev libze-intel-gpu1 intel-ocloc intel-ocloc-dev libigc2 libigdfcl2)
+    packages=(libze1 libze-dev libze-intel-gpu1 intel-ocloc intel-ocloc-dev libigc2 libigdfcl2
+        libze-intel-gpu-legacy1-1 libigc1 libigdfcl1)
     debian_init intel-gpu sid
     for package in "${packages[@]}"; do
         if [ -z "$(debian_apt intel-gpu apt-cache madison "$package")" ]; then
@@ -26,3 +27,49 @@ export POLYQUEUE_OCLOC_LIBRARY=$libraries/libocloc.so
 
 VENDOR_INCLUDE=$root/usr/include \
     timeout 600 cargo test -q --workspace --test vendor_level_zero -- --ignored
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+echo 'kernel void set(global int *p, int v) { p[get_global_id(0)] = v; }' >"$work/set.cl"
+$CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER "$root"/usr/bin/ocloc-* compile -q -spv_only \
+    -device pvc -file "$work/set.cl" -out_dir "$work" -output set -output_no_suffix
+export VENDOR_SPIRV=$work/set.spv
+
+# The driver's debug keys give it devices that it submits nothing to.
+export NEOReadDebugKeys=1 UseAubStream=0 SetCommandStreamReceiver=5 AUBDumpCaptureFileName=/dev/null \
+    UseExternalAllocatorForSshAndDsh=0 ExperimentalCopyThroughLock=1 NEO_CACHE_PERSISTENT=0 \
+    POLYQUEUE_CACHE=off
+current=(ZE_ENABLE_ALT_DRIVERS="$libraries/libze_intel_gpu.so.1" HardwareInfoOverride=8x8x8
+    CreateMultipleRootDevices=2 ExperimentalForceCopyThroughLock=1)
+legacy=(ZE_ENABLE_ALT_DRIVERS="$libraries/libze_intel_gpu_legacy1.so.1")
+validation=(ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1 ZEL_ENABLE_EVENTS_CHECKER=1)
+# The driver then compiles OpenCL C itself, which the validation layer would refuse.
+no_ocloc=POLYQUEUE_OCLOC_LIBRARY=$work/absent
+
+# check MODEL FILTERS VARIABLE=VALUE...: the layer's checkers only print, so the output is searched.
+check() {
+    env ProductFamilyOverride="$1" "${@:3}" timeout "${limit:-900}" \
+        cargo test -q --workspace --test vendor_intel_gpu -- --ignored --nocapture $2 2>&1 |
+        tee "$work/log" || return
+    ! grep -E 'Warning:|LEAK' "$work/log"
+}
+
+check pvc '' "${current[@]}" "${validation[@]}"
+check dg2 '' "${current[@]}" "${validation[@]}"
+check dg2 the_compilers_log "${current[@]}" "$no_ocloc"
+# This key makes it report the concurrent access that kernel signals need.
+check bmg '' "${current[@]}" "$no_ocloc" EnableUsmConcurrentAccessSupport=1
+check bmg releases_every_handle "${current[@]}" "${validation[@]}" ZEL_ENABLE_BASIC_LEAK_CHECKER=1
+grep -q zeEventPoolDestroy "$work/log"
+
+# The driver for older integrated GPUs reports Level Zero 1.5, and has no zeInitDrivers. Its lists
+# never become idle here, so it shows that a copy would block without the workaround.
+check skl 'every_kind_of_argument a_copy_behind every_kernel' "${legacy[@]}" "${validation[@]}"
+status=0
+limit=8 check skl a_copy_behind "${legacy[@]}" \
+    POLYQUEUE_DISABLE_WORKAROUNDS=copy-waits-for-event || status=$?
+if [ $status != 124 ] || ! grep -q 'enqueueing the copy' "$work/log"; then
+    echo "expected the copy to block without copy-waits-for-event" >&2
+    exit 1
+fi
+echo "without copy-waits-for-event the copy blocked, as expected"

@@ -85,6 +85,7 @@ impl LevelZeroModule {
 
 /// Prefers the offline compiler, because the validation layer refuses `FORMAT_OPENCL_C`.
 fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> {
+    check_local_memory(&context.gpu, unit)?;
     let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
     let has_signals = params.any(|param| param.kind == ParamKind::Signal);
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
@@ -107,6 +108,18 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
             error
         },
     )
+}
+
+/// Intel's driver answers "out of device memory" to this mistake, with no log.
+fn check_local_memory(gpu: &Gpu, unit: &Unit) -> Result<()> {
+    let limit = gpu.properties.local_memory;
+    unit.kernels().iter().try_for_each(|Signature { name, .. }| match unit.local_memory(name) {
+        bytes if bytes > limit => {
+            let message = format!("kernel {name} declares {bytes} bytes of local memory, and the device has {limit}");
+            Err(Error::new(ErrorKind::Build, message))
+        }
+        _ => Ok(()),
+    })
 }
 
 fn c_text(bytes: Vec<u8>) -> Result<CString> {

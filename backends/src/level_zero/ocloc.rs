@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 #[cfg(windows)]
 const NAMES: &[&str] = &["ocloc64.dll"];
 #[cfg(not(windows))]
-const NAMES: &[&str] = &["libocloc.so"];
+const NAMES: &[&str] = &["libocloc.so", "libocloc_legacy1.so"];
 
 const SOURCE_NAME: &CStr = c"program.cl";
 
