@@ -1,0 +1,173 @@
+//! The device's part: one picture uploads while another is computed and a third downloads.
+
+use std::sync::{Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use image::{GrayImage, RgbaImage};
+use polyqueue::{Buffer, Device, Grid, Kernel, Pending, Queue, Result};
+use polyqueue_examples::labelled_queue;
+
+use crate::kernels::{self, HISTOGRAM_SHARE, LEVELS};
+use crate::stages::{Stages, Stopwatch};
+
+/// The kernels index with 32 bits, and `otsu_level` squares in 128.
+pub const MAX_PIXELS: u64 = 1 << 28;
+
+/// Three queues that any number of threads share. The locks only keep the commands of one picture
+/// together, so that its stage times are its own.
+pub struct Pipeline {
+    upload: Mutex<Queue>,
+    compute: Mutex<Queue>,
+    download: Queue,
+    grey: Kernel,
+    blur: Kernel,
+    sobel: Kernel,
+    histogram: Kernel,
+    threshold: Kernel,
+}
+
+/// What the host function chose and started.
+struct Outgoing {
+    level: u32,
+    time_to_pick: Duration,
+    pixels: Pending<Vec<u8>>,
+    watch: Stopwatch,
+}
+
+impl Pipeline {
+    pub fn new(device: &Device) -> Result<Self> {
+        let module = device.build(&kernels::program())?;
+        Ok(Self {
+            upload: Mutex::new(labelled_queue(device, "upload")?),
+            compute: Mutex::new(labelled_queue(device, "compute")?),
+            download: labelled_queue(device, "download")?,
+            grey: module.kernel("grey")?,
+            blur: module.kernel("blur")?,
+            sobel: module.kernel("sobel")?,
+            histogram: module.kernel("histogram")?,
+            threshold: module.kernel("threshold")?,
+        })
+    }
+
+    /// The edges of a picture of at most `MAX_PIXELS`, white on black, and the threshold chosen.
+    pub fn edges(&self, picture: &RgbaImage, stages: &mut Stages) -> Result<(GrayImage, u32)> {
+        let (width, height) = picture.dimensions();
+
+        let upload = self.upload.lock().unwrap();
+        let mut upload_watch = Stopwatch::start(&upload)?;
+        let rgba = upload.upload(picture.as_raw())?;
+        upload_watch.lap("upload")?;
+        let uploaded = upload.record()?;
+        drop(upload);
+
+        let compute = self.compute.lock().unwrap();
+        // `rgba` alone would order the queues. This keeps the wait out of the first stage's time.
+        compute.wait_event(&uploaded)?;
+        let mut compute_watch = Stopwatch::start(&compute)?;
+        let strength = self.edge_strength(&compute, &rgba, width, height, &mut compute_watch)?;
+        let counts = self.count_levels(&compute, &strength)?;
+        compute_watch.lap("histogram")?;
+        let outgoing = self.threshold_when_counted(&compute, strength, counts)?;
+        let picked = compute.record()?;
+        drop(compute);
+
+        picked.wait()?;
+        let mut outgoing = outgoing.recv().expect("the host function has run")?;
+        let pixels = outgoing.pixels.wait()?;
+
+        upload_watch.read(stages);
+        compute_watch.read(stages);
+        stages.add("pick level", Some(outgoing.time_to_pick));
+        outgoing.watch.read(stages);
+        let edges = GrayImage::from_raw(width, height, pixels).expect("a byte per pixel");
+        Ok((edges, outgoing.level))
+    }
+
+    fn edge_strength(
+        &self,
+        queue: &Queue,
+        rgba: &Buffer<u8>,
+        width: u32,
+        height: u32,
+        watch: &mut Stopwatch,
+    ) -> Result<Buffer<u8>> {
+        let pixels = rgba.len() / 4;
+        let plane = Grid::plane(width as usize, height as usize);
+        let (picture, blurred) = (queue.alloc::<u8>(pixels)?, queue.alloc::<u8>(pixels)?);
+        // SAFETY: each work-item writes its own pixel of one buffer, and reads within another.
+        unsafe {
+            queue.launch(&self.grey, Grid::linear(pixels), (rgba, &picture))?;
+            watch.lap("grey")?;
+            queue.launch(&self.blur, plane, (&picture, &blurred, width, height))?;
+            watch.lap("blur")?;
+            queue.launch(&self.sobel, plane, (&blurred, &picture, width, height))?;
+            watch.lap("sobel")?;
+        }
+        Ok(picture)
+    }
+
+    fn count_levels(&self, queue: &Queue, strength: &Buffer<u8>) -> Result<Pending<Vec<u32>>> {
+        let counts = queue.zeros::<u32>(LEVELS)?;
+        let group = self.histogram.max_group_size().min(LEVELS);
+        let grid = Grid::linear(strength.len().div_ceil(HISTOGRAM_SHARE) * group).group([group]);
+        let pixels = strength.len() as u32;
+        // SAFETY: the kernel stops at `pixels`, a byte indexes `LEVELS` counts, and adds are atomic.
+        unsafe { queue.launch(&self.histogram, grid, (strength, &counts, pixels))? };
+        queue.download(&counts)
+    }
+
+    /// Enqueues a host function that picks the level and sends the picture on its way.
+    fn threshold_when_counted(
+        &self,
+        queue: &Queue,
+        strength: Buffer<u8>,
+        mut counts: Pending<Vec<u32>>,
+    ) -> Result<mpsc::Receiver<Result<Outgoing>>> {
+        let (download, threshold) = (self.download.clone(), self.threshold.clone());
+        let mut pick_and_launch = move || {
+            let start = Instant::now();
+            let level = otsu_level(&counts.wait()?);
+            let time_to_pick = start.elapsed();
+
+            let mut watch = Stopwatch::start(&download)?;
+            let grid = Grid::linear(strength.len());
+            // SAFETY: each work-item touches its own pixel.
+            unsafe { download.launch(&threshold, grid, (&strength, level))? };
+            watch.lap("threshold")?;
+            let pixels = download.download(&strength)?;
+            watch.lap("download")?;
+            Ok(Outgoing {
+                level,
+                time_to_pick,
+                pixels,
+                watch,
+            })
+        };
+        let (sender, receiver) = mpsc::channel();
+        queue.host_fn(move || {
+            // An error returned from here would fail the queue, and so the other pictures too.
+            sender.send(pick_and_launch()).ok();
+            Ok(())
+        })?;
+        Ok(receiver)
+    }
+}
+
+/// Otsu's method: the lowest level that best splits a histogram into two classes.
+fn otsu_level(counts: &[u32]) -> u32 {
+    let bins = || (0u32..).zip(counts.iter().map(|&count| u128::from(count)));
+    let pixels: u128 = bins().map(|(_, count)| count).sum();
+    let sum: u128 = bins().map(|(level, count)| u128::from(level) * count).sum();
+    let (mut pixels_below, mut sum_below) = (0, 0);
+    let (mut best_level, mut best_variance) = (0, 0);
+    for (level, count) in bins() {
+        pixels_below += count;
+        sum_below += u128::from(level) * count;
+        let gap = sum * pixels_below - sum_below * pixels;
+        let variance = (gap * gap).checked_div(pixels_below * (pixels - pixels_below));
+        if let Some(variance) = variance.filter(|&variance| variance > best_variance) {
+            (best_level, best_variance) = (level, variance);
+        }
+    }
+    best_level
+}

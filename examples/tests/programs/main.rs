@@ -1,0 +1,9 @@
+//! Runs the example programs as a user would, on the device that `POLYQUEUE_BACKEND` names,
+//! or else on the host with no C++ compiler.
+
+mod cg;
+mod edges;
+mod edges_reference;
+mod program;
+mod small;
+mod worker;
