@@ -33,7 +33,7 @@ pub mod thread {
 
     use shuttle::sync::{Condvar, Mutex};
     pub use shuttle::thread::{AccessError, Builder, sleep, spawn, yield_now};
-    pub use std::thread::available_parallelism;
+    pub use std::thread::{available_parallelism, scope};
 
     /// Unlike shuttle's own, it never wakes by chance, which could hide a lost wake-up.
     #[derive(Clone, Default)]
