@@ -35,10 +35,13 @@ pub struct Replay {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pass {
-    /// The device's time from the first command to the last.
+    /// The sum of the times of its launches and fills, which run one at a time.
     pub elapsed: Duration,
     /// The launches, in order.
     pub dispatches: Vec<Dispatch>,
+    /// The driver gave no time for some of it, so the host's clock stood in. Such a time includes
+    /// handing the work over and waiting for it.
+    pub by_host_clock: bool,
 }
 
 /// One launch of a pass.
@@ -83,7 +86,7 @@ impl ReplayRange {
     /// what one plain run left.
     ///
     /// # Errors
-    /// Those of [`Event::wait`](crate::Event::wait) and [`Timestamp::since`](crate::Timestamp::since).
+    /// Those of [`Event::wait`](crate::Event::wait).
     /// `HostFunction` if `before_pass` fails, which fails no queue.
     #[track_caller]
     pub fn end(

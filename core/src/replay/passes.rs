@@ -7,6 +7,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
 use super::capture::Capture;
 use super::{Decline, Dispatch, Pass, Replay};
@@ -18,7 +19,7 @@ use crate::engine::wait::{self, Patience};
 use crate::engine::work::{Sequence, Work};
 use crate::memory::allocation::Region;
 use crate::queue::live::LiveQueue;
-use crate::{BoxError, Device, Error, ErrorKind, Event, Queue, Result, Timestamp};
+use crate::{BoxError, Device, Error, ErrorKind, Event, Queue, Result};
 
 #[track_caller]
 pub fn replay(
@@ -165,24 +166,38 @@ impl<'a> Side<'a> {
     }
 
     fn pass(&self) -> Result<Pass> {
-        let mut stamps: Vec<Timestamp> = vec![self.queue.timestamp()?];
+        let mut pass = Pass {
+            elapsed: Duration::ZERO,
+            dispatches: Vec::new(),
+            by_host_clock: false,
+        };
         for work in &self.capture.works {
-            self.submit(vec![work.clone()])?;
-            stamps.push(self.queue.timestamp()?);
-        }
-        let mut dispatches: Vec<Dispatch> = Vec::new();
-        for (work, around) in self.capture.works.iter().zip(stamps.windows(2)) {
+            let (by_device, by_host) = self.time(work)?;
+            let elapsed = by_device.unwrap_or(by_host);
+            pass.elapsed += elapsed;
+            pass.by_host_clock |= by_device.is_none();
             if let Work::Launch(launch) = work {
                 let name = launch.kernel.name().to_owned();
-                let elapsed = around[1].since(&around[0])?;
-                dispatches.push(Dispatch { name, elapsed });
+                pass.dispatches.push(Dispatch { name, elapsed });
             }
         }
-        let elapsed = stamps[stamps.len() - 1].since(&stamps[0])?;
-        Ok(Pass {
-            elapsed,
-            dispatches,
-        })
+        Ok(pass)
+    }
+
+    /// Runs `work` alone, and gives its time by the device's clock, if any, and by the host's.
+    /// A driver may withhold any one time, and by then it is too late to run the work again.
+    fn time(&self, work: &Work) -> Result<(Option<Duration>, Duration)> {
+        let has_clock = self.queue.device().info().profiling();
+        let stamp = || has_clock.then(|| self.queue.timestamp()).transpose();
+        let (start, began) = (stamp()?, Instant::now());
+        self.submit(vec![work.clone()])?;
+        let end = stamp()?;
+        self.queue.finish()?;
+        let by_host = began.elapsed();
+        match end.zip(start).map(|(end, start)| end.since(&start)) {
+            Some(Err(error)) if error.kind() == ErrorKind::Unsupported => Ok((None, by_host)),
+            by_device => Ok((by_device.transpose()?, by_host)),
+        }
     }
 
     fn copy<'r>(&self, from_to: impl Iterator<Item = (&'r Region, &'r Region)>) -> Result<()> {
