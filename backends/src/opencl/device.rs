@@ -71,3 +71,67 @@ impl Device for OpenClDevice {
         Ok(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{AnyDevice, Api, Event, Place, Queue, discover};
+
+    /// Only a GPU takes this path, so it is forced on whatever device there is.
+    #[test]
+    fn mapped_memory_carries_a_copy_each_way() {
+        let Some(adapter) = discover(Api::OpenCl).adapters.first() else {
+            assert_ne!(std::env::var("CI").as_deref(), Ok("true"));
+            return eprintln!("skipped: there is no OpenCL device");
+        };
+        #[allow(irrefutable_let_patterns, reason = "when no other backend is on")]
+        let AnyDevice::OpenCl(mut device) = adapter.open(Workarounds::default()).unwrap() else {
+            panic!("not an OpenCL device");
+        };
+        device.map_queue = Some(Arc::new(device.context.queue(0).unwrap()));
+        let (pinned, buffer) = (device.alloc_host(8, Sharing::Pinned), device.alloc(4));
+        let (pinned, buffer) = (pinned.unwrap(), buffer.unwrap());
+        let host = |offset| Place {
+            memory: &pinned,
+            offset,
+        };
+        let on_device = Place {
+            memory: &buffer,
+            offset: 0,
+        };
+        let (mut queue, bytes) = (
+            device.create_queue().unwrap(),
+            pinned.pointer.cast::<[u8; 8]>(),
+        );
+        // SAFETY: the ranges are in bounds, and the host touches them only while the queue is idle.
+        let returned = unsafe {
+            bytes.write(*b"ping....");
+            queue
+                .submit(
+                    &Op::Write {
+                        from: host(0),
+                        to: on_device,
+                        len: 4,
+                    },
+                    false,
+                )
+                .unwrap();
+            queue
+                .submit(
+                    &Op::Read {
+                        from: on_device,
+                        to: host(4),
+                        len: 4,
+                    },
+                    true,
+                )
+                .unwrap();
+            let done = queue.sync_event().unwrap();
+            assert!((0..60_000).any(|_| done.wait(Duration::from_millis(1)).unwrap()));
+            bytes.read()
+        };
+        assert_eq!(&returned, b"pingping");
+    }
+}
