@@ -2,6 +2,7 @@
 //! reach it, and has no stable interface.
 #![doc(hidden)]
 
+mod bench;
 mod cases;
 mod command;
 mod expectations;

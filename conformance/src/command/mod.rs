@@ -1,5 +1,6 @@
 //! The command line.
 
+mod bench;
 mod conform;
 mod devices;
 
@@ -23,6 +24,8 @@ enum Command {
     Devices(devices::Arguments),
     /// Run the conformance suite
     Conform(Box<conform::Arguments>),
+    /// Time the default device through polyqueue and through its driver
+    Bench(bench::Arguments),
     #[command(hide = true)]
     ServeCases,
 }
@@ -36,6 +39,7 @@ pub fn main() -> ExitCode {
     let passed = match Cli::parse().command {
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Conform(arguments) => conform::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
         Command::ServeCases => {
             crate::runner::serve();
             Ok(true)

@@ -1,0 +1,96 @@
+//! The benchmark: each workload through polyqueue and through plain driver calls, in turn.
+
+mod cuda;
+mod measure;
+mod opencl;
+mod ours;
+mod raw;
+mod side;
+#[cfg(test)]
+mod tests;
+mod workloads;
+
+use std::time::Duration;
+
+use polyqueue::{Backend, Device, DeviceInfo, DeviceKind};
+use serde::Serialize;
+
+pub use measure::Timing;
+pub use side::Result;
+pub use workloads::Workload;
+
+/// One workload's result.
+#[derive(Serialize)]
+pub struct Row {
+    pub name: String,
+    /// Of each `median`: microseconds per operation, or gigabytes per second.
+    pub unit: &'static str,
+    pub polyqueue: Timing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw: Option<Timing>,
+    /// The driver's time over ours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speedup: Option<f64>,
+}
+
+enum Raw {
+    Cuda(cuda::Cuda),
+    OpenCl(opencl::OpenCl),
+}
+
+/// A device, ready to be measured both ways.
+pub struct Bench {
+    ours: ours::Ours,
+    raw: Result<Raw>,
+    source: Vec<f32>,
+}
+
+/// The size in MiB of the large array. Up to six are on the device at once, and four on the host.
+pub fn fitting_size(info: &DeviceInfo) -> usize {
+    let most = match info.kind() {
+        DeviceKind::DiscreteGpu => 1024,
+        _ => 64,
+    };
+    let fits = (info.memory() / 12).min(info.max_allocation()) >> 20;
+    1 << fits.clamp(1, most).ilog2()
+}
+
+impl Bench {
+    pub fn new(device: &Device, mebibytes: usize) -> Result<Self> {
+        let info = device.info();
+        Ok(Self {
+            ours: ours::Ours::new(device)?,
+            raw: match info.backend() {
+                Backend::Cuda => cuda::Cuda::new(info.name(), info.index() as i32).map(Raw::Cuda),
+                Backend::OpenCl => opencl::OpenCl::new(info.name()).map(Raw::OpenCl),
+                _ => Err("only CUDA and OpenCL are also called directly".into()),
+            },
+            source: workloads::source(mebibytes),
+        })
+    }
+
+    /// Why there is nothing to compare with.
+    pub fn no_raw(&self) -> Option<String> {
+        self.raw.as_ref().err().map(ToString::to_string)
+    }
+
+    /// Times one workload for about `budget`, and checks its results.
+    pub fn measure(&self, workload: Workload, budget: Duration) -> Result<Row> {
+        let (source, amount) = (&self.source, workload.amount(&self.source));
+        let mut trials = vec![("polyqueue", workload.prepare(&self.ours, source)?)];
+        match &self.raw {
+            Ok(Raw::Cuda(side)) => trials.push(("raw CUDA", workload.prepare(side, source)?)),
+            Ok(Raw::OpenCl(side)) => trials.push(("raw OpenCL", workload.prepare(side, source)?)),
+            Err(_) => {}
+        }
+        let timings = measure::interleave(&mut trials, amount, budget)?;
+        let (polyqueue, raw) = (timings[0], timings.get(1).copied());
+        Ok(Row {
+            name: workload.name(),
+            unit: amount.unit(),
+            polyqueue,
+            raw,
+            speedup: raw.map(|raw| raw.seconds / polyqueue.seconds),
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! The side that goes through polyqueue's public API.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use polyqueue::{Buffer, Device, Graph, Grid, Kernel, Pinned, Program, Queue};
+
+use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, On, QUEUES, Result, Side};
+
+pub struct Ours {
+    queues: Vec<Queue>,
+    kernels: [Kernel; 2],
+}
+
+impl Ours {
+    pub fn new(device: &Device) -> Result<Self> {
+        let module = device.build(&Program::portable(include_str!("kernels.cl")))?;
+        let [tick, triad] = KERNEL_NAMES.map(|name| module.kernel(name));
+        let queues = (0..QUEUES).map(|_| device.queue());
+        Ok(Self {
+            queues: queues.collect::<polyqueue::Result<_>>()?,
+            kernels: [tick?, triad?],
+        })
+    }
+
+    fn launch_on(&self, queue: &Queue, launch: &Launch<'_, Buffer<f32>>) -> polyqueue::Result<()> {
+        let (kernel, [a, b, c]) = (&self.kernels[launch.kernel as usize], launch.buffers);
+        // SAFETY: each work-item touches its own element, and the workloads size their buffers so.
+        unsafe { queue.launch(kernel, Grid::linear(launch.items).group([GROUP]), (a, b, c)) }
+    }
+}
+
+impl Side for Ours {
+    type Buffer = Buffer<f32>;
+
+    fn alloc(&self, len: usize) -> Result<Buffer<f32>> {
+        Ok(self.queues[0].alloc(len)?)
+    }
+
+    fn write(&self, on: On, to: &Buffer<f32>, data: &[f32]) -> Result<()> {
+        Ok(self.queues[on.queue].write(to, data)?)
+    }
+
+    fn read(&self, on: On, from: &Buffer<f32>, data: &mut [f32]) -> Result<()> {
+        Ok(self.queues[on.queue].read(from, data)?)
+    }
+
+    fn launch(&self, on: On, launch: &Launch<'_, Buffer<f32>>) -> Result<()> {
+        Ok(self.launch_on(&self.queues[on.queue], launch)?)
+    }
+
+    fn finish(&self, queue: usize) -> Result<()> {
+        Ok(self.queues[queue].finish()?)
+    }
+}
+
+impl FullSide for Ours {
+    type Pinned = Pinned<f32>;
+    type Graph = Graph;
+
+    fn host_fn(&self, after: &Launch<'_, Buffer<f32>>, calls: &'static AtomicUsize) -> Result<()> {
+        self.launch(On::default(), after)?;
+        Ok(self.queues[0].host_fn(|| {
+            calls.fetch_add(1, Ordering::SeqCst);
+            Ok(())
+        })?)
+    }
+
+    fn record(&self, launch: &Launch<'_, Buffer<f32>>, n: usize) -> Result<Option<Graph>> {
+        let record = |queue: &Queue| (0..n).try_for_each(|_| self.launch_on(queue, launch));
+        Ok(Some(self.queues[0].device().graph(record)?))
+    }
+
+    fn replay(&self, graph: &Graph) -> Result<()> {
+        Ok(self.queues[0].run(graph)?)
+    }
+
+    fn pinned(&self, len: usize) -> Result<Pinned<f32>> {
+        Ok(self.queues[0].device().pinned(len)?)
+    }
+
+    fn contents<'a>(&self, pinned: &'a mut Pinned<f32>) -> &'a mut [f32] {
+        pinned
+    }
+
+    fn exchange(
+        &self,
+        pinned: Pinned<f32>,
+        to: &Buffer<f32>,
+        from: &Buffer<f32>,
+    ) -> Result<Pinned<f32>> {
+        let pinned = self.queues[0].write_pinned(to, pinned)?.wait()?;
+        Ok(self.queues[0].read_pinned(from, pinned)?.wait()?)
+    }
+}

@@ -1,0 +1,303 @@
+//! The workloads, each written once for every side.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::side::{EVENTS, FullSide, GROUP, Kernel, Launch, On, QUEUES, Result, Side};
+
+const LAUNCHES: usize = 1000;
+const STEPS: usize = 200;
+const TRIADS: usize = 10;
+const CHUNKS: usize = 64;
+/// The pipeline's chunks on the device at once.
+const SLOTS: usize = EVENTS / 2;
+const FLOATS_PER_MIB: usize = 1 << 18;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Workload {
+    /// 1,000 small kernels with three buffers, then a wait
+    Launch,
+    /// Launch and wait
+    RoundTrip,
+    /// Dependent launches on alternating queues
+    Hop,
+    /// A host function between kernels
+    HostFn,
+    /// 1,000 small kernels, recorded once
+    Graph,
+    /// Allocate 1 MiB, launch, wait, free
+    Alloc,
+    /// A large copy from an ordinary slice
+    Upload,
+    /// A large copy to an ordinary slice
+    Download,
+    /// A large copy each way, with pinned memory
+    Pinned,
+    /// A kernel that is bound by memory bandwidth
+    Triad,
+    /// Upload, compute and download of 64 chunks on three queues
+    Pipeline,
+}
+
+/// How much one run does.
+#[derive(Clone, Copy)]
+pub enum Amount {
+    Operations(usize),
+    Bytes(usize),
+}
+
+/// What the runner asks of a prepared workload.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// The timed part, which ends with the device idle.
+    Run,
+    /// Compares the result of this many runs, at least two, with what it must be.
+    Check(usize),
+}
+
+pub type Trial<'a> = Box<dyn FnMut(Step) -> Result<()> + 'a>;
+
+/// The large array: small whole numbers, so that the triad is exact, in no short period.
+pub fn source(mebibytes: usize) -> Vec<f32> {
+    let value = |i: usize| (1 + (i + i / 4093) % 8191) as f32;
+    (0..mebibytes * FLOATS_PER_MIB).map(value).collect()
+}
+
+impl Workload {
+    pub fn name(self) -> String {
+        let value = clap::ValueEnum::to_possible_value(&self);
+        value.map_or(String::new(), |value| value.get_name().into())
+    }
+
+    pub fn amount(self, source: &[f32]) -> Amount {
+        let bytes = size_of_val(source);
+        match self {
+            Self::Launch | Self::Graph => Amount::Operations(LAUNCHES),
+            Self::RoundTrip | Self::Hop | Self::HostFn | Self::Alloc => Amount::Operations(STEPS),
+            Self::Upload | Self::Download => Amount::Bytes(bytes),
+            Self::Pinned | Self::Pipeline => Amount::Bytes(2 * bytes),
+            Self::Triad => Amount::Bytes(3 * TRIADS * bytes),
+        }
+    }
+
+    pub fn prepare<'a, S: FullSide>(self, side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+        match self {
+            Self::HostFn => ticking(side, STEPS, move |tick| host_fn(side, tick)),
+            Self::Graph => graph(side),
+            Self::Pinned => pinned(side, source),
+            _ => self.prepare_basic(side, source),
+        }
+    }
+
+    /// Fails for a workload that needs a `FullSide`.
+    pub fn prepare_basic<'a, S: Side>(self, side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+        let first = On::default();
+        match self {
+            Self::Launch => ticking(side, LAUNCHES, move |tick| launches(side, tick)),
+            Self::RoundTrip => ticking(side, STEPS, move |tick| {
+                (0..STEPS).try_for_each(|_| side.launch(first, tick).and_then(|()| side.finish(0)))
+            }),
+            Self::Hop => ticking(side, STEPS, move |tick| hop(side, tick)),
+            Self::Alloc => ticking(side, STEPS, move |tick| {
+                (0..STEPS).try_for_each(|_| {
+                    let fresh = side.alloc_briefly(FLOATS_PER_MIB)?;
+                    let buffers = [tick.buffers[0], tick.buffers[1], &fresh];
+                    side.launch(first, &Launch { buffers, ..*tick })?;
+                    side.finish(0)
+                })
+            }),
+            Self::Upload => upload(side, source),
+            Self::Download => download(side, source),
+            Self::Triad => triad(side, source),
+            Self::Pipeline => pipeline(side, source),
+            Self::HostFn | Self::Graph | Self::Pinned => Err("this side has no such thing".into()),
+        }
+    }
+}
+
+fn buffer_of<S: Side>(side: &S, data: &[f32]) -> Result<S::Buffer> {
+    let buffer = side.alloc(data.len())?;
+    side.write(On::default(), &buffer, data)?;
+    side.finish(0)?;
+    Ok(buffer)
+}
+
+/// A buffer that holds nothing of an earlier workload's right answer.
+fn blank<S: Side>(side: &S, len: usize) -> Result<S::Buffer> {
+    buffer_of(side, &vec![0.0; len])
+}
+
+fn compare(found: &[f32], source: &[f32], factor: f32) -> Result<()> {
+    let mut pairs = found.iter().zip(source);
+    match pairs.position(|(&found, &source)| found != factor * source) {
+        None => Ok(()),
+        Some(i) => Err(format!("element {i} is {}, not {}", found[i], factor * source[i]).into()),
+    }
+}
+
+fn compare_buffer<S: Side>(side: &S, buffer: &S::Buffer, source: &[f32], by: f32) -> Result<()> {
+    let mut found = vec![0.0; source.len()];
+    side.read(On::default(), buffer, &mut found)?;
+    compare(&found, source, by)
+}
+
+/// A workload whose `run` launches the counting kernel `launches` times.
+fn ticking<'a, S: Side>(
+    side: &'a S,
+    launches: usize,
+    mut run: impl FnMut(&Launch<'_, S::Buffer>) -> Result<()> + 'a,
+) -> Result<Trial<'a>> {
+    let ones = [1.0; GROUP];
+    let buffers = [
+        blank(side, GROUP)?,
+        buffer_of(side, &ones)?,
+        blank(side, GROUP)?,
+    ];
+    Ok(Box::new(move |step| match step {
+        Step::Run => {
+            run(&Launch {
+                kernel: Kernel::Tick,
+                items: GROUP,
+                buffers: buffers.each_ref(),
+            })?;
+            side.finish(0)
+        }
+        Step::Check(runs) => compare_buffer(side, &buffers[0], &ones, (runs * launches) as f32),
+    }))
+}
+
+fn launches<S: Side>(side: &S, tick: &Launch<'_, S::Buffer>) -> Result<()> {
+    (0..LAUNCHES).try_for_each(|_| side.launch(On::default(), tick))
+}
+
+/// The first run, which is not timed, records it.
+fn graph<S: FullSide>(side: &S) -> Result<Trial<'_>> {
+    let mut recorded = None;
+    ticking(side, LAUNCHES, move |tick| {
+        let graph = match &recorded {
+            Some(graph) => graph,
+            None => recorded.insert(side.record(tick, LAUNCHES)?),
+        };
+        match graph {
+            Some(graph) => side.replay(graph),
+            None => launches(side, tick),
+        }
+    })
+}
+
+/// Ends on the first queue, so that waiting for that one is enough.
+fn hop<S: Side>(side: &S, tick: &Launch<'_, S::Buffer>) -> Result<()> {
+    (0..STEPS).try_for_each(|step| {
+        let queue = (step + 1) % 2;
+        let (wait, signal) = ((step > 0).then_some(1 - queue), Some(queue));
+        side.launch(
+            On {
+                queue,
+                wait,
+                signal,
+            },
+            tick,
+        )
+    })
+}
+
+fn host_fn<S: FullSide>(side: &S, tick: &Launch<'_, S::Buffer>) -> Result<()> {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    for _ in 0..STEPS {
+        side.host_fn(tick, &CALLS)?;
+    }
+    side.finish(0)?;
+    match CALLS.swap(0, Ordering::SeqCst) {
+        STEPS => Ok(()),
+        calls => Err(format!("{calls} of {STEPS} host functions ran").into()),
+    }
+}
+
+fn upload<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    let buffer = blank(side, source.len())?;
+    Ok(Box::new(move |step| match step {
+        Step::Run => (side.write(On::default(), &buffer, source)).and_then(|()| side.finish(0)),
+        Step::Check(_) => compare_buffer(side, &buffer, source, 1.0),
+    }))
+}
+
+fn download<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    let (buffer, mut found) = (buffer_of(side, source)?, vec![0.0; source.len()]);
+    Ok(Box::new(move |step| match step {
+        Step::Run => side.read(On::default(), &buffer, &mut found),
+        Step::Check(_) => compare(&found, source, 1.0),
+    }))
+}
+
+/// The source reaches the pinned memory in the first run, and the blank buffer in the second.
+fn pinned<'a, S: FullSide>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    let (to, from) = (blank(side, source.len())?, buffer_of(side, source)?);
+    let mut memory = side.pinned(source.len())?;
+    side.contents(&mut memory).fill(0.0);
+    let mut memory = Some(memory);
+    Ok(Box::new(move |step| match step {
+        Step::Run => {
+            let held = memory.take().ok_or("an earlier run failed")?;
+            memory = Some(side.exchange(held, &to, &from)?);
+            Ok(())
+        }
+        Step::Check(_) => compare_buffer(side, &to, source, 1.0),
+    }))
+}
+
+fn triad_of<B>(buffers: [&B; 3], len: usize) -> Launch<'_, B> {
+    Launch {
+        kernel: Kernel::Triad,
+        items: len / 4,
+        buffers,
+    }
+}
+
+fn triad<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    let len = source.len();
+    let buffers = [
+        blank(side, len)?,
+        buffer_of(side, source)?,
+        buffer_of(side, source)?,
+    ];
+    Ok(Box::new(move |step| match step {
+        Step::Run => {
+            let launch = triad_of(buffers.each_ref(), len);
+            (0..TRIADS).try_for_each(|_| side.launch(On::default(), &launch))?;
+            side.finish(0)
+        }
+        Step::Check(_) => compare_buffer(side, &buffers[0], source, 4.0),
+    }))
+}
+
+/// Reads each chunk back two chunks later, by when its slot's next use has not begun.
+fn pipeline<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    const LAG: usize = 2;
+    let len = source.len() / CHUNKS;
+    let slots = (0..SLOTS).map(|_| Ok((blank(side, len)?, blank(side, len)?)));
+    let slots: Vec<_> = slots.collect::<Result<_>>()?;
+    let mut found = vec![0.0; source.len()];
+    Ok(Box::new(move |step| {
+        if let Step::Check(_) = step {
+            return compare(&found, source, 4.0);
+        }
+        let on = |queue, wait, signal| On {
+            queue,
+            wait,
+            signal,
+        };
+        let (written, computed) = (|n| Some(n % SLOTS), |n| Some(SLOTS + n % SLOTS));
+        for next in 0..CHUNKS + LAG {
+            if let Some(chunk) = source.chunks(len).nth(next) {
+                let (input, output) = &slots[next % SLOTS];
+                side.write(on(0, None, written(next)), input, chunk)?;
+                let launch = triad_of([output, input, input], len);
+                side.launch(on(1, written(next), computed(next)), &launch)?;
+            }
+            if let Some(done) = next.checked_sub(LAG) {
+                let chunk = &mut found[done * len..][..len];
+                side.read(on(2, computed(done), None), &slots[done % SLOTS].1, chunk)?;
+            }
+        }
+        (0..QUEUES).try_for_each(|queue| side.finish(queue))
+    }))
+}

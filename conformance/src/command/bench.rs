@@ -1,0 +1,150 @@
+//! `polyqueue bench`
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use clap::ValueEnum;
+use polyqueue::{Device, ErrorKind};
+use serde::Serialize;
+
+use super::Misuse;
+use super::conform::save;
+use crate::bench::{self, Bench, Row, Timing, Workload};
+use crate::report::{DeviceReport, FORMAT_VERSION};
+
+/// The plain driver calls have no time-out of their own.
+const ROW_DEADLINE: Duration = Duration::from_secs(600);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Measure only these rows
+    #[arg(value_name = "ROW")]
+    rows: Vec<Workload>,
+    /// The size of the large arrays [default: 1024, or less to fit the device]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..))]
+    size: Option<u16>,
+    /// How long to repeat each row, which runs at least five times
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 700)]
+    #[arg(value_parser = clap::value_parser!(u64).range(..=60_000))]
+    time: u64,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    format_version: u32,
+    device: DeviceReport,
+    /// Whether the command was built with optimisation, without which the figures mean little.
+    optimised: bool,
+    array_mib: usize,
+    rows: Vec<Row>,
+    /// The rows that gave an error or a wrong result.
+    failures: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
+    // A path that cannot be written is better found before the run than after it.
+    if let Some(path) = &arguments.json {
+        save(path, |_| Ok(()))?;
+    }
+    let measured = match Device::open_default() {
+        Err(error) if error.kind() == ErrorKind::Config => return Err(Misuse(error.to_string())),
+        Err(error) => Err(error.into()),
+        Ok(device) => measure(&device, arguments),
+    };
+    match measured {
+        Ok(report) => {
+            if let Some(path) = &arguments.json {
+                save(path, |file| {
+                    serde_json::to_writer_pretty(&mut *file, &report)?;
+                    writeln!(file)
+                })?;
+            }
+            Ok(report.failures.is_empty())
+        }
+        Err(error) => {
+            anstream::eprintln!("failed: {error}");
+            Ok(false)
+        }
+    }
+}
+
+fn measure(device: &Device, arguments: &Arguments) -> bench::Result<Report> {
+    let size = arguments.size.map(usize::from);
+    let mut report = Report {
+        format_version: FORMAT_VERSION,
+        device: DeviceReport::new(device.info()),
+        optimised: !cfg!(debug_assertions),
+        array_mib: size.unwrap_or_else(|| bench::fitting_size(device.info())),
+        rows: Vec::new(),
+        failures: Vec::new(),
+    };
+    anstream::println!("{}, arrays of {} MiB", report.device, report.array_mib);
+    if !report.optimised {
+        anstream::println!("this is a debug build; use --release for figures that mean something");
+    }
+    let bench = Bench::new(device, report.array_mib)?;
+    if let Some(reason) = bench.no_raw() {
+        anstream::println!("no raw figures: {reason}");
+    }
+    anstream::println!(
+        "{:<12}{:>24}{:>24}{:>10}",
+        "row",
+        "polyqueue",
+        "raw",
+        "speed-up"
+    );
+    let workloads = match arguments.rows.as_slice() {
+        [] => Workload::value_variants(),
+        chosen => chosen,
+    };
+    for &workload in workloads {
+        let name = workload.name();
+        match within_deadline(&name, || {
+            bench.measure(workload, Duration::from_millis(arguments.time))
+        }) {
+            Ok(row) => {
+                anstream::println!("{}", line(&row));
+                report.rows.push(row);
+            }
+            Err(error) => {
+                anstream::println!("{name:<12}failed: {error}");
+                report.failures.push(format!("{name}: {error}"));
+            }
+        }
+    }
+    anstream::println!("medians, with the interquartile range as a share of each");
+    Ok(report)
+}
+
+/// Ends the process if `work` hangs.
+fn within_deadline<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let (_working, watched) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if watched.recv_timeout(ROW_DEADLINE) == Err(RecvTimeoutError::Timeout) {
+                anstream::eprintln!("failed: {name} did not end within {ROW_DEADLINE:?}");
+                std::process::abort();
+            }
+        });
+        work()
+    })
+}
+
+fn line(row: &Row) -> String {
+    let cell = |Timing { median, spread, .. }| {
+        format!("{median:.2} {:<4} {:>4.0}%", row.unit, spread * 100.0)
+    };
+    let raw = row.raw.map_or("-".into(), cell);
+    let speedup = row
+        .speedup
+        .map_or("-".into(), |ratio| format!("{ratio:.2}"));
+    format!(
+        "{:<12}{:>24}{raw:>24}{speedup:>10}",
+        row.name,
+        cell(row.polyqueue)
+    )
+}
