@@ -9,6 +9,7 @@ pub mod settings;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -82,6 +83,16 @@ impl Device {
     /// What was tried before this device, and why it was passed over.
     pub fn skipped(&self) -> &[Skipped] {
         &self.0.skipped
+    }
+
+    /// How long a wait may see no progress, once `POLYQUEUE_TIMEOUT` is taken into account.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.0.context.settings.timeout
+    }
+
+    /// Whether every enqueue waits, once `POLYQUEUE_FORCE_BLOCKING` is taken into account.
+    pub fn forces_blocking(&self) -> bool {
+        self.0.context.settings.force_blocking
     }
 
     /// A new in-order queue, tied to others only by the buffers and events that they share.
