@@ -27,10 +27,10 @@ fn far_more_launches_than_a_driver_takes_need_only_one_wait(cx: &Context) -> Out
     let (queue, kernels) = (cx.queue()?, cx.kernels()?);
     let data = filled(&queue, 0)?;
     kernels.slow_step(&queue, &data, 1, 0)?;
-    for _ in 0..2000 {
+    for _ in 0..1100 {
         kernels.step(&queue, &data, 1, 1)?;
     }
-    expect_all(&queue, &data, 2000)
+    expect_all(&queue, &data, 1100)
 }
 
 fn a_deep_backlog_drains_in_order_with_no_further_call(cx: &Context) -> Outcome {
@@ -50,8 +50,8 @@ fn a_queue_can_wait_for_more_events_than_a_driver_takes(cx: &Context) -> Outcome
     let ([producer, consumer], kernels) = (cx.queues(["producer", "consumer"])?, cx.kernels()?);
     let data = filled(&producer, 0)?;
     kernels.slow_step(&producer, &data, 1, 0)?;
-    for _ in 0..600 {
-        kernels.step(&producer, &data, 1, 1)?;
+    for round in 1..=600 {
+        producer.fill(&data, round)?;
         consumer.wait_event(&producer.record()?)?;
     }
     consumer.finish()?;

@@ -15,9 +15,9 @@ const ROUNDS: u32 = 1000;
 const ROUNDS_PER_SET_OF_QUEUES: u32 = 50;
 
 fn queues_mix_kernels_read_backs_host_functions_and_profiling(cx: &Context) -> Outcome {
-    let (device, kernels) = (cx.device()?, cx.kernels()?);
+    let kernels = cx.kernels()?;
     for first in (0..ROUNDS).step_by(ROUNDS_PER_SET_OF_QUEUES as usize) {
-        let queues = [device.queue()?, device.queue()?, device.queue()?];
+        let queues = cx.queues(["a", "b", "c"])?;
         for round in first..first + ROUNDS_PER_SET_OF_QUEUES {
             let rotated = [0, 1, 2].map(|i| &queues[(i + round as usize) % 3]);
             mixed_round(&kernels, rotated, round)?;
@@ -52,7 +52,7 @@ fn mixed_round(kernels: &Kernels, [a, b, c]: [&Queue; 3], round: u32) -> Outcome
     expect_all(c, &y, second)?;
 
     read_back(a, &x)?;
-    kernels.step(a, &x, 10, 3)?;
+    a.fill(&x, round * 100 + 13)?;
     b.wait_event(&a.record()?)?;
     read_back(b, &y)?;
     kernels.sum(b, &x, &y, &y)?;

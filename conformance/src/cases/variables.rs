@@ -107,10 +107,11 @@ fn the_timeout_variable_wins_over_the_program(cx: &Context) -> Outcome {
 }
 
 fn the_timeout_variable_can_be_long_or_off(cx: &Context) -> Outcome {
-    for value in ["off", "30", "10m"] {
+    for (value, seconds) in [("off", None), ("30", Some(30)), ("10m", Some(600))] {
         cx.subprocess(&[ON_HOST, ("POLYQUEUE_TIMEOUT", value)], || {
             let options = Options::new().timeout(Some(Duration::from_millis(1)));
             let queue = Device::open(&options)?.queue()?;
+            assert_eq!(queue.device().timeout(), seconds.map(Duration::from_secs));
             sleep_on(&queue, IMPATIENCE)?;
             Ok(queue.finish()?)
         })?;
@@ -127,6 +128,7 @@ fn the_blocking_variable_wins_over_the_program(cx: &Context) -> Outcome {
     for (value, on) in [("1", true), ("TRUE", true), ("0", false), ("off", false)] {
         cx.subprocess(&[ON_HOST, ("POLYQUEUE_FORCE_BLOCKING", value)], || {
             let queue = Device::open(&Options::new().force_blocking(!on))?.queue()?;
+            assert_eq!(queue.device().forces_blocking(), on);
             assert_eq!(queue.host_fn(|| Err(CAUSE.into())).is_err(), on);
             Ok(())
         })?;

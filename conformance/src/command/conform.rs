@@ -6,16 +6,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use polyqueue::Backend;
-
 use super::Misuse;
+use super::targets::Devices;
 use crate::expectations::Expectations;
 use crate::harness::{Case, all_cases};
-use crate::report::{CaseResult, Console, Report, Run, Status, write_junit};
-use crate::runner::{Opened, Plan, Reply, Request, Target, Worker};
-
-/// The name of the one result of a run that has no device.
-const DEVICE_CHECK: &str = "runner::a_device_opens";
+use crate::report::{Report, write_junit};
+use crate::runner::Plan;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,18 +20,8 @@ pub struct Arguments {
     /// Leave out the cases whose names contain this
     #[arg(long, value_name = "FILTER")]
     skip: Vec<String>,
-    /// The backend: hip, cuda, level-zero, opencl or host [default: POLYQUEUE_BACKEND]
-    #[arg(long, value_name = "B", value_delimiter = ',')]
-    backend: Vec<Backend>,
-    /// An index within the backend, or part of a name [default: POLYQUEUE_DEVICE]
-    #[arg(long, value_name = "D", conflicts_with = "all")]
-    device: Option<String>,
-    /// Test every device of the allowed backends
-    #[arg(long)]
-    all: bool,
-    /// Fail, instead of skipping, if there is no such device
-    #[arg(long)]
-    require_device: bool,
+    #[command(flatten)]
+    devices: Devices,
     /// Print the names of the cases, and run none
     #[arg(long)]
     list: bool,
@@ -72,13 +58,6 @@ pub struct Arguments {
     verbose: bool,
 }
 
-/// A choice of device, as values of `POLYQUEUE_BACKEND` and `POLYQUEUE_DEVICE`.
-struct Choice {
-    backend: String,
-    device: String,
-    required: bool,
-}
-
 pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     let every_case = all_cases();
     let plan = Plan {
@@ -88,7 +67,6 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         seed: arguments.seed,
         jobs: arguments.jobs.get(),
         deadline: Duration::from_secs(arguments.deadline.into()),
-        blocking: forced_blocking(),
         isolate: arguments.isolate,
         fail_fast: arguments.fail_fast,
     };
@@ -102,9 +80,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     for path in [&arguments.json, &arguments.junit].into_iter().flatten() {
         save(path, |_| Ok(()))?;
     }
-    let choices = choices(arguments)?;
-    let runs = choices.iter().map(|c| test(&plan, c, arguments.verbose));
-    let report = Report::new(runs.collect::<Result<_, _>>()?, plan.blocking);
+    let report = Report::new(arguments.devices.test(&plan, arguments.verbose)?);
     if let Some(path) = &arguments.json {
         save(path, |file| {
             serde_json::to_writer_pretty(&mut *file, &report)?;
@@ -137,97 +113,6 @@ fn select(mut cases: Vec<Case>, arguments: &Arguments) -> Result<Vec<Case>, Misu
         return Err(Misuse("--skip leaves no case to run".to_owned()));
     }
     Ok(cases)
-}
-
-fn variable(name: &str) -> String {
-    let value = std::env::var_os(name).unwrap_or_default();
-    value.to_string_lossy().trim().to_owned()
-}
-
-/// A value that is neither on nor off is refused later, when the library opens a device.
-fn forced_blocking() -> bool {
-    let value = variable("POLYQUEUE_FORCE_BLOCKING").to_lowercase();
-    !["", "0", "off", "no", "false"].contains(&value.as_str())
-}
-
-fn choices(arguments: &Arguments) -> Result<Vec<Choice>, Misuse> {
-    let names: Vec<String> = arguments.backend.iter().map(Backend::to_string).collect();
-    let allowed = match names.is_empty() {
-        true => variable("POLYQUEUE_BACKEND"),
-        false => names.join(","),
-    };
-    if !arguments.all {
-        let device = arguments.device.clone();
-        return Ok(vec![Choice {
-            backend: allowed,
-            device: device.unwrap_or_else(|| variable("POLYQUEUE_DEVICE")),
-            required: arguments.require_device,
-        }]);
-    }
-    let names = allowed.split(',').filter(|name| !name.trim().is_empty());
-    let named: Result<Vec<Backend>, _> = names.map(str::parse).collect();
-    let named = named.map_err(|error| Misuse(format!("POLYQUEUE_BACKEND: {error}")))?;
-    let backends = if named.is_empty() {
-        Backend::ALL
-    } else {
-        &named
-    };
-    let found = polyqueue::devices().found;
-    let mut choices = Vec::new();
-    for &backend in backends {
-        let choice = |device, required| Choice {
-            backend: backend.to_string(),
-            device,
-            required,
-        };
-        let mut devices = found.iter().filter(|d| d.backend() == backend).peekable();
-        if devices.peek().is_none() {
-            let required = arguments.require_device && !named.is_empty();
-            choices.push(choice(String::new(), required));
-        }
-        choices.extend(devices.map(|info| choice(info.index().to_string(), true)));
-    }
-    Ok(choices)
-}
-
-fn test(plan: &Plan, choice: &Choice, verbose: bool) -> Result<Run, Misuse> {
-    let (status, message) = match open(choice, plan.deadline) {
-        Opened::Device(device, passed_over) => {
-            let mut console = Console::begin(&device, &passed_over, plan.total(), verbose);
-            let target = Target {
-                plan,
-                device: &device,
-            };
-            let results = target.run(|result| console.observe(result));
-            let run = Run::new(Some(*device), results);
-            console.end(&run);
-            return Ok(run);
-        }
-        Opened::Misconfigured(message) => return Err(Misuse(message)),
-        Opened::NoDevice(message) if !choice.required => (Status::Skipped, message),
-        Opened::NoDevice(message) | Opened::Broken(message) => (Status::Failed, message),
-    };
-    let mut result = CaseResult::passed(DEVICE_CHECK, plan.seed);
-    result.end(status, message);
-    Console::print(&result);
-    Ok(Run::new(None, vec![result]))
-}
-
-/// Opens the device in a child, because a driver can hang or crash even here.
-fn open(choice: &Choice, deadline: Duration) -> Opened {
-    let variables = [
-        ("POLYQUEUE_BACKEND", choice.backend.as_str()),
-        ("POLYQUEUE_DEVICE", &choice.device),
-    ];
-    let mut worker = match Worker::spawn(&variables) {
-        Ok(worker) => worker,
-        Err(error) => return Opened::Broken(format!("no child process: {error}")),
-    };
-    match worker.ask(&Request::Open, deadline) {
-        Ok(Reply::Opened(opened)) => opened,
-        Ok(other) => Opened::Broken(format!("a stray reply: {other:?}")),
-        Err(trouble) => Opened::Broken(format!("{trouble}\n{}", worker.take_output())),
-    }
 }
 
 pub(super) fn save(

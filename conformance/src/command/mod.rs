@@ -3,6 +3,7 @@
 mod bench;
 mod conform;
 mod devices;
+mod targets;
 
 use std::process::ExitCode;
 

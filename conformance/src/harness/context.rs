@@ -23,17 +23,19 @@ pub struct Settings {
     pub index: usize,
     /// Whether `POLYQUEUE_FORCE_BLOCKING` is on.
     pub blocking: bool,
+    /// How long a wait may see no progress.
+    pub timeout: Option<Duration>,
     /// How long one case may take.
     pub deadline: Duration,
 }
 
 impl Settings {
-    /// Options that open the device under test, with a time-out that fires before the deadline.
+    /// Options that open the device under test.
     fn options(&self) -> Outcome<Options> {
         Ok(Options::new()
             .backends(&[self.backend.parse()?])
             .device_index(self.index)
-            .timeout(Some(self.deadline / 2))
+            .timeout(self.timeout)
             .force_blocking(self.blocking))
     }
 }

@@ -41,7 +41,7 @@ fn write_suite(xml: &mut Writer<impl Write>, report: &Report, run: &Run) -> io::
     let mut properties = vec![
         ("os", report.os.to_owned()),
         ("arch", report.arch.to_owned()),
-        ("force_blocking", report.force_blocking.to_string()),
+        ("force_blocking", run.force_blocking.to_string()),
     ];
     if let Some(device) = device {
         properties.push(("vendor", legal(&device.vendor)));

@@ -25,7 +25,6 @@ pub struct Report {
     pub arch: &'static str,
     /// The `POLYQUEUE_*` variables that were set.
     pub variables: BTreeMap<String, String>,
-    pub force_blocking: bool,
     /// Whether the exit code is 0.
     pub success: bool,
     pub runs: Vec<Run>,
@@ -33,7 +32,7 @@ pub struct Report {
 
 impl Report {
     /// The report of these runs on this machine.
-    pub fn new(runs: Vec<Run>, force_blocking: bool) -> Self {
+    pub fn new(runs: Vec<Run>) -> Self {
         let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").ok();
         let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
         let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
@@ -46,7 +45,6 @@ impl Report {
             variables: variables
                 .filter(|(name, _)| name.starts_with("POLYQUEUE_"))
                 .collect(),
-            force_blocking,
             success: runs.iter().all(|run| run.failures() == 0),
             runs,
         }
@@ -57,6 +55,7 @@ impl Report {
 #[derive(Debug, Serialize)]
 pub struct Run {
     pub device: Option<DeviceReport>,
+    pub force_blocking: bool,
     /// How many results have each status.
     pub summary: BTreeMap<Status, usize>,
     pub cases: Vec<CaseResult>,
@@ -64,13 +63,14 @@ pub struct Run {
 
 impl Run {
     /// Counts the results.
-    pub fn new(device: Option<DeviceReport>, cases: Vec<CaseResult>) -> Self {
+    pub fn new(device: Option<DeviceReport>, force_blocking: bool, cases: Vec<CaseResult>) -> Self {
         let mut summary = BTreeMap::new();
         for case in &cases {
             *summary.entry(case.status).or_default() += 1;
         }
         Self {
             device,
+            force_blocking,
             summary,
             cases,
         }

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::time::Duration;
 
-use polyqueue::{Device, ErrorKind};
+use polyqueue::{Device, ErrorKind, Options};
 
 use super::protocol::{Ending, Opened, REPLY_MARK, Reply, Request};
-use crate::harness::{Context, Outcome, STEP_VARIABLE, Stop, all_cases};
+use crate::harness::{Context, Outcome, STEP_VARIABLE, Settings, Stop, all_cases};
 use crate::report::{DeviceReport, Missing};
 
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -42,7 +43,7 @@ pub fn serve() {
     });
     for request in requests {
         send(&match request {
-            Request::Open => Reply::Opened(open()),
+            Request::Open(deadline) => Reply::Opened(open(deadline)),
             Request::Run {
                 settings,
                 case,
@@ -59,10 +60,22 @@ pub fn finish_step(body: impl FnOnce() -> Outcome) -> ! {
     std::process::exit(0)
 }
 
-fn open() -> Opened {
-    match Device::open_default() {
+fn open(deadline: Duration) -> Opened {
+    // A time-out says more than a kill does, so it comes first.
+    match Device::open(&Options::new().timeout(Some(deadline / 2))) {
+        Ok(device) if is_stand_in(&device) => {
+            let reasons: Vec<String> = device.skipped().iter().map(ToString::to_string).collect();
+            Opened::Broken(reasons.join("\n"))
+        }
         Ok(device) => Opened::Device(
             Box::new(DeviceReport::new(device.info())),
+            Settings {
+                backend: device.info().backend().to_string(),
+                index: device.info().index(),
+                blocking: device.forces_blocking(),
+                timeout: device.timeout(),
+                deadline,
+            },
             device.skipped().iter().map(Missing::new).collect(),
         ),
         Err(error) => match error.kind() {
@@ -71,6 +84,15 @@ fn open() -> Opened {
             _ => Opened::Broken(error.to_string()),
         },
     }
+}
+
+/// Whether the library fell back to this device because the one that was named did not open.
+/// That serves a program, but its results would pass for those of the other.
+fn is_stand_in(device: &Device) -> bool {
+    let named = std::env::var("POLYQUEUE_DEVICE").unwrap_or_default();
+    let (named, info) = (named.trim().to_lowercase(), device.info());
+    let is_named = named.parse() == Ok(info.index()) || info.name().to_lowercase().contains(&named);
+    !is_named && !device.skipped().is_empty()
 }
 
 fn run(context: &Context, name: &str, seed: u64) -> Reply {

@@ -1,5 +1,7 @@
 //! What the runner and its children say to each other: a line of JSON at a time.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::harness::Settings;
@@ -14,8 +16,8 @@ pub const REPLY_MARK: &str = "@polyqueue-reply ";
 /// From the runner, on the child's standard input.
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Request {
-    /// Opens the device that the environment chooses.
-    Open,
+    /// Opens the device that the environment chooses, for cases that may take this long.
+    Open(Duration),
     /// Runs a case.
     Run {
         settings: Settings,
@@ -42,8 +44,8 @@ pub enum Reply {
 /// What came of opening a device.
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Opened {
-    /// This one opened, after these were passed over.
-    Device(Box<DeviceReport>, Vec<Missing>),
+    /// This one opened, with these settings, after these were passed over.
+    Device(Box<DeviceReport>, Settings, Vec<Missing>),
     /// There is none.
     NoDevice(String),
     /// A variable cannot be understood.

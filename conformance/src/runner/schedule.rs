@@ -14,10 +14,11 @@ use crate::report::{CaseResult, DeviceReport, Status};
 const EXIT_CHECK: &str = "runner::the_process_exits_cleanly";
 
 /// `Settings` carries these, so that a case can open other devices and choose other options.
-const CHOICES: [(&str, &str); 3] = [
+const CHOICES: [(&str, &str); 4] = [
     ("POLYQUEUE_BACKEND", ""),
     ("POLYQUEUE_DEVICE", ""),
     ("POLYQUEUE_FORCE_BLOCKING", ""),
+    ("POLYQUEUE_TIMEOUT", ""),
 ];
 
 /// What to run on each device, and how.
@@ -32,8 +33,6 @@ pub struct Plan {
     pub jobs: usize,
     /// How long a case may take.
     pub deadline: Duration,
-    /// Whether blocking is forced.
-    pub blocking: bool,
     /// Whether each case gets a child of its own.
     pub isolate: bool,
     /// Whether to start no more cases once one has failed.
@@ -47,6 +46,7 @@ pub struct Plan {
 pub struct Target<'a> {
     pub plan: &'a Plan,
     pub device: &'a DeviceReport,
+    pub settings: &'a Settings,
 }
 
 impl Plan {
@@ -105,12 +105,7 @@ impl Target<'_> {
     /// Runs a case, on a new child if there is none. A child that fails is killed.
     fn run_case(self, slot: &mut Option<Worker>, case: &Case, seed: u64) -> (CaseResult, bool) {
         let request = Request::Run {
-            settings: Settings {
-                backend: self.device.backend.clone(),
-                index: self.device.index,
-                blocking: self.plan.blocking,
-                deadline: self.plan.deadline,
-            },
+            settings: self.settings.clone(),
             case: case.name.clone(),
             seed,
         };
@@ -138,7 +133,7 @@ impl Target<'_> {
         }
         result.seconds = start.elapsed().as_secs_f64();
         let expectations = &self.plan.expectations;
-        expectations.judge(self.device, self.plan.blocking, &mut result);
+        expectations.judge(self.device, self.settings.blocking, &mut result);
         if result.status.is_failure() {
             result.repeat = Some(self.command_for(&case.name, seed));
         }
@@ -154,7 +149,7 @@ impl Target<'_> {
     }
 
     fn command_for(self, case: &str, seed: u64) -> String {
-        let mode = match self.plan.blocking {
+        let mode = match self.settings.blocking {
             true => "POLYQUEUE_FORCE_BLOCKING=1 ",
             false => "",
         };

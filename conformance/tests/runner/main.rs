@@ -1,142 +1,17 @@
 //! The command, from outside. This program is the command too, with some cases that misbehave: it
 //! starts itself in that role.
 
-use std::process::{Command, ExitCode};
+mod cases {
+    mod sample;
+}
+mod run;
+
+use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use serde_json::{Value, json};
 
-const AS_COMMAND: &str = "RUNNER_TEST_AS_COMMAND";
-
-mod sample {
-    use polyqueue_conformance::{Context, Outcome, cases};
-
-    cases![
-        passes,
-        passes_too,
-        skips,
-        fails,
-        hangs,
-        times_out,
-        crashes,
-        spoils_exit,
-        fails_on_seed_7
-    ];
-
-    fn passes(_: &Context) -> Outcome {
-        print!("a driver's chatter, with no line end");
-        Ok(())
-    }
-
-    fn passes_too(_: &Context) -> Outcome {
-        println!("process {}", std::process::id());
-        Ok(())
-    }
-
-    fn skips(cx: &Context) -> Outcome {
-        cx.require(false, "a flux capacitor")
-    }
-
-    fn fails(_: &Context) -> Outcome {
-        eprintln!("\x1b[1m<&> noise\0");
-        panic!("1 < 2 & \"so on\"");
-    }
-
-    fn hangs(cx: &Context) -> Outcome {
-        let [queue] = cx.queues(["forgotten"])?;
-        let _gate = cx.gate(&queue)?;
-        loop {
-            std::thread::park();
-        }
-    }
-
-    fn times_out(cx: &Context) -> Outcome {
-        let [queue] = cx.impatient()?.queues(["stuck"])?;
-        let _gate = cx.gate(&queue)?;
-        Ok(queue.finish()?)
-    }
-
-    fn crashes(_: &Context) -> Outcome {
-        eprintln!("last words");
-        std::process::abort()
-    }
-
-    fn spoils_exit(_: &Context) -> Outcome {
-        struct Bomb;
-        impl Drop for Bomb {
-            fn drop(&mut self) {
-                std::process::abort()
-            }
-        }
-        thread_local!(static BOMB: Bomb = const { Bomb });
-        BOMB.with(|_| Ok(()))
-    }
-
-    fn fails_on_seed_7(cx: &Context) -> Outcome {
-        assert_ne!(cx.seed(), 7);
-        Ok(())
-    }
-}
-
-/// One run of the command, in a folder of its own, on a machine that seems to have no driver.
-struct Run {
-    code: i32,
-    text: String,
-    folder: tempfile::TempDir,
-}
-
-impl Run {
-    fn new(line: &str) -> Self {
-        Self::with(line, &[], "")
-    }
-
-    /// `known` is what the folder's `known.toml` holds.
-    fn with(line: &str, variables: &[(&str, &str)], known: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("known.toml"), known).unwrap();
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        for (name, _) in std::env::vars_os() {
-            if name.to_string_lossy().starts_with("POLYQUEUE_") {
-                command.env_remove(name);
-            }
-        }
-        for driver in ["HIP", "CUDA", "LEVEL_ZERO", "OPENCL"] {
-            command.env(format!("POLYQUEUE_{driver}_LIBRARY"), "libabsent.so");
-        }
-        command.env(AS_COMMAND, "1").envs(variables.iter().copied());
-        command.env_remove("CLICOLOR_FORCE").current_dir(&folder);
-        let output = command.args(line.split_whitespace()).output().unwrap();
-        Self {
-            code: output.status.code().unwrap(),
-            text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-            folder,
-        }
-    }
-
-    #[track_caller]
-    fn gives(self, code: i32, parts: &[&str]) -> Self {
-        assert_eq!(self.code, code, "{}", self.text);
-        for part in parts {
-            assert!(self.text.contains(part), "no {part:?} in:\n{}", self.text);
-        }
-        self
-    }
-
-    fn file(&self, name: &str) -> String {
-        std::fs::read_to_string(self.folder.path().join(name)).unwrap()
-    }
-
-    fn report(&self) -> Value {
-        serde_json::from_str(&self.file("r.json")).unwrap()
-    }
-
-    /// One field of each result of the first device.
-    fn column(&self, field: &str) -> Value {
-        let report = self.report();
-        let cases = report["runs"][0]["cases"].as_array().unwrap();
-        cases.iter().map(|case| case[field].clone()).collect()
-    }
-}
+use run::{AS_COMMAND, Run};
 
 fn known(case: &str) -> String {
     format!("version = 1\n[[failure]]\ncase = '{case}'\nbackend = 'host'\nreason = 'a bad day'")
@@ -278,7 +153,7 @@ fn variables_choose_and_flags_win_over_them() {
     let report = run
         .gives(1, &["POLYQUEUE_FORCE_BLOCKING=1 polyqueue"])
         .report();
-    assert_eq!(report["force_blocking"], true);
+    assert_eq!(report["runs"][0]["force_blocking"], true);
     assert_eq!(report["variables"]["POLYQUEUE_BACKEND"], "cuda");
 }
 
