@@ -11,19 +11,25 @@ cases![
 
 const ROUNDS: u32 = 1000;
 
+/// A round is mostly waiting, so several run side by side, each on queues of its own.
+const THREADS: usize = 4;
+
 /// Driver queues are made anew this often, because a first use takes other paths than a later one.
 const ROUNDS_PER_SET_OF_QUEUES: u32 = 50;
 
 fn queues_mix_kernels_read_backs_host_functions_and_profiling(cx: &Context) -> Outcome {
     let kernels = cx.kernels()?;
-    for first in (0..ROUNDS).step_by(ROUNDS_PER_SET_OF_QUEUES as usize) {
-        let queues = cx.queues(["a", "b", "c"])?;
-        for round in first..first + ROUNDS_PER_SET_OF_QUEUES {
-            let rotated = [0, 1, 2].map(|i| &queues[(i + round as usize) % 3]);
-            mixed_round(&kernels, rotated, round)?;
+    on_threads(THREADS, |thread| {
+        let sets = (0..ROUNDS).step_by(ROUNDS_PER_SET_OF_QUEUES as usize);
+        for first in sets.skip(thread).step_by(THREADS) {
+            let queues = cx.queues(["a", "b", "c"])?;
+            for round in first..first + ROUNDS_PER_SET_OF_QUEUES {
+                let rotated = [0, 1, 2].map(|i| &queues[(i + round as usize) % 3]);
+                mixed_round(&kernels, rotated, round)?;
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn mixed_round(kernels: &Kernels, [a, b, c]: [&Queue; 3], round: u32) -> Outcome {

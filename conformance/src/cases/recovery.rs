@@ -196,7 +196,9 @@ fn overwriting_part_of_stale_data_cures_only_that_part(cx: &Context) -> Outcome 
 fn a_strided_copy_does_not_cure_the_gaps_between_its_rows(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
     let data = stale_buffer(cx, &queue)?;
-    queue.copy_2d(&filled(&queue, 5)?, 32, &data, 32, 16, LEN / 32)?;
+    let copied = queue.copy_2d(&filled(&queue, 5)?, 32, &data, 32, 16, LEN / 32);
+    let gap = copied.and_then(|()| fetch(&queue, &data.slice(16..32)?));
+    assert_caused_by(gap, CAUSE);
     assert_stale(cx, &data.slice(16..32)?)
 }
 
