@@ -15,6 +15,10 @@ type Scenario = fn(&Rig) -> Result<()>;
 
 const SCENARIOS: &[(&str, Scenario)] = &[
     (
+        "crossed accesses form no cycle",
+        crossed_accesses_form_no_cycle,
+    ),
+    (
         "threads add to shared buffers",
         threads_add_to_shared_buffers,
     ),
@@ -141,6 +145,19 @@ fn threads_add_to_shared_buffers(rig: &Rig) -> Result<()> {
     });
     threads.into_iter().try_for_each(|t| t.join().unwrap())?;
     assert_eq!(value(&a, &sum)?, 9);
+    Ok(())
+}
+
+fn crossed_accesses_form_no_cycle(rig: &Rig) -> Result<()> {
+    let [a, b] = rig.queues();
+    let (x, y) = (a.upload(&[1u32])?, b.upload(&[1u32])?);
+    let threads = [(&a, &x, &y), (&b, &y, &x)].map(|(queue, to, from)| {
+        let (rig, queue, to, from) = (rig.clone(), queue.clone(), to.clone(), from.clone());
+        spawn(move || rig.add(&queue, &to, &from))
+    });
+    threads.into_iter().try_for_each(|t| t.join().unwrap())?;
+    let seen = (value(&a, &x)?, value(&b, &y)?);
+    assert!(seen == (2, 3) || seen == (3, 2), "{seen:?}");
     Ok(())
 }
 
