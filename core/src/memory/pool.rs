@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::engine::context::Context;
 use crate::engine::hardware::Hardware;
-use crate::engine::timeline::Goal;
+use crate::engine::timeline::{Goal, Timeline};
 use crate::engine::wait::{self, Patience};
 use crate::runtime::process;
 use crate::runtime::workers::Errand;
@@ -156,20 +156,30 @@ pub fn with_room<T>(context: &Arc<Context>, allocate: impl Fn() -> Result<T>) ->
     if !is_short(&first) || hardware.has_spinner() {
         return first;
     }
-    for timeline in hardware.timelines() {
-        let submitted = timeline.lock_briefly().map(|mut locked| {
-            locked.mark();
-            locked.state.flight.submitted
-        });
-        let goal = Goal::end_of(&timeline, submitted.unwrap_or(0));
-        if wait::wait(&goal, Patience::UntilStalled).is_err_and(|e| e.kind() == ErrorKind::Timeout)
-        {
-            return first;
+    // Later commands are left out, or another thread could keep this one here for ever.
+    let with_last = |timeline: Arc<Timeline>| {
+        let last: u64 = timeline.lock_briefly()?.state.enqueued;
+        Some((timeline, last))
+    };
+    let queues: Vec<_> = hardware
+        .timelines()
+        .into_iter()
+        .filter_map(with_last)
+        .collect();
+    let mut latest = first;
+    let mut may_free_more = true;
+    while may_free_more {
+        may_free_more = false;
+        for (timeline, last) in &queues {
+            match wait_for_driver(timeline, *last) {
+                Err(error) if error.kind() == ErrorKind::Timeout => return latest,
+                waited => may_free_more |= waited.unwrap_or(false),
+            }
         }
-    }
-    let second = allocate();
-    if !is_short(&second) {
-        return second;
+        latest = allocate();
+        if !is_short(&latest) {
+            return latest;
+        }
     }
     context.device_memory.clone().trim_to(0);
     context.pinned_memory.clone().trim_to(0);
@@ -177,7 +187,19 @@ pub fn with_room<T>(context: &Arc<Context>, allocate: impl Fn() -> Result<T>) ->
         hardware.do_chores();
         Ok(())
     });
-    freeing.finish().map_or(second, |()| allocate())
+    freeing.finish().map_or(latest, |()| allocate())
+}
+
+/// Waits for what the driver has of the commands up to `last`, and says whether that was anything.
+/// Held commands may need the caller, so they are not waited for.
+fn wait_for_driver(timeline: &Arc<Timeline>, last: u64) -> Result<bool> {
+    let mut locked = timeline.lock_in_time()?;
+    locked.advance();
+    locked.mark();
+    let goal = Goal::end_of(timeline, locked.state.flight.submitted.min(last));
+    drop(locked);
+    let had_work = !goal.point.has_ended();
+    wait::wait(&goal, Patience::UntilStalled).map(|()| had_work)
 }
 
 #[cfg(test)]
