@@ -1,6 +1,7 @@
 //! What the driver holds of one queue, and the events (marks) that show how far it has come.
 
 use std::collections::VecDeque;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op, Queue as _};
@@ -13,7 +14,16 @@ use crate::runtime::process::{self, Guarded};
 use crate::trace::Track;
 use crate::{Error, Result, limits};
 
-pub type DriverEvent = Guarded<AnyEvent>;
+/// A driver's event. It is empty only while its allocation waits to be reused.
+#[derive(Default)]
+pub struct DriverEvent(Option<Guarded<AnyEvent>>);
+
+impl Deref for DriverEvent {
+    type Target = AnyEvent;
+    fn deref(&self) -> &AnyEvent {
+        self.0.as_ref().expect("filled before it is shared")
+    }
+}
 
 /// The weight of an operation that gets a mark of its own.
 const HEAVY: u64 = limits::MARK_STRIDE;
@@ -32,6 +42,8 @@ pub struct Flight {
     /// The commands after `completed` up to `submitted`, which keep their memory and kernels alive.
     commands: VecDeque<Command>,
     marks: VecDeque<Mark>,
+    /// So that a steady stream of launches allocates nothing.
+    spare_events: Vec<Arc<DriverEvent>>,
     staging: Staging,
     /// Operations handed to the driver, and those of them that have ended.
     issued: u64,
@@ -60,6 +72,7 @@ impl Flight {
             track,
             commands: VecDeque::new(),
             marks: VecDeque::new(),
+            spare_events: Vec::new(),
             staging: Staging::new(context),
             issued: 0,
             retired: 0,
@@ -221,8 +234,10 @@ impl Flight {
 
     fn push_mark(&mut self, event: AnyEvent) -> &Mark {
         self.unmarked_weight = 0;
+        let mut shared = self.spare_events.pop().unwrap_or_default();
+        Arc::get_mut(&mut shared).expect("spare").0 = Some(Guarded::new(event));
         self.marks.push_back(Mark {
-            event: Arc::new(Guarded::new(event)),
+            event: shared,
             seq: self.submitted,
             issued: self.issued,
         });
@@ -243,8 +258,12 @@ impl Flight {
     /// Lets go of everything up to the mark at `issued`, which has completed.
     pub fn retire(&mut self, issued: u64) {
         let mut seq = self.completed;
-        while let Some(mark) = self.marks.pop_front_if(|mark| mark.issued <= issued) {
+        while let Some(mut mark) = self.marks.pop_front_if(|mark| mark.issued <= issued) {
             seq = mark.seq;
+            if let Some(unshared) = Arc::get_mut(&mut mark.event) {
+                unshared.0 = None;
+                self.spare_events.push(mark.event);
+            }
         }
         self.retire_through(issued, seq);
     }
@@ -291,7 +310,7 @@ impl Flight {
 
     /// Gives up the driver's queue, which has drained.
     pub fn close(&mut self) -> Option<Guarded<AnyQueue>> {
-        self.commands = VecDeque::new();
+        (self.commands, self.spare_events) = Default::default();
         self.queue.take()
     }
 }

@@ -13,8 +13,22 @@ use crate::runtime::process;
 use crate::{Error, ErrorKind, Result, limits};
 
 impl Mark {
-    fn wait(&self, limit: Duration) -> Result<bool> {
-        process::call(|| self.event.wait(limit))
+    fn wait(self, limit: Duration) -> Answer {
+        let completed = process::call(|| self.event.wait(limit));
+        let issued = self.issued;
+        Answer { issued, completed }
+    }
+}
+
+/// What the driver said of the mark behind `issued` operations.
+struct Answer {
+    issued: u64,
+    completed: Result<bool>,
+}
+
+impl Answer {
+    fn is_news(&self) -> bool {
+        !matches!(self.completed, Ok(false))
     }
 }
 
@@ -32,21 +46,19 @@ impl Timeline {
         }
         drop(locked);
         // The driver is asked with no lock held, so that others can enqueue meanwhile.
-        let answer: Option<(Mark, Result<bool>)> = marks.map(|(oldest, wanted)| {
-            let early = wanted.map(|mark| (mark.wait(Duration::ZERO), mark));
-            match early {
-                Some((Ok(false), _)) | None => (oldest.clone(), oldest.wait(slice)),
-                Some((answer, mark)) => (mark, answer),
-            }
+        let answer: Option<Answer> = marks.map(|(oldest, wanted)| {
+            let early = wanted.map(|mark| mark.wait(Duration::ZERO));
+            early
+                .filter(Answer::is_news)
+                .unwrap_or_else(|| oldest.wait(slice))
         });
         match answer {
-            Some((_, Ok(false))) => {}
-            Some((mark, answer)) => self.soon(move |locked| {
-                locked.take_answer(&mark, answer);
+            Some(answer) if answer.is_news() => self.soon(move |locked| {
+                locked.take_answer(answer);
                 locked.advance();
             }),
             None if self.progress() == before => std::thread::sleep(slice),
-            None => {}
+            _ => {}
         }
         self.progress() != before
     }
@@ -123,7 +135,7 @@ impl Locked<'_> {
         if let Err(error) = self.state.flight.mark() {
             self.stumble(error, None);
         } else if let Some(mark) = self.state.flight.mark_to_catch_up() {
-            self.take_answer(&mark, mark.wait(Duration::ZERO));
+            self.take_answer(mark.wait(Duration::ZERO));
         }
     }
 
@@ -138,7 +150,9 @@ impl Locked<'_> {
         let flight = &self.state.flight;
         if seq > flight.submitted {
             let index = (seq - flight.submitted - 1) as usize;
-            self.state.held[index].wants_mark = true;
+            if let Some(command) = self.state.held.get_mut(index) {
+                command.wants_mark = true;
+            }
             self.mark();
         } else if seq > flight.completed && flight.mark_covering(seq).is_none() {
             self.mark();
@@ -157,15 +171,15 @@ impl Locked<'_> {
         Some((oldest.clone(), wanted.cloned()))
     }
 
-    fn take_answer(&mut self, mark: &Mark, answer: Result<bool>) {
-        match answer {
+    fn take_answer(&mut self, Answer { issued, completed }: Answer) {
+        match completed {
             Ok(completed) => {
                 self.state.flight.strikes = 0;
                 if completed {
-                    self.state.flight.retire(mark.issued);
+                    self.state.flight.retire(issued);
                 }
             }
-            Err(error) => self.stumble(error, Some(mark)),
+            Err(error) => self.stumble(error, Some(issued)),
         }
     }
 
@@ -180,9 +194,10 @@ impl Locked<'_> {
         }
     }
 
-    /// Handles a failure to make an event, or to read `mark`. Only a lost device shows that work has
+    /// Handles a failure to make an event, or to read the `mark` behind so many operations.
+    /// Only a lost device shows that work has
     /// stopped; after any other error the queue fails but keeps what is in flight, and asks again.
-    fn stumble(&mut self, error: Error, mark: Option<&Mark>) {
+    fn stumble(&mut self, error: Error, mark: Option<u64>) {
         if process::enter().is_err() {
             return;
         }
@@ -193,7 +208,7 @@ impl Locked<'_> {
         let error = context.locate(error, place);
         flight.strikes += 1;
         match mark {
-            Some(mark) if is_lost => flight.retire(mark.issued),
+            Some(issued) if is_lost => flight.retire(issued),
             None if is_lost && flight.mark_covering(0).is_none() => flight.discard(),
             None if is_lost => {}
             _ if flight.strikes >= limits::DRIVER_STRIKES => {
