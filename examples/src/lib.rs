@@ -1,5 +1,8 @@
 //! How every example starts and ends.
 
+#[cfg(any(test, doctest))]
+mod manual;
+
 use std::process::ExitCode;
 
 use anstream::{eprintln, println};

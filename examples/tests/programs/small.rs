@@ -34,3 +34,12 @@ fn bandwidth_measures_each_kernel() {
         outcome.prints(&format!("\n{kernel} "));
     }
 }
+
+#[test]
+fn async_tasks_get_their_own_sums() {
+    let outcome = Folder::new().run("async", &[]);
+    outcome.exits_with(0).prints("once its signal was set");
+    for n in 1..=8 {
+        outcome.prints(&format!("of {n} add up to {}\n", n * 50_005_000));
+    }
+}

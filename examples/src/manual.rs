@@ -1,0 +1,28 @@
+//! Makes the Rust snippets of the manual into doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {
+        $(#[cfg(doctest)] #[doc = include_str!(concat!("../../", $path))] mod $name {})*
+        #[cfg(test)]
+        const PAGES: &[&str] = &[$($path),*];
+    };
+}
+
+pages! {
+    readme: "README.md",
+    guide: "docs/guide.md",
+    rules: "docs/rules.md",
+}
+
+#[test]
+fn every_page_with_a_snippet_is_listed() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for folder in ["docs", "docs/backends"] {
+        for entry in root.join(folder).read_dir().unwrap().map(Result::unwrap) {
+            let page = format!("{folder}/{}", entry.file_name().display());
+            let has_snippet =
+                std::fs::read_to_string(entry.path()).is_ok_and(|text| text.contains("```rust"));
+            assert_eq!(PAGES.contains(&&*page), has_snippet, "{page}");
+        }
+    }
+}
