@@ -7,6 +7,7 @@ mod cases;
 mod command;
 mod expectations;
 mod harness;
+mod probe;
 mod report;
 mod runner;
 

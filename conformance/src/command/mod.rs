@@ -3,6 +3,7 @@
 mod bench;
 mod conform;
 mod devices;
+mod probe;
 mod targets;
 
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ struct Cli {
 enum Command {
     /// List each device, and say why each other backend has none
     Devices(devices::Arguments),
+    /// Ask a driver, below the workarounds, which known quirks it has
+    Probe(probe::Arguments),
     /// Run the conformance suite
     Conform(Box<conform::Arguments>),
     /// Time the default device through polyqueue and through its driver
@@ -39,6 +42,7 @@ pub struct Misuse(pub String);
 pub fn main() -> ExitCode {
     let passed = match Cli::parse().command {
         Command::Devices(arguments) => devices::run(&arguments),
+        Command::Probe(arguments) => probe::run(&arguments),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::ServeCases => {

@@ -36,13 +36,7 @@ impl Devices {
         if self.all {
             return self.test_all(plan, verbose);
         }
-        let names: Vec<String> = self.backend.iter().map(Backend::to_string).collect();
-        let backends = (!names.is_empty()).then(|| names.join(","));
-        let flags = [(BACKEND, &backends), (DEVICE, &self.device)];
-        let given = flags
-            .iter()
-            .filter_map(|(name, value)| Some((*name, value.as_deref()?)));
-        let opened = open(&given.collect::<Vec<_>>(), plan.deadline);
+        let opened = open_chosen(&self.backend, self.device.as_deref(), plan.deadline);
         Ok(vec![run(plan, opened, self.require_device, verbose)?])
     }
 
@@ -86,6 +80,17 @@ impl Devices {
         let named: Result<Vec<Backend>, _> = names.map(str::parse).collect();
         named.map_err(|error| Misuse(format!("cannot use {BACKEND}: {error}")))
     }
+}
+
+/// Opens the device that the options choose, or else the environment.
+pub fn open_chosen(backends: &[Backend], device: Option<&str>, deadline: Duration) -> Opened {
+    let names: Vec<String> = backends.iter().map(Backend::to_string).collect();
+    let backends = (!names.is_empty()).then(|| names.join(","));
+    let flags = [(BACKEND, backends.as_deref()), (DEVICE, device)];
+    let given = flags
+        .iter()
+        .filter_map(|&(name, value)| Some((name, value?)));
+    open(&given.collect::<Vec<_>>(), deadline)
 }
 
 /// Opens a device in a child, because a driver can hang or crash even here.

@@ -44,6 +44,11 @@ pub fn serve() {
     for request in requests {
         send(&match request {
             Request::Open(deadline) => Reply::Opened(open(deadline)),
+            Request::Probe {
+                subject,
+                quirk,
+                patience,
+            } => Reply::Probed(quirk.ask(&subject, patience)),
             Request::Run {
                 settings,
                 case,

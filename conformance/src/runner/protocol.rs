@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::Settings;
+use crate::probe::{Answer, Quirk, Subject};
 use crate::report::{DeviceReport, Missing};
 
 /// The hidden subcommand that makes a process a child.
@@ -24,6 +25,12 @@ pub enum Request {
         case: String,
         seed: u64,
     },
+    /// Asks a driver whether it has a quirk.
+    Probe {
+        subject: Subject,
+        quirk: Quirk,
+        patience: Duration,
+    },
     /// Asks what the running case waits for.
     Explain,
     /// Releases the device and exits.
@@ -37,6 +44,8 @@ pub enum Reply {
     Opened(Opened),
     /// Answers `Run`, and says whether the child is fit for another case.
     Ended(Ending, bool),
+    /// Answers `Probe`.
+    Probed(Answer),
     /// Answers `Explain`.
     WaitChains(Vec<String>),
 }
