@@ -50,11 +50,10 @@ impl LiveQueue {
     }
 
     pub fn force(&self, goal: Option<&Goal>) -> Result<()> {
+        // The command may wait for one of our own threads, or for a replay's `before_pass`.
+        let is_awaited = || workers::on_worker() || wait::in_host_function();
         match goal {
-            // One of our own threads may be what the command waits for.
-            Some(goal)
-                if self.timeline.context.settings.force_blocking && !workers::on_worker() =>
-            {
+            Some(goal) if self.timeline.context.settings.force_blocking && !is_awaited() => {
                 wait::wait(goal, Patience::Forced)
             }
             _ => Ok(()),

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::Result;
 use crate::engine::command::Operation;
 use crate::engine::enqueue::Ties;
-use crate::engine::timeline::{Goal, Timeline};
+use crate::engine::timeline::{Epoch, Goal, Timeline};
 use crate::engine::work::{Sequence, Work};
 use crate::memory::access::Footprint;
 use crate::memory::allocation::Region;
@@ -32,6 +32,8 @@ pub struct Capture {
     /// Each region that the range writes, and a copy of what it held before.
     pub snapshots: Vec<(Region, Region)>,
     pub tripwire: Arc<Tripwire>,
+    /// That of its first command, which keeps a failure in the range after the queue has recovered.
+    pub epoch: Option<Arc<Epoch>>,
 }
 
 impl OpenRange {
@@ -52,6 +54,7 @@ impl OpenRange {
             footprint: Footprint::default(),
             snapshots: Vec::new(),
             tripwire: Arc::new(tripwire),
+            epoch: None,
         });
         self.is_open.store(true, Ordering::SeqCst);
         Ok(())
@@ -78,10 +81,13 @@ impl OpenRange {
             return timeline.enqueue(operation, ties);
         }
         // Room first: a host function that enqueues must not find this lock held by a waiter.
-        drop(timeline.lock_with_room()?);
+        let epoch = timeline.lock_with_room()?.state.epoch.clone();
         let mut capture = self.capture.lock();
         match &mut *capture {
-            Some(capture) => capture.enqueue(timeline, operation, ties),
+            Some(capture) => {
+                capture.epoch.get_or_insert(epoch);
+                capture.enqueue(timeline, operation, ties)
+            }
             None => timeline.enqueue_without_waiting(operation, ties),
         }
     }
@@ -150,6 +156,18 @@ impl Capture {
         if saved.is_err() {
             self.decline(Decline::SnapshotDoesNotFit);
         }
+    }
+
+    pub fn decline_if_disturbed(&mut self) {
+        if self.tripwire.tripped.load(Ordering::Relaxed) {
+            self.decline(Decline::UsedByAnotherQueue);
+        }
+    }
+
+    /// Fails if a command was skipped. A pass would run it, on inputs that were never written.
+    pub fn check_none_skipped(&self, last: u64) -> Result<()> {
+        let failure = self.epoch.as_ref().and_then(|epoch| epoch.failure(last));
+        failure.map_or(Ok(()), |cause| Err(cause.clone()))
     }
 
     pub fn decline(&mut self, reason: Decline) {

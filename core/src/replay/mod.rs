@@ -87,6 +87,7 @@ impl ReplayRange {
     ///
     /// # Errors
     /// Those of [`Event::wait`](crate::Event::wait).
+    /// The cause of a failure in the range, even if the queue has recovered since.
     /// `HostFunction` if `before_pass` fails, which fails no queue.
     #[track_caller]
     pub fn end(

@@ -5,7 +5,6 @@
 
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
@@ -30,7 +29,11 @@ pub fn replay(
 ) -> Result<Replay> {
     let location = Location::caller();
     let closed = queue.range.close(|mut capture| {
-        let claim = (capture.declined.is_none()).then(|| Claim::new(queue, &mut capture, location));
+        // A claim would make this queue wait for the other's use, and share its failure.
+        capture.decline_if_disturbed();
+        let has_failed = capture.check_none_skipped(u64::MAX).is_err();
+        let claim = (capture.declined.is_none() && !has_failed)
+            .then(|| Claim::new(queue, &mut capture, location));
         (capture, claim)
     });
     let (mut capture, claim) = closed.expect("open until its handle ends");
@@ -40,14 +43,15 @@ pub fn replay(
         declined: capture.declined,
     };
     let Some(claim) = claim.transpose()? else {
-        return Event::new(queue.record()?).wait().map(|()| report);
+        let end = queue.record()?;
+        Event::new(end.clone()).wait()?;
+        return capture.check_none_skipped(end.point.seq).map(|()| report);
     };
     let mut range = claim.goal.clone();
     range.point.seq -= 1;
     wait::wait(&range, Patience::UntilStalled)?;
-    if capture.tripwire.tripped.load(Ordering::Relaxed) {
-        capture.decline(Decline::UsedByAnotherQueue);
-    }
+    capture.check_none_skipped(range.point.seq)?;
+    capture.decline_if_disturbed();
     let context = device.context();
     let room = (capture.snapshots.iter()).map(|(region, _)| Region::new(context, region.len));
     match room.collect::<Result<Vec<Region>>>() {
