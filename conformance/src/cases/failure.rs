@@ -23,6 +23,8 @@ cases![
     finishing_the_device_reports_a_dropped_queues_failure_once,
     a_fault_loses_the_device_for_every_wait_at_once,
     a_lost_device_fails_its_dependants_and_can_be_opened_again,
+    a_host_function_fails_cleanly_when_its_error_or_panic_misbehaves,
+    what_a_skipped_host_function_owns_may_call_the_library_when_dropped,
 ];
 
 fn a_failed_event_gives_its_cause_to_every_wait_and_poll(cx: &Context) -> Outcome {
@@ -232,5 +234,54 @@ fn a_lost_device_fails_its_dependants_and_can_be_opened_again(cx: &Context) -> O
     for queue in [dependant, other, cx.host(|options| options)?.queue()?] {
         expect_all(&queue, &filled(&queue, 5)?, 5)?;
     }
+    Ok(())
+}
+
+fn a_host_function_fails_cleanly_when_its_error_or_panic_misbehaves(cx: &Context) -> Outcome {
+    #[derive(Debug)]
+    struct Unruly(bool);
+    impl std::error::Error for Unruly {}
+    impl std::fmt::Display for Unruly {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("meant to panic when printed")
+        }
+    }
+    impl Drop for Unruly {
+        fn drop(&mut self) {
+            assert!(!self.0, "meant to panic when dropped");
+        }
+    }
+    let queue = cx.queue()?;
+    let functions: [fn() -> Result<(), polyqueue::BoxError>; 2] = [
+        || Err(Unruly(false).into()),
+        || std::panic::resume_unwind(Box::new(Unruly(true))),
+    ];
+    for function in functions {
+        let ran = queue.host_fn(function).and_then(|()| queue.finish());
+        assert_fails(ran, ErrorKind::HostFunction);
+        queue.recover()?;
+    }
+    expect_all(&queue, &filled(&queue, 4)?, 4)
+}
+
+fn what_a_skipped_host_function_owns_may_call_the_library_when_dropped(cx: &Context) -> Outcome {
+    struct Guard(Queue, Mailbox<polyqueue::Result<()>>);
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            self.1.post(self.0.finish());
+        }
+    }
+    let (queue, (seen, sender)) = (cx.queue()?, Mailbox::pair());
+    let guarded = || {
+        let guard = Guard(queue.clone(), sender.clone());
+        queue.host_fn(move || {
+            drop(guard);
+            Ok(())
+        })
+    };
+    fail_behind(cx, &queue, || Ok(guarded()?))?;
+    assert_caused_by(seen.take()?, CAUSE);
+    assert_caused_by(guarded(), CAUSE);
+    assert_caused_by(seen.take()?, CAUSE);
     Ok(())
 }

@@ -95,7 +95,12 @@ pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(code)).map_err(|payload: Box<dyn Any + Send>| {
         let text: Option<&str> = payload.downcast_ref::<&str>().copied();
         let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
-        text.unwrap_or("no message").to_owned()
+        let text = text.unwrap_or("no message").to_owned();
+        // The payload's drop is the user's code too.
+        if let Err(next) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+            std::mem::forget(next);
+        }
+        text
     })
 }
 
