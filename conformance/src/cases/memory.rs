@@ -15,6 +15,8 @@ cases![
     the_pool_gives_up_its_memory_before_an_allocation_fails,
     #[cfg(target_os = "linux")]
     memory_that_finished_work_still_holds_is_reclaimed,
+    #[cfg(target_os = "linux")]
+    another_openings_pool_is_freed_before_an_allocation_fails,
 ];
 
 fn zeros_are_zero_in_memory_that_was_used_before(cx: &Context) -> Outcome {
@@ -159,5 +161,16 @@ fn memory_that_finished_work_still_holds_is_reclaimed(cx: &Context) -> Outcome {
             queue.fill(&queue.alloc::<u8>(64 << 20)?.slice(..LEN)?, round)?;
         }
         expect_all(queue, &filled(queue, 1)?, 1)
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn another_openings_pool_is_freed_before_an_allocation_fails(cx: &Context) -> Outcome {
+    on_a_full_host(cx, |queue, all| {
+        drop(all);
+        let second = queue.device().info().open(&Options::new())?.queue()?;
+        let end = second.alloc::<u8>(160 << 20)?.slice((160 << 20) - LEN..)?;
+        second.fill(&end, 3)?;
+        expect_all(&second, &end, 3)
     })
 }

@@ -45,7 +45,7 @@ impl Context {
         let kept = hardware.properties().memory / limits::POOL_SHARE;
         // An event per second of the time-out, so that commands under a second never look stuck.
         let seconds: u64 = settings.timeout.map_or(u64::MAX, |limit| limit.as_secs());
-        Ok(Arc::new(Self {
+        let context = Arc::new(Self {
             hardware,
             settings,
             device_memory: Pool::new(hardware, kept.try_into().unwrap_or(usize::MAX)),
@@ -57,7 +57,9 @@ impl Context {
             lost: OnceLock::new(),
             unreported: Mutex::default(),
             driver,
-        }))
+        });
+        hardware.register_context(&context);
+        Ok(context)
     }
 
     pub fn properties(&self) -> &'static Properties {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use polyqueue_backends::{self as backends, Adapter, Properties};
 
+use super::context::Context;
 use super::timeline::Timeline;
 use crate::runtime::process;
 use crate::runtime::workers::{self, Errand};
@@ -19,6 +20,7 @@ pub struct Hardware {
     pub backend: Backend,
     pub index: usize,
     pub adapter: &'static Adapter,
+    contexts: Mutex<Vec<Weak<Context>>>,
     timelines: Mutex<BTreeMap<u64, Weak<Timeline>>>,
     queues_made: AtomicUsize,
     busy_queues: AtomicUsize,
@@ -84,6 +86,7 @@ impl Hardware {
             backend,
             index,
             adapter,
+            contexts: Mutex::default(),
             timelines: Mutex::default(),
             queues_made: AtomicUsize::new(0),
             busy_queues: AtomicUsize::new(0),
@@ -95,6 +98,18 @@ impl Hardware {
 
     pub fn properties(&self) -> &'static Properties {
         &self.adapter.properties
+    }
+
+    pub fn register_context(&self, context: &Arc<Context>) {
+        let mut contexts = self.contexts.lock();
+        contexts.retain(|known| known.strong_count() > 0);
+        contexts.push(Arc::downgrade(context));
+    }
+
+    /// Every opening of this device that is still in use.
+    pub fn contexts(&self) -> Vec<Arc<Context>> {
+        let contexts = self.contexts.lock();
+        contexts.iter().filter_map(Weak::upgrade).collect()
     }
 
     pub fn register(&self, timeline: &Arc<Timeline>) {

@@ -181,8 +181,10 @@ pub fn with_room<T>(context: &Arc<Context>, allocate: impl Fn() -> Result<T>) ->
             return latest;
         }
     }
-    context.device_memory.clone().trim_to(0);
-    context.pinned_memory.clone().trim_to(0);
+    for opening in hardware.contexts() {
+        opening.device_memory.clone().trim_to(0);
+        opening.pinned_memory.clone().trim_to(0);
+    }
     let freeing = Errand::start(move || {
         hardware.do_chores();
         Ok(())
