@@ -18,6 +18,7 @@ cases![
     a_host_function_can_drop_the_last_handles_of_its_own_queue_and_device,
     hundreds_of_short_lived_queues_pass_one_buffer_on,
     nothing_waits_when_dropped_under_a_kernel_that_does_not_end,
+    nothing_keeps_a_kernel_alive_once_its_handles_and_work_are_gone,
 ];
 
 fn a_dropped_queue_finishes_its_kernels(cx: &Context) -> Outcome {
@@ -193,4 +194,23 @@ fn nothing_waits_when_dropped_under_a_kernel_that_does_not_end(cx: &Context) -> 
     release.post(());
     assert_eq!(seen.take()??, 5);
     Ok(())
+}
+
+/// The token lives in a Rust kernel, which only the host has.
+fn nothing_keeps_a_kernel_alive_once_its_handles_and_work_are_gone(cx: &Context) -> Outcome {
+    let (host, token) = (cx.host(|options| options)?, std::sync::Arc::new(()));
+    let (device, owned) = (host.device()?, token.clone());
+    let program = Program::portable("kernel void keep(global uint *data) {}");
+    let program = program.host_kernel("keep", move |_| drop(owned.clone()));
+    let kernel = device.build(&program)?.kernel("keep")?;
+    let queues = [device.default_queue()?, device.queue()?];
+    let data = filled(&queues[0], 1)?;
+    for queue in &queues {
+        // SAFETY: the kernel touches no memory.
+        unsafe { queue.launch(&kernel, Grid::linear(1), (&data,))? };
+    }
+    drop((host, device, program, kernel, queues, data));
+    eventually("it is dropped", || {
+        Ok(std::sync::Arc::strong_count(&token) == 1)
+    })
 }

@@ -10,6 +10,7 @@ cases![
     an_enqueue_on_a_full_queue_goes_on_when_there_is_room,
     a_host_function_enqueues_past_the_limit,
     a_failure_releases_an_enqueue_that_waits_for_room,
+    a_chain_of_a_thousand_queues_is_released_from_one_end,
 ];
 
 /// How many commands a queue holds before enqueueing waits.
@@ -106,4 +107,20 @@ fn a_failure_releases_an_enqueue_that_waits_for_room(cx: &Context) -> Outcome {
     gate.fail(CAUSE);
     assert_caused_by(late.join().expect("it returns"), CAUSE);
     Ok(())
+}
+
+/// On the host, because a driver's queue can cost a thread and megabytes.
+fn a_chain_of_a_thousand_queues_is_released_from_one_end(cx: &Context) -> Outcome {
+    let device = cx.host(|options| options.force_blocking(false))?.device()?;
+    let first = device.queue()?;
+    let gate = Gate::host_function(&first)?;
+    let (data, mut last) = (filled(&first, 7)?, first);
+    for _ in 0..1000 {
+        let next = device.queue()?;
+        next.wait_event(&last.record()?)?;
+        last = next;
+    }
+    assert_pending(&last.record()?);
+    gate.open();
+    expect_all(&last, &data, 7)
 }

@@ -20,6 +20,8 @@ cases![
     a_cure_enqueued_before_the_failure_happens_still_counts,
     a_skipped_write_does_not_spoil_an_earlier_read_that_is_still_held,
     reused_memory_does_not_inherit_a_failure,
+    threads_fail_and_recover_one_queue_while_using_it,
+    a_callback_can_recover_the_queue_that_failed,
 ];
 
 /// A buffer of ones whose last write was skipped, on a queue that has since recovered.
@@ -230,5 +232,40 @@ fn reused_memory_does_not_inherit_a_failure(cx: &Context) -> Outcome {
         kernels.step(&queue, &fresh, 0, 6)?;
         expect_all(&queue, &fresh, 6)?;
     }
+    Ok(())
+}
+
+fn threads_fail_and_recover_one_queue_while_using_it(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let unless_failed = |result: polyqueue::Result<()>| {
+        if result.is_err() {
+            assert_caused_by(result, CAUSE);
+        }
+    };
+    on_threads(4, |thread| {
+        let data = queue.alloc(LEN)?;
+        for round in 0..60 {
+            if round % 4 == thread {
+                unless_failed(queue.host_fn(|| Err(CAUSE.into())));
+            }
+            let values = queue
+                .fill(&data, round as u32)
+                .and_then(|()| fetch(&queue, &data));
+            unless_failed(values.map(|values| assert_same(&values, &[round as u32; LEN])));
+            queue.recover()?;
+        }
+        Ok(())
+    })?;
+    expect_all(&queue, &filled(&queue, 4)?, 4)
+}
+
+fn a_callback_can_recover_the_queue_that_failed(cx: &Context) -> Outcome {
+    let (queue, (out, sender)) = (cx.queue()?, Mailbox::pair());
+    let (gate, own) = (cx.gate(&queue)?, queue.clone());
+    queue.record()?.on_complete(move |_| {
+        sender.post(own.recover().and_then(|()| fetch(&own, &filled(&own, 4)?)));
+    });
+    gate.fail(CAUSE);
+    assert_same(&out.take()??, &[4; LEN]);
     Ok(())
 }

@@ -15,6 +15,7 @@ cases![
     a_large_download_is_not_torn_by_the_next_write,
     results_that_nobody_collects_do_not_starve_later_copies,
     many_small_writes_in_flight_keep_their_own_data,
+    another_queue_waits_for_the_last_piece_of_a_large_write,
 ];
 
 /// More than a queue's staging holds at once, and no multiple of its pieces.
@@ -164,4 +165,14 @@ fn many_small_writes_in_flight_keep_their_own_data(cx: &Context) -> Outcome {
         queue.write(&data.slice(at..at + 2)?, &values[at..at + 2])?;
     }
     expect(&queue, &data, &values)
+}
+
+fn another_queue_waits_for_the_last_piece_of_a_large_write(cx: &Context) -> Outcome {
+    let [writer, reader] = cx.queues(["writer", "reader"])?;
+    let (values, data) = (large(5), writer.alloc(LARGE)?);
+    let (tail, gate) = (data.slice(LARGE - LEN..)?, cx.gate(&writer)?);
+    writer.write(&data, &values)?;
+    cx.kernels()?.step(&reader, &tail, 3, 1)?;
+    gate.open();
+    expect(&reader, &tail, &stepped(&values[LARGE - LEN..], 3, 1))
 }

@@ -21,6 +21,7 @@ cases![
     a_time_out_follows_a_wait_inside_a_host_function,
     a_long_chain_is_shortened_and_keeps_both_ends,
     a_time_out_names_the_kernel_that_does_not_end,
+    a_long_run_of_short_kernels_outlasts_the_time_out,
 ];
 
 fn a_zero_limit_times_out_on_pending_work_and_passes_on_finished(cx: &Context) -> Outcome {
@@ -229,4 +230,16 @@ fn a_time_out_names_the_kernel_that_does_not_end(cx: &Context) -> Outcome {
     result.event().wait_timeout(PATIENCE)?;
     assert_same(&result.wait()?, &[3; LEN]);
     Ok(())
+}
+
+/// On the host, where a kernel takes as long as it is told to.
+fn a_long_run_of_short_kernels_outlasts_the_time_out(cx: &Context) -> Outcome {
+    let limit = Duration::from_millis(600);
+    let host = cx.host(|options| options.timeout(Some(limit)))?;
+    let program = Program::portable("kernel void nap() {}");
+    let program = program.host_kernel("nap", move |_| std::thread::sleep(limit / 30));
+    let (queue, nap) = (host.queue()?, host.build(&program)?.kernel("nap")?);
+    // SAFETY: the kernel touches no memory.
+    (0..40).try_for_each(|_| unsafe { queue.launch(&nap, Grid::linear(1), ()) })?;
+    Ok(pollster::block_on(queue.record()?)?)
 }
