@@ -17,6 +17,7 @@
 //! each lets its work end; one that changes the process uses `Context::subprocess`.
 
 mod blocking;
+mod cache;
 mod callbacks;
 mod choice;
 mod deadlock;
@@ -25,20 +26,26 @@ mod drops;
 mod events;
 mod failure;
 mod futures;
+mod graphs;
 mod host_functions;
 mod launch;
 mod limits;
 mod memory;
+mod native;
 mod ordering;
 mod pipeline;
 mod process;
 mod profiling;
 mod queues;
 mod random;
+mod ranges;
 mod recovery;
+mod signals;
 mod staging;
+mod stock;
 mod threads;
 mod timeouts;
+mod trace;
 mod transfers;
 mod two_devices;
 mod variables;

@@ -6,6 +6,7 @@ mod context;
 mod faults;
 mod gate;
 mod kernels;
+mod scratch;
 mod subprocess;
 
 pub use case::{Case, Outcome, Stop, TOPICS, Topic, all_cases};
