@@ -135,17 +135,27 @@ impl Context {
                 .timeout
                 .map(|t| t.max(limits::BUILD_BEHIND_WORK)),
         );
+        let mut poller: Option<Errand<()>> = None;
         loop {
             if let Some(result) = errand.poll(Duration::from_millis(50)) {
                 return result;
             }
             self.check()?;
-            let timelines = self.hardware.timelines().into_iter();
-            let busy: Option<Point> = timelines.filter(|t| t.is_busy()).find_map(|timeline| {
-                let seq = timeline.lock_briefly()?.state.flight.submitted;
-                Some(Point { timeline, seq })
+            let mut timelines = self.hardware.timelines().into_iter();
+            let busy: Option<Point> = timelines.find(|t| t.is_busy()).map(|timeline| {
+                let seq = (timeline.lock_briefly()).map_or(0, |t| t.state.flight.submitted);
+                Point { timeline, seq }
             });
-            if let Some(chain) = busy.as_ref().map(Chain::trace)
+            // The errand may hold a lock of the driver's that even a query needs.
+            if let Some(point) = busy.clone()
+                && (poller.as_ref()).is_none_or(|last| last.poll(Duration::ZERO).is_some())
+            {
+                poller = Some(Errand::start(move || {
+                    Chain::trace(&point);
+                    Ok(())
+                }));
+            }
+            if let Some(chain) = busy.as_ref().map(Chain::last_seen)
                 && let Err(limit) = stall.observe(&chain)
             {
                 let timeout = chain.timeout(limit, "try again when it has ended");
