@@ -103,9 +103,12 @@ impl Event for HipEvent {
 
     fn since(&self, earlier: &AnyEvent) -> Result<Option<Duration>> {
         let start = Self::of(earlier)?.raw;
-        // SAFETY: both events are alive, and the driver writes one float.
-        let milliseconds: f32 = (self.pool.context)
-            .get(|api, out| unsafe { api.event_elapsed(out, start, self.raw) })?;
+        // SAFETY: both events are alive, and `out` is one float.
+        let milliseconds: f32 = self.pool.context.get(|api, out: *mut f32| unsafe {
+            // A driver may report success and write nothing, which must not read as no time at all.
+            out.write(f32::NAN);
+            api.event_elapsed(out, start, self.raw)
+        })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok())
     }
 }
