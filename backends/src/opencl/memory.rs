@@ -10,7 +10,7 @@ use opencl_sys as cl;
 
 use super::OpenClEvent;
 use super::context::{Context, Handle};
-use super::status::create;
+use super::status::{create, explain};
 use crate::{Error, ErrorKind, Event, HostMemory, Owned, Result};
 
 const ALIGN: usize = 128;
@@ -85,7 +85,8 @@ pub(super) fn mapped(
         let (queue, buffer, out) = (queue.raw, buffer.raw, &raw mut event);
         let pointer = create(|status| {
             cl.enqueue_map(queue, buffer, 0, access, 0, bytes, 0, null(), out, status)
-        })?;
+        });
+        let pointer = pointer.map_err(|refusal| explain(cl, queue, refusal.error()))?;
         (pointer, OpenClEvent::new(cl, event))
     };
     let held = (buffer, queue.clone(), context.clone());

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::context::{Context, Handle};
 use super::kernel::OpenClKernel;
+use super::status::explain;
 use super::{OpenClEvent, transfer};
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
 
@@ -106,16 +107,18 @@ impl Queue for OpenClQueue {
             null_mut()
         });
         // SAFETY: the caller vouches for the op, and for the events in the wait list.
-        unsafe {
+        let enqueued = unsafe {
             match *op {
                 Op::Launch {
                     kernel,
                     geometry,
                     args,
-                } => (kernel.object.get::<OpenClKernel>()).launch(next, geometry, args)?,
-                _ => transfer::enqueue(&self.context, next, op)?,
+                } => (kernel.object.get::<OpenClKernel>()).launch(next, geometry, args),
+                _ => transfer::enqueue(&self.context, next, op),
             }
-        }
+        };
+        // SAFETY: the queue is alive.
+        enqueued.map_err(|refusal| unsafe { explain(self.context.cl, next.queue, refusal) })?;
         self.waits.clear();
         if sync_follows {
             // SAFETY: the command made this event for us.

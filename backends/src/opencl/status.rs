@@ -5,11 +5,19 @@ use std::ptr::null_mut;
 
 use opencl_sys::{self as cl, cl_int};
 
+use super::sys::Core;
 use crate::table::{Called, text};
 use crate::{Error, ErrorKind, Result};
 
 /// What NVIDIA's driver answers to every call after a kernel's illegal access.
 const NVIDIA_FAULT: cl_int = -9999;
+
+/// These ask nothing of the device, so a lack of its resources means that a fault killed the context.
+const NEED_NO_RESOURCES: [&str; 3] = [
+    "clFlush",
+    "clEnqueueMarkerWithWaitList",
+    "clEnqueueBarrierWithWaitList",
+];
 
 /// The status, and its name if it is one that our calls can give.
 pub(super) fn describe(status: cl_int) -> String {
@@ -61,10 +69,27 @@ impl Called<cl_int> {
             }
             cl::CL_COMPILER_NOT_AVAILABLE => ErrorKind::Unsupported,
             NVIDIA_FAULT => ErrorKind::DeviceLost,
+            cl::CL_OUT_OF_RESOURCES if NEED_NO_RESOURCES.contains(&self.function) => {
+                ErrorKind::DeviceLost
+            }
             _ => ErrorKind::Driver,
         };
         let message = format!("{} failed with {}", self.function, describe(self.value));
         Error::new(kind, message)
+    }
+}
+
+/// A dead context refuses a command with the same status as a live one that finds it too large.
+/// A flush tells them apart.
+///
+/// # Safety
+/// `queue` is alive.
+#[cold]
+pub(super) unsafe fn explain(cl: &Core, queue: cl::cl_command_queue, refusal: Error) -> Error {
+    // SAFETY: the caller's promise.
+    match unsafe { cl.flush(queue) }.check() {
+        Err(loss) if loss.kind == ErrorKind::DeviceLost => loss,
+        _ => refusal,
     }
 }
 
