@@ -20,6 +20,12 @@ macro_rules! scenarios {
     };
 }
 
+/// Whether the test expects something never to happen, so that there is no point in waiting long.
+#[cfg(target_os = "linux")]
+fn expects_fault() -> bool {
+    std::env::var_os("SCENARIO_EXPECTS_FAULT").is_some()
+}
+
 #[cfg(target_os = "linux")]
 fn main() {
     let wanted = std::env::args().nth(1).unwrap_or_default();

@@ -20,7 +20,7 @@ fn clock_bits() -> u32 {
         .map_or(64, |bits| bits.clamp(1, 64) as u32)
 }
 
-/// Under `timestamp-bits`, the first reading is the last before the counter wraps.
+/// Under `timestamp-bits`, the first reading is 100 ticks before the counter wraps.
 fn ticks() -> Option<u64> {
     static FIRST: OnceLock<u64> = OnceLock::new();
     let ticks = engine::clock()? / NANOSECONDS_PER_TICK;
@@ -28,7 +28,7 @@ fn ticks() -> Option<u64> {
         return Some(ticks);
     }
     let elapsed = ticks.wrapping_sub(*FIRST.get_or_init(|| ticks));
-    Some(elapsed.wrapping_sub(1) & u64::MAX >> (64 - clock_bits()))
+    Some(elapsed.wrapping_sub(100) & u64::MAX >> (64 - clock_bits()))
 }
 
 pub(crate) extern "C" fn zeCommandListAppendWriteGlobalTimestamp(

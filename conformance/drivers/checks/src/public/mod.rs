@@ -1,6 +1,22 @@
-//! Scenarios on polyqueue's public API.
+//! Scenarios on polyqueue's public API. Unless one leaves work stuck on purpose, every driver handle
+//! must be gone soon after it returns.
 
-pub const ALL: &[&[crate::Scenario]] = &[];
+mod failures;
+mod order;
+mod rig;
+mod setup;
+mod spinning;
+mod sweeps;
+
+use crate::raw::Raw;
+
+pub const ALL: &[&[crate::Scenario]] = &[
+    failures::SCENARIOS,
+    order::SCENARIOS,
+    setup::SCENARIOS,
+    spinning::SCENARIOS,
+    sweeps::SCENARIOS,
+];
 
 /// What a scenario returns.
 pub trait Ending {
@@ -10,4 +26,25 @@ pub trait Ending {
 
 impl Ending for () {
     fn check(self) {}
+}
+
+impl Ending for polyqueue::Result<()> {
+    fn check(self) {
+        const LIBRARY: &str = "POLYQUEUE_SIMULATED_LIBRARY";
+        self.map(|()| Unreleased).check();
+        if std::env::var_os(LIBRARY).is_some() {
+            Raw::open(LIBRARY).call("simulated_check_leaks", &[30_000]);
+        }
+    }
+}
+
+/// The end of a scenario after which driver objects rightly stay alive.
+pub struct Unreleased;
+
+impl Ending for polyqueue::Result<Unreleased> {
+    fn check(self) {
+        if let Err(error) = self {
+            panic!("{:?}: {error}", error.kind());
+        }
+    }
 }

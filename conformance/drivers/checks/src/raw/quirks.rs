@@ -46,9 +46,8 @@ impl Ending for Worked {
 
 /// What is to happen gets a long time. What is never to happen is given up on soon.
 fn happens(condition: impl Fn() -> bool) -> Worked {
-    let is_expected = std::env::var_os("SCENARIO_EXPECTS_FAULT").is_none();
     Worked(holds_within(
-        Duration::from_millis(if is_expected { 60_000 } else { 300 }),
+        Duration::from_millis(if crate::expects_fault() { 300 } else { 60_000 }),
         condition,
     ))
 }

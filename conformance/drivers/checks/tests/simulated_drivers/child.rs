@@ -9,14 +9,15 @@ use std::time::Duration;
 pub const HIP: &str = "hip";
 pub const LEVEL_ZERO: &str = "level-zero";
 pub const OPENCL: &str = "opencl";
+pub const DRIVERS: [&str; 3] = [HIP, LEVEL_ZERO, OPENCL];
 
+const DEADLINE: Duration = Duration::from_secs(180);
 const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../run");
 
 /// A scenario that is about to run.
 pub struct Child {
     command: Command,
     title: String,
-    deadline: Duration,
 }
 
 /// How a scenario ended.
@@ -41,19 +42,34 @@ pub fn scenario(driver: &str, switches: &str, name: &str) -> Child {
     });
     let mut command = Command::new(RUN);
     command.args([driver, switches, "--", env!("CARGO_BIN_EXE_scenario"), name]);
-    let is_ours = |name: &str| name.starts_with("POLYQUEUE_") && name != "POLYQUEUE_RUNTIMES";
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
-        command.env_remove(name);
-    }
-    command.env("POLYQUEUE_SIMULATED_BUILT", "1");
-    Child {
+    Child::new(
         command,
-        title: format!("{name} on simulated {driver} with `{switches}`"),
-        deadline: Duration::from_secs(180),
-    }
+        format!("{name} on simulated {driver} with `{switches}`"),
+    )
+}
+
+/// Runs a scenario on the real rusticl.
+pub fn on_rusticl(name: &str) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scenario"));
+    command.arg(name);
+    Child::new(command, format!("{name} on rusticl"))
+        .env("POLYQUEUE_BACKEND", "opencl")
+        .env("POLYQUEUE_CACHE", "off")
+        .env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/rusticl.icd")
+        .env("RUSTICL_ENABLE", "llvmpipe")
 }
 
 impl Child {
+    fn new(mut command: Command, title: String) -> Self {
+        let is_ours = |name: &str| name.starts_with("POLYQUEUE_") && name != "POLYQUEUE_RUNTIMES";
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours))
+        {
+            command.env_remove(name);
+        }
+        command.env("POLYQUEUE_SIMULATED_BUILT", "1");
+        Self { command, title }
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.command.env(name, value);
         self.title += &format!(", {name}={value}");
@@ -74,7 +90,7 @@ impl Child {
             reader.read_to_end(&mut bytes).unwrap();
             sender.send(bytes)
         });
-        let bytes = ended.recv_timeout(self.deadline).unwrap_or_else(|_| {
+        let bytes = ended.recv_timeout(DEADLINE).unwrap_or_else(|_| {
             // SAFETY: the group is the child's own, and the child has not been waited for.
             unsafe { libc::killpg(process.id() as i32, libc::SIGKILL) };
             ended.recv().unwrap()
@@ -95,6 +111,13 @@ impl Child {
 }
 
 impl Outcome {
+    /// The entry points that were called, under the `trace` switch.
+    pub fn calls(&self) -> impl Iterator<Item = &str> {
+        self.output
+            .lines()
+            .filter_map(|line| line.strip_prefix("simulated call: "))
+    }
+
     #[track_caller]
     pub fn says(&self, text: &str) {
         assert!(self.output.contains(text), "no {text:?} from {self}");

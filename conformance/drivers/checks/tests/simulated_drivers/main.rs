@@ -3,5 +3,8 @@
 #![cfg(target_os = "linux")]
 
 mod child;
+mod hazards;
 mod strictness;
+mod sweeps;
 mod switches;
+mod workarounds;

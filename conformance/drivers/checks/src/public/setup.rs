@@ -1,0 +1,77 @@
+//! Finding and opening a device, and its limits.
+
+use std::sync::Barrier;
+
+use polyqueue::{Device, ErrorKind, Result};
+
+use super::rig::{Rig, expect_error};
+
+crate::scenarios![
+    list_what_is_found,
+    open_from_eight_threads,
+    do_without_profiling,
+    allocate_beyond_4_gib
+];
+
+fn list_what_is_found() -> Result<()> {
+    let inventory = polyqueue::devices();
+    inventory
+        .skipped
+        .iter()
+        .for_each(|skipped| println!("skipped {skipped}"));
+    let rig = Rig::open()?;
+    println!("opened {}", rig.device.info());
+    rig.step(&rig.queue, &rig.buffer, 1)?;
+    rig.expect_steps([1])
+}
+
+fn open_from_eight_threads() -> Result<()> {
+    let start = Barrier::new(8);
+    std::thread::scope(|scope| {
+        let open = || {
+            start.wait();
+            Device::open_default()
+        };
+        for thread in [(); 8].map(|()| scope.spawn(open)) {
+            assert!(thread.join().unwrap()?.info().name().contains("simulated"));
+        }
+        Ok(())
+    })
+}
+
+fn do_without_profiling() -> Result<()> {
+    let rig = Rig::open()?;
+    assert!(!rig.device.info().profiling());
+    expect_error(ErrorKind::Unsupported, rig.queue.set_profiling(true));
+    expect_error(ErrorKind::Unsupported, rig.queue.timestamp());
+    rig.step(&rig.queue, &rig.buffer, 1)?;
+    rig.expect_steps([1])
+}
+
+/// The buffer is right at both ends, or is refused with its size and the limit.
+fn allocate_beyond_4_gib() -> Result<()> {
+    const BEYOND: usize = 1 << 30;
+    let rig = Rig::open()?;
+    let (bytes, limit) = ((BEYOND + 1) * 4, rig.device.info().max_allocation());
+    let allocated = rig.queue.alloc::<u32>(BEYOND + 1);
+    if bytes as u64 > limit {
+        let message = expect_error(ErrorKind::OutOfMemory, allocated).to_string();
+        assert!(
+            [bytes as u64, limit]
+                .iter()
+                .all(|n| message.contains(&n.to_string())),
+            "{message}"
+        );
+        return Ok(());
+    }
+    let buffer = allocated?;
+    let ends = [(buffer.slice(..1)?, 1), (buffer.slice(BEYOND..)?, 2)];
+    for (end, value) in &ends {
+        rig.queue.write(end, &[*value])?;
+        rig.step(&rig.queue, end, 1)?;
+    }
+    for (end, value) in &ends {
+        assert_eq!(rig.queue.download(end)?.wait()?, [value * 3 + 1]);
+    }
+    Ok(())
+}

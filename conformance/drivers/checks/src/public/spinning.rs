@@ -1,0 +1,157 @@
+//! A kernel that spins on a signal, and all that must still work meanwhile.
+
+use std::time::Duration;
+
+use polyqueue::{Buffer, ErrorKind, Grid, Kernel, Program, Result, Signal};
+
+use super::rig::{LONG, Rig, expect_error, must_return};
+
+crate::scenarios![
+    release_from_the_host,
+    release_from_the_next_queue,
+    release_from_a_fifth_queue,
+    refuse_signals_before_the_launch,
+    drop_memory_meanwhile,
+    enqueue_while_another_thread_waits,
+    first_launch_meanwhile,
+    build_meanwhile,
+];
+
+const SOURCE: &str = "
+kernel void spin(global pq_signal32 *started, global pq_signal32 *go, global uint *seen) {
+    pq_store(started, 1);
+    while (pq_load(go) == 0) {}
+    *seen = pq_load(go);
+}";
+
+/// A kernel that is running on the rig's queue.
+struct Spinner {
+    rig: Rig,
+    go: Signal<u32>,
+    seen: Buffer<u32>,
+}
+
+fn spin_kernel(rig: &Rig) -> Result<Kernel> {
+    rig.device.build(&Program::portable(SOURCE))?.kernel("spin")
+}
+
+impl Spinner {
+    fn start(rig: Rig) -> Result<Self> {
+        let (started, go) = (rig.device.signal(0_u32)?, rig.device.signal(0_u32)?);
+        let (kernel, seen) = (spin_kernel(&rig)?, rig.queue.zeros(1)?);
+        // SAFETY: one work-item writes the one element.
+        unsafe {
+            rig.queue
+                .launch(&kernel, Grid::linear(1), (&started, &go, &seen))?
+        };
+        started.reaches(1).wait_timeout(LONG)?;
+        Ok(Self { rig, go, seen })
+    }
+
+    fn expect_release(&self) -> Result<()> {
+        assert_eq!(self.rig.queue.download(&self.seen)?.wait()?, [5]);
+        Ok(())
+    }
+
+    fn release(&self) -> Result<()> {
+        self.go.store(5);
+        self.expect_release()
+    }
+}
+
+fn release_from_the_host() -> Result<()> {
+    Spinner::start(Rig::open()?)?.release()
+}
+
+/// Nothing is called on the releasing queue after its write.
+fn release_from_queue(number: usize) -> Result<()> {
+    let rig = Rig::open()?;
+    let queues = (1..number)
+        .map(|_| rig.device.queue())
+        .collect::<Result<Vec<_>>>()?;
+    let spinner = Spinner::start(rig)?;
+    queues[number - 2].write_signal(&spinner.go, 5)?;
+    spinner.expect_release()
+}
+
+fn release_from_the_next_queue() -> Result<()> {
+    release_from_queue(2)
+}
+
+fn release_from_a_fifth_queue() -> Result<()> {
+    release_from_queue(5)
+}
+
+fn refuse_signals_before_the_launch() -> Result<()> {
+    let rig = Rig::open()?;
+    assert!(!rig.device.info().kernel_signals());
+    let signal = rig.device.signal(0_u32)?;
+    let launched = spin_kernel(&rig).and_then(|kernel| {
+        // SAFETY: one work-item writes the first element.
+        unsafe {
+            rig.queue
+                .launch(&kernel, Grid::linear(1), (&signal, &signal, &rig.buffer))
+        }
+    });
+    expect_error(ErrorKind::Unsupported, launched);
+    rig.expect_steps([])
+}
+
+fn drop_memory_meanwhile() -> Result<()> {
+    must_return(|| {
+        let rig = Rig::open()?;
+        // More than the pools keep.
+        let memory = (
+            rig.queue.alloc::<u8>(512 << 20)?,
+            rig.device.pinned::<u8>(160 << 20)?,
+        );
+        let other = rig.device.queue()?;
+        let spinner = Spinner::start(rig)?;
+        drop((memory, other));
+        spinner.release()
+    })
+}
+
+fn enqueue_while_another_thread_waits() -> Result<()> {
+    must_return(|| {
+        let spinner = Spinner::start(Rig::open()?)?;
+        let (rig, queue) = (&spinner.rig, spinner.rig.queue.clone());
+        let waiter = std::thread::spawn(move || queue.finish());
+        for digit in 0..20 {
+            std::thread::sleep(Duration::from_millis(5));
+            rig.step(&rig.queue, &rig.buffer, digit)?;
+        }
+        assert!(!waiter.is_finished());
+        spinner.release()?;
+        waiter.join().unwrap()?;
+        rig.expect_steps(0..20)
+    })
+}
+
+fn first_launch_meanwhile() -> Result<()> {
+    must_return(|| {
+        let spinner = Spinner::start(Rig::open()?)?;
+        let (rig, other) = (&spinner.rig, spinner.rig.device.queue()?);
+        rig.step(&other, &rig.buffer, 1)?;
+        other.finish()?;
+        spinner.release()?;
+        rig.expect_steps([1])
+    })
+}
+
+/// Under `load-drains` the build cannot end before the kernel, and the release needs no driver.
+fn build_meanwhile() -> Result<()> {
+    must_return(|| {
+        let spinner = Spinner::start(Rig::impatient()?)?;
+        let built = spinner
+            .rig
+            .device
+            .build(&Program::portable("kernel void late() {}"));
+        expect_error(
+            ErrorKind::Timeout,
+            built.and_then(|module| module.kernel("late")),
+        );
+        spinner.go.store(5);
+        spinner.rig.queue.record()?.wait_timeout(LONG)
+    })
+}

@@ -1,0 +1,118 @@
+//! Fails one driver call after another. The scenario's own end checks that no handle is left.
+
+use std::collections::BTreeMap;
+
+use crate::child::{HIP, LEVEL_ZERO, OPENCL, Outcome, scenario};
+
+/// How often an entry point is called depends on how long a wait polls, so a sweep stops here.
+const MOST_CALLS_OF_ONE_NAME: usize = 10;
+
+/// The entry point that was made to fail, if the run got that far.
+fn failed_call(outcome: &Outcome) -> Option<&str> {
+    outcome
+        .output
+        .lines()
+        .find_map(|line| line.strip_prefix("simulated failure: "))
+}
+
+/// There are two devices and then the host. `wanted` is the number in the first choice's name.
+fn sweep_opening(driver: &str, named: &str, wanted: usize, lasting: &str) {
+    let (mut nth, mut fall_backs) = (0, 0);
+    loop {
+        nth += 1;
+        let outcome = scenario(
+            driver,
+            &format!("devices=2,fail-call={nth},{lasting}"),
+            "open_a_device",
+        )
+        .env("POLYQUEUE_BACKEND", &format!("{driver},host"))
+        .env("POLYQUEUE_DEVICE", named)
+        .passes();
+        let opened = outcome
+            .output
+            .lines()
+            .find(|line| line.starts_with("opened "));
+        let got_wanted = opened.unwrap().ends_with(&format!("GPU {wanted})"));
+        let Some(call) = failed_call(&outcome) else {
+            assert!(got_wanted, "{outcome}");
+            break;
+        };
+        if !got_wanted {
+            fall_backs += 1;
+            let gives_reason =
+                |line: &str| line.starts_with("skipped ") && line.contains(&call[..2]);
+            assert!(outcome.output.lines().any(gives_reason), "{outcome}");
+        }
+    }
+    println!(
+        "{driver}, device {named:?} {lasting}: {} calls failed, {fall_backs} fall-backs",
+        nth - 1
+    );
+    assert!(fall_backs > 5);
+}
+
+fn sweep_job(driver: &str, profile: &str) {
+    let job = |switch: &str| {
+        let child = scenario(driver, &format!("{profile},{switch}"), "small_job");
+        // Every run then makes the same calls, the compiler's among them.
+        child.env("POLYQUEUE_CACHE", "off").passes()
+    };
+    let whole = job("trace");
+    whole.says("the job is right");
+    let mut counts = BTreeMap::<_, usize>::new();
+    whole
+        .calls()
+        .for_each(|name| *counts.entry(name).or_default() += 1);
+    let (mut failures, mut errors) = (0, 0);
+    for (name, count) in counts {
+        for nth in 1..=count.min(MOST_CALLS_OF_ONE_NAME) {
+            let outcome = job(&format!("fail-call={name}:{nth}"));
+            failures += usize::from(failed_call(&outcome).is_some());
+            if !outcome.output.contains("the job is right") {
+                errors += 1;
+                assert!(failed_call(&outcome).is_some(), "{outcome}");
+                assert!(!outcome.output.contains("with Timeout"), "{outcome}");
+            }
+        }
+    }
+    println!("{driver}: {failures} calls failed, {errors} jobs gave an error");
+    assert!(errors > 20);
+}
+
+macro_rules! sweeps {
+    ($($module:ident: $driver:expr, $profile:literal;)*) => {$(
+        mod $module {
+            use super::*;
+
+            #[test]
+            #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+            fn opening_any_device() {
+                sweep_opening($driver, "", 0, "");
+            }
+
+            #[test]
+            #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+            fn opening_a_named_device() {
+                sweep_opening($driver, "GPU 1", 1, "");
+            }
+
+            #[test]
+            #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+            fn opening_on_a_driver_that_stays_broken() {
+                sweep_opening($driver, "1", 1, "keep-failing");
+            }
+
+            #[test]
+            #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+            fn a_whole_job() {
+                sweep_job($driver, $profile);
+            }
+        }
+    )*};
+}
+
+sweeps! {
+    hip: HIP, "windows-rdna4";
+    level_zero: LEVEL_ZERO, "aurora";
+    opencl: OPENCL, "own-flush-only";
+}

@@ -1,0 +1,101 @@
+//! Every workaround is needed: some scenario fails without it, and passes with it.
+
+use polyqueue_backends::Workaround;
+
+use crate::child::{Child, HIP, LEVEL_ZERO, OPENCL, on_rusticl, scenario};
+
+/// How to start a scenario, and what it says without the workaround.
+type Proof = (fn() -> Child, &'static str);
+
+fn proofs(workaround: Workaround) -> Vec<Proof> {
+    match workaround.name() {
+        "flush-sync-event" => vec![
+            (
+                || scenario(HIP, "windows-rdna4", "wait_on_a_fresh_queue"),
+                "timed out",
+            ),
+            (
+                || scenario(LEVEL_ZERO, "aurora", "wait_on_a_fresh_queue"),
+                "timed out",
+            ),
+            (
+                || scenario(OPENCL, "mali-g52", "wait_on_a_fresh_queue"),
+                "timed out",
+            ),
+        ],
+        "flush-both-queues" => vec![(
+            || scenario(OPENCL, "mali-g52", "switch_profiling"),
+            "timed out",
+        )],
+        "unpadded-struct-size" => {
+            vec![(|| on_rusticl("pass_a_padded_struct"), "CL_INVALID_ARG_SIZE")]
+        }
+        "clear-not-ready" => vec![(
+            || {
+                scenario(
+                    HIP,
+                    "sticky-not-ready,stall=doomed",
+                    "poll_a_stalled_kernel",
+                )
+            },
+            "the poll left an error behind",
+        )],
+        "host-wait-before-barrier" => vec![(
+            || scenario(LEVEL_ZERO, "aurora", "hop_between_queues"),
+            "timed out",
+        )],
+        "copy-waits-for-event" => vec![(
+            || {
+                scenario(
+                    LEVEL_ZERO,
+                    "cpu-copies,stall=doomed",
+                    "read_behind_a_stalled_kernel",
+                )
+            },
+            "the call did not return",
+        )],
+        "poll-device-status" => vec![(
+            || {
+                scenario(
+                    LEVEL_ZERO,
+                    "loss-needs-asking,fault=doomed",
+                    "fault_seen_by_a_wait",
+                )
+            },
+            "timed out",
+        )],
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn every_workaround_has_a_proof() {
+    for &workaround in Workaround::ALL {
+        assert!(
+            !proofs(workaround).is_empty(),
+            "nothing shows that {} is needed",
+            workaround.name()
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs PoCL, rusticl, g++ and the Level Zero loader"]
+fn a_scenario_fails_without_each_workaround_and_passes_with_it() {
+    std::thread::scope(|scope| {
+        for &workaround in Workaround::ALL {
+            for (child, complaint) in proofs(workaround) {
+                scope.spawn(move || {
+                    child().passes();
+                    let without = child().env("POLYQUEUE_DISABLE_WORKAROUNDS", workaround.name());
+                    let outcome = without
+                        .env("POLYQUEUE_TIMEOUT", "2s")
+                        .env("SCENARIO_EXPECTS_FAULT", "1")
+                        .run();
+                    assert_eq!(outcome.status, Some(101), "{outcome}");
+                    outcome.says(complaint);
+                });
+            }
+        }
+    });
+}
