@@ -44,7 +44,7 @@ fn discover(vendor: Vendor) -> Result<Discovery> {
     let compiler =
         Compiler::load(vendor, driver.version, driver.library.path()).map_err(|why| {
             let message = format!("there is a GPU, but no run-time compiler for it: {why}");
-            Error::new(ErrorKind::NoDevice, message)
+            Error::new(ErrorKind::Driver, message)
         })?;
     let compiler: &'static Compiler = Box::leak(Box::new(compiler));
 

@@ -176,7 +176,13 @@ impl Driver {
             format!(": {}", self.error(refusal))
         });
         let message = format!("{} found no device{cause}; {remedy}", self.library.path());
-        Error::new(ErrorKind::NoDevice, message)
+        match status {
+            sys::NO_DEVICE | sys::INVALID_DEVICE | sys::STUB_LIBRARY => {
+                Error::new(ErrorKind::NoDevice, message)
+            }
+            // The driver is broken, and may well have the device that was asked for.
+            _ => Error::new(ErrorKind::Driver, message),
+        }
     }
 
     /// This vendor's value of a constant that differs.

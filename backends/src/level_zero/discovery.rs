@@ -95,7 +95,7 @@ fn load() -> Result<(Arc<Loader>, Vec<ze_driver_handle_t>)> {
         list_wait: ListWait::load(&library, 0).ok(),
         replay: Replay::load(&library, 0).ok(),
     });
-    let drivers = drivers(&library, &loader.core).map_err(|error| no_device(&error.message))?;
+    let drivers = drivers(&library, &loader.core)?;
     Ok((loader, drivers))
 }
 
@@ -114,7 +114,14 @@ fn drivers(library: &Library, core: &Core) -> Result<Vec<ze_driver_handle_t>> {
     }
     // SAFETY: it takes no pointer. Asking for GPUs alone would hide other drivers from the rest of
     // the process, so no flag is set.
-    unsafe { core.init(0) }.check()?;
+    let started = unsafe { core.init(0) };
+    started
+        .check()
+        .map_err(|error| match no_device(&error.message) {
+            absence if started.is_missing() => absence,
+            // The driver is broken, and may well have the device that was asked for.
+            breakage => Error::new(ErrorKind::Driver, breakage.message),
+        })?;
     // SAFETY: `ask_list` passes room for `count` handles.
     ask_list(|count, drivers| unsafe { core.driver_get(count, drivers) })
 }
