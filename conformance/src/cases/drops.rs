@@ -142,16 +142,19 @@ fn a_result_outlives_every_other_handle_of_its_device(cx: &Context) -> Outcome {
 }
 
 fn a_dropped_or_forgotten_download_does_not_disturb_later_ones(cx: &Context) -> Outcome {
-    let queue = cx.queue()?;
-    let data = filled(&queue, 1)?;
-    cx.kernels()?.slow_step(&queue, &data, 10, 2)?;
-    drop(queue.download(&data)?);
-    std::mem::forget(queue.download(&data)?);
-    let bystanders = vec![vec![7u32; LEN]; 8];
-    cx.kernels()?.step(&queue, &data, 10, 3)?;
-    expect_all(&queue, &data, 123)?;
-    assert!(std::hint::black_box(bystanders) == [[7; LEN]; 8]);
-    Ok(())
+    // What is forgotten keeps its device open for good, which a check for leaks must not see.
+    cx.subprocess(&[], || {
+        let queue = cx.queue()?;
+        let data = filled(&queue, 1)?;
+        cx.kernels()?.slow_step(&queue, &data, 10, 2)?;
+        drop(queue.download(&data)?);
+        std::mem::forget(queue.download(&data)?);
+        let bystanders = vec![vec![7u32; LEN]; 8];
+        cx.kernels()?.step(&queue, &data, 10, 3)?;
+        expect_all(&queue, &data, 123)?;
+        assert!(std::hint::black_box(bystanders) == [[7; LEN]; 8]);
+        Ok(())
+    })
 }
 
 fn a_host_function_can_drop_the_last_handles_of_its_own_queue_and_device(cx: &Context) -> Outcome {

@@ -41,6 +41,7 @@ pub fn serve() {
         }
         leave_as_orphan();
     });
+    let mut is_tidy = true;
     for request in requests {
         send(&match request {
             Request::Open(deadline) => Reply::Opened(open(deadline)),
@@ -53,9 +54,31 @@ pub fn serve() {
                 settings,
                 case,
                 seed,
-            } => run(context.get_or_init(|| Context::new(settings)), &case, seed),
-            Request::Explain | Request::Exit => return,
+            } => {
+                let reply = run(context.get_or_init(|| Context::new(settings)), &case, seed);
+                is_tidy &= matches!(reply, Reply::Ended(_, true));
+                reply
+            }
+            Request::Explain | Request::Exit => break,
         });
+    }
+    drop(context);
+    if is_tidy {
+        check_leaks();
+    }
+}
+
+/// A simulated driver counts its handles, and ends the process if any are still alive after a while.
+fn check_leaks() {
+    const PATIENCE_MS: u32 = 20_000;
+    let Some(path) = std::env::var_os("POLYQUEUE_SIMULATED_LIBRARY") else {
+        return;
+    };
+    // SAFETY: the variable names one of the project's simulated drivers, whose function has this type.
+    unsafe {
+        let driver = libloading::Library::new(path).expect("a simulated driver");
+        let check = driver.get::<extern "C" fn(u32)>("simulated_check_leaks");
+        check.expect("a simulated driver")(PATIENCE_MS);
     }
 }
 
