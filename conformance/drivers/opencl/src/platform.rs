@@ -111,6 +111,7 @@ extern "C" fn clGetDeviceInfo(
     const DRIVER_VERSION: u32 = 0x102d;
     const VERSION: u32 = 0x102f;
     const DEVICE_PLATFORM: u32 = 0x1031;
+    const HOST_UNIFIED_MEMORY: u32 = 0x1035;
     const SVM_CAPABILITIES: u32 = 0x1053;
     const IL_VERSION: u32 = 0x105b;
     const SVM_COARSE: usize = 1 << 0;
@@ -133,6 +134,7 @@ extern "C" fn clGetDeviceInfo(
             DRIVER_VERSION => c_bytes(env!("CARGO_PKG_VERSION")),
             VERSION => c_bytes("OpenCL 3.0 simulated"),
             DEVICE_PLATFORM => ulong(PLATFORM),
+            HOST_UNIFIED_MEMORY => uint(0),
             SVM_CAPABILITIES if Switch::NoCoherentMemory.on() => ulong(SVM_COARSE),
             SVM_CAPABILITIES => ulong(SVM_COARSE | SVM_FINE_WITH_ATOMICS),
             IL_VERSION => c_bytes(""),
