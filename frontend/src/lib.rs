@@ -106,7 +106,7 @@ impl Unit {
     ///    whole groups; the extra work-items return at once.
     ///
     /// Launch with no global offset. The text needs no build option, except that a program with
-    /// signals should get `-cl-std=CL3.0` where the device has that version.
+    /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
     /// otherwise volatile accesses with a fence.
     pub fn opencl(&self) -> String {

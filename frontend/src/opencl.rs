@@ -28,8 +28,18 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
     for (at, edit) in &program.edits {
         rewrite.apply(*at, edit, program, analysis);
     }
-    for kernel in &analysis.kernels {
-        rewrite.prologue(kernel.function, program, analysis);
+    for &id in &analysis.order {
+        let function = &program.functions[id];
+        let mut start = String::from("{");
+        if function.is_kernel {
+            start += &rewrite.prologue(id, program, analysis);
+        }
+        for param in &function.params {
+            start += &rewrite.own_copy(param, program).unwrap_or_default();
+        }
+        rewrite
+            .replaced
+            .insert(function.defined().tokens.start, start);
     }
     let mut text = preamble(program);
     let mut last: Option<Pos> = None;
@@ -142,8 +152,8 @@ impl Rewrite<'_> {
     }
 
     /// Starts a kernel's body with the guard, and moves each pointer by its offset.
-    fn prologue(&mut self, kernel: usize, program: &Program, analysis: &Analysis) {
-        let mut text = String::from("{");
+    fn prologue(&mut self, kernel: usize, program: &Program, analysis: &Analysis) -> String {
+        let mut text = String::new();
         if !analysis.facts[kernel].observes_groups {
             text += GUARD;
         }
@@ -168,7 +178,27 @@ impl Rewrite<'_> {
                 }
             }
         }
-        self.replaced
-            .insert(program.functions[kernel].defined().tokens.start, text);
+        text
+    }
+
+    /// Renames a struct parameter that may change, and declares a copy under its name. PoCL 3.1 shares
+    /// a kernel's among its work-items, and rusticl 22.3 a function's with its caller.
+    fn own_copy(&mut self, param: &Parameter, program: &Program) -> Option<String> {
+        let variable = &program.variables[param.variable];
+        if !variable.ty.is_aggregate() || !(variable.is_assigned || variable.is_addressed) {
+            return None;
+        }
+        let name = param
+            .tokens
+            .clone()
+            .rfind(|&own| self.tokens[own].is(&variable.name))?;
+        let passed = format!("pq_passed_{}", variable.name);
+        let words: Vec<&str> = self.tokens[param.tokens.clone()]
+            .iter()
+            .map(|own| &*own.text)
+            .collect();
+        let copy = format!(" {} = {passed};", words.join(" "));
+        self.replaced.insert(name, passed);
+        Some(copy)
     }
 }

@@ -1,5 +1,5 @@
-// Not under OpenCL C 2.0, where PoCL 3.1 announces these atomics and cannot compile them.
-#if __OPENCL_C_VERSION__ >= 300 && defined(__opencl_c_atomic_order_acq_rel)
+// Under OpenCL C 2.0, PoCL 3.1 announces these atomics and cannot compile them.
+#if defined(__opencl_c_atomic_order_acq_rel) && (__OPENCL_C_VERSION__ >= 300 || !defined(POCL_DEVICE_ADDRESS_BITS))
 #if defined(__opencl_c_atomic_scope_all_devices)
 #define PQ_SCOPE memory_scope_all_svm_devices
 #elif defined(__opencl_c_atomic_scope_device)

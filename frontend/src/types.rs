@@ -222,6 +222,8 @@ pub struct Record {
     /// How many types it holds within one another.
     pub depth: usize,
     pub holds_pointer: bool,
+    /// For a union, whether some initialiser sets a member other than the first.
+    pub sets_later_member: bool,
 }
 
 #[derive(Debug)]

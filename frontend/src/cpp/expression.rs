@@ -190,16 +190,16 @@ impl Writer<'_> {
     }
 
     fn aggregate(&mut self, elements: &BTreeMap<u64, Expr>, ty: &Ty) -> String {
-        let is_union = matches!(ty, Ty::Record(id) if self.program.records.all[*id].is_union);
+        let has_constructors =
+            matches!(ty, Ty::Record(id) if self.program.records.all[*id].sets_later_member);
         let mut texts = Vec::new();
         for (&index, element) in elements {
-            let text = self.value(element);
-            if is_union && index > 0 {
-                texts.push(format!(".{} = {text}", self.field_name(ty, index as usize)));
+            if has_constructors {
+                texts.push(format!("pq_member<{index}>()"));
             } else {
                 texts.resize(index as usize, "{}".into());
-                texts.push(text);
             }
+            texts.push(self.value(element));
         }
         match ty {
             Ty::Array(..) => format!("{}{{{{{}}}}}", type_name(ty), texts.join(", ")),

@@ -168,12 +168,17 @@ impl Writer<'_> {
             let (record, ty) = (&records.all[id], Ty::Record(id));
             self.line(format!("{} r{id} {{", keyword(id)));
             for (index, field) in record.fields.iter().enumerate() {
-                let name = self.field_name(&ty, index);
-                self.line(format!(
-                    "{} {name}{};",
-                    type_name(&field.ty),
-                    aligned(field.align)
-                ));
+                let (name, own) = (self.field_name(&ty, index), type_name(&field.ty));
+                self.line(format!("{own} {name}{};", aligned(field.align)));
+                // NVRTC has no designated initialisers.
+                if record.sets_later_member {
+                    self.line(format!(
+                        "PQ_DEVICE constexpr r{id}(pq_member<{index}>, {own} x) : {name}(x) {{}}"
+                    ));
+                }
+            }
+            if record.sets_later_member {
+                self.line(format!("r{id}() = default;"));
             }
             let packed = if record.is_packed {
                 " __attribute__((packed))"

@@ -229,6 +229,12 @@ impl Parser<'_> {
             _ => ty.clone(),
         };
         self.check_limits(&ty, pos)?;
+        if let Ty::Record(id) = ty
+            && self.is_union(&ty)
+            && length > 1
+        {
+            self.program.records.all[id].sets_later_member = true;
+        }
         let mut elements = BTreeMap::new();
         for (index, node) in list {
             let element = self.element(&ty, index).expect("checked when it was read");

@@ -100,19 +100,21 @@ impl Parser<'_> {
         let repeats = (1..lanes.len()).any(|index| lanes[..index].contains(&lanes[index]));
         let place = of.place.filter(|_| !repeats);
         let of = match of.kind {
-            ExprKind::Swizzle(inner, first)
-                if lanes.iter().all(|&l| usize::from(l) < first.len()) =>
-            {
-                lanes
-                    .iter_mut()
-                    .for_each(|lane| *lane = first[usize::from(*lane)]);
+            ExprKind::Swizzle(inner, first) => {
+                let picked = lanes
+                    .iter()
+                    .map(|&lane| first.get(usize::from(lane)).copied());
+                // The fourth lane of three that were picked is nowhere, and clang crashes on it.
+                let Some(picked) = picked.collect() else {
+                    return name
+                        .pos
+                        .unsupported(format!("`.{}` of a three-lane swizzle", name.text));
+                };
+                lanes = picked;
                 inner
             }
-            // The spare lane of three that were picked is nowhere, so it cannot be assigned.
-            ExprKind::Swizzle(..) => of.into_value().into(),
             _ => of.into(),
         };
-        let place = place.filter(|_| of.place.is_some());
         let ty = Ty::numeric(lane, lanes.len() as u8);
         let kind = match lanes[..] {
             [only] => ExprKind::Lane(of, Expr::int(only.into(), name.pos).into()),

@@ -102,7 +102,8 @@ PQ_GENERIC T pq_powr(T x, T y) {
 PQ_GENERIC T pq_rootn(T x, int n) {
   if (n == 0 || (x < 0 && n % 2 == 0)) return pq_nan(0u);
   double size = pq_fabs(x), root = pq_pow(size, 1.0 / n);
-  double excess = pq_pow(root, (double)n) / size - 1;
+  // In two halves, as the whole power may overflow.
+  double half = pq_pow(root, n / 2.0), excess = half / size * half - 1;
   if (pq_fabs(excess) < 1e-9 && pq_isfinite(root)) root -= root * excess / n;
   return n % 2 ? pq_copysign((T)root, x) : (T)root;
 }

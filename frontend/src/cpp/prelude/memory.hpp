@@ -100,3 +100,6 @@ template <int Local, bool Raises, class T> PQ_FN T pq_atomic_bound(T* at, T x) {
   }
   return old;
 }
+
+// Tells a union's constructors apart.
+template <int Index> struct pq_member {};
