@@ -28,6 +28,7 @@ mod failure;
 mod futures;
 mod graphs;
 mod host_functions;
+mod language;
 mod launch;
 mod limits;
 mod memory;

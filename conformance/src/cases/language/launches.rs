@@ -1,0 +1,124 @@
+//! What a kernel sees of its launch.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::kernel;
+use crate::harness::prelude::*;
+
+cases![
+    a_helper_function_sees_every_id_and_size,
+    group_ids_pass_65535_on_every_axis,
+    slices_at_odd_offsets_work_however_they_are_declared,
+    a_kernel_can_call_a_kernel,
+    vectors_and_aligned_structs_arrive_by_value,
+    a_kernel_may_have_any_name,
+];
+
+const SOURCE: &str = include_str!("launches.cl");
+
+fn a_helper_function_sees_every_id_and_size(cx: &Context) -> Outcome {
+    let (size, group) = ([6, 9, 4], [2, 3, 2]);
+    let mut due = Vec::new();
+    for item in 0..size.iter().product() {
+        let ids = [
+            item % size[0],
+            item / size[0] % size[1],
+            item / size[0] / size[1],
+        ];
+        for ((id, size), group) in ids.into_iter().zip(size).zip(group) {
+            let all = [id, size, id % group, group, id / group, size / group, 0, 3];
+            due.extend(all.map(|value: usize| value as u32));
+        }
+    }
+    let (queue, grid) = (
+        cx.queue()?,
+        Grid::volume(size[0], size[1], size[2]).group(group),
+    );
+    let out = queue.alloc::<u32>(due.len())?;
+    // SAFETY: each work-item writes its own 24 elements.
+    unsafe { queue.launch(&kernel(cx, SOURCE, "describe")?, grid, (&out,))? };
+    expect(&queue, &out, &due)
+}
+
+fn group_ids_pass_65535_on_every_axis(cx: &Context) -> Outcome {
+    const GROUPS: u32 = 65_537;
+    let (queue, kernel) = (cx.queue()?, kernel(cx, SOURCE, "number_groups")?);
+    for axis in 0..3u32 {
+        let [x, y, z] = [0, 1, 2].map(|own| if own == axis { GROUPS as usize } else { 1 });
+        let out = queue.upload(&vec![0u32; GROUPS as usize])?;
+        // SAFETY: each work-item writes its own element.
+        unsafe { queue.launch(&kernel, Grid::volume(x, y, z).group([1; 3]), (&out, axis))? };
+        expect(&queue, &out, &Vec::from_iter(GROUPS..2 * GROUPS))?;
+    }
+    Ok(())
+}
+
+fn slices_at_odd_offsets_work_however_they_are_declared(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let (counting, out) = (
+        queue.upload(&Vec::from_iter(0..32u8))?,
+        queue.upload(&[0u8; 8])?,
+    );
+    let args = (
+        out.slice(3..6)?,
+        counting.slice(1..4)?,
+        counting.slice(21..24)?,
+    );
+    // SAFETY: each slice has an element per work-item.
+    unsafe { queue.launch(&kernel(cx, SOURCE, "add_slices")?, Grid::linear(3), args)? };
+    expect(&queue, &out, &[0, 0, 0, 22, 24, 26, 0, 0])
+}
+
+fn a_kernel_can_call_a_kernel(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let (counting, out) = (
+        queue.upload(&Vec::from_iter(0..32u8))?,
+        queue.upload(&[0u8; 8])?,
+    );
+    let args = (
+        out.slice(1..4)?,
+        out.slice(5..8)?,
+        counting.slice(1..4)?,
+        counting.slice(9..12)?,
+    );
+    // SAFETY: each slice has an element per work-item.
+    unsafe { queue.launch(&kernel(cx, SOURCE, "add_twice")?, Grid::linear(3), args)? };
+    expect(&queue, &out, &[0, 19, 22, 25, 0, 10, 12, 14])
+}
+
+fn vectors_and_aligned_structs_arrive_by_value(cx: &Context) -> Outcome {
+    #[repr(C)]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    struct Settings {
+        scale: [f32; 4],
+        offset: i64,
+        tag: u8,
+        padding: [u8; 7],
+    }
+    let settings = Settings {
+        scale: [0.0, 0.0, 0.0, 20.0],
+        offset: 1 << 40,
+        tag: 200,
+        padding: [9; 7],
+    };
+    let queue = cx.queue()?;
+    let out = queue.alloc::<i64>(3)?;
+    let args = (&out, -1i8, settings, [0i32, 0, 3000, 7], 40_000u16);
+    // SAFETY: each work-item writes its own element.
+    unsafe { queue.launch(&kernel(cx, SOURCE, "by_value")?, Grid::linear(3), args)? };
+    expect(
+        &queue,
+        &out,
+        &[0, 1, 2].map(|item| (1 << 40) + 43_219 + item),
+    )
+}
+
+fn a_kernel_may_have_any_name(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let out = queue.upload(&[1u32])?;
+    for name in ["exit", "new"] {
+        // SAFETY: one work-item changes the one element.
+        unsafe { queue.launch(&kernel(cx, SOURCE, name)?, Grid::linear(1), (&out,))? };
+    }
+    expect(&queue, &out, &[20])
+}
