@@ -149,6 +149,9 @@ fn ptx_runs(cx: &Context) -> Outcome {
 }
 
 fn spir_v_runs(cx: &Context) -> Outcome {
+    if cx.device()?.info().name().contains("simulated") {
+        return skip("a simulated driver runs no real SPIR-V");
+    }
     expect_to_run(cx, NativeFormat::SpirV, spir_v())
 }
 
