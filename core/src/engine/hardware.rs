@@ -67,17 +67,19 @@ pub fn find(backend: Backend) -> Result<&'static Found> {
 }
 
 /// Waits, until `deadline` at most, for the work that drivers hold. Some crash if exit overtakes it.
-pub fn drain_all(deadline: Instant) {
+/// Returns whether none is left.
+pub fn drain_all(deadline: Instant) -> bool {
     let found = FOUND.iter().filter_map(OnceLock::get);
+    let mut all = found.flat_map(|found| &found.hardware);
     // A kernel that spins on a signal would use up the whole deadline.
-    let all = found.flat_map(|found| &found.hardware);
-    for hardware in all.filter(|hardware| !hardware.has_spinner()) {
+    for hardware in all.clone().filter(|hardware| !hardware.has_spinner()) {
         for timeline in hardware.timelines() {
             while timeline.is_busy() && Instant::now() < deadline {
                 timeline.poll(0, Duration::from_micros(200));
             }
         }
     }
+    all.all(Hardware::is_idle)
 }
 
 impl Hardware {

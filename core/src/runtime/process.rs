@@ -158,6 +158,39 @@ extern "C" fn before_exit() {
         std::thread::sleep(Duration::from_micros(200));
     }
     DRAINING.set(true);
-    crate::engine::hardware::drain_all(deadline);
+    let is_drained = crate::engine::hardware::drain_all(deadline);
     DRAINING.set(false);
+    if !is_drained {
+        limit_exit_handlers();
+    }
+}
+
+/// Ends the process, with its own status, if the remaining exit handlers take too long. That of
+/// Intel's CPU OpenCL waits for every kernel. Only glibc tells a handler the status.
+fn limit_exit_handlers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use std::ffi::{c_int, c_void};
+        use std::ptr::{null, null_mut, without_provenance_mut};
+
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+        }
+        extern "C" fn end_later(status: *mut c_void) -> *mut c_void {
+            std::thread::sleep(limits::EXIT_DRAIN);
+            // SAFETY: the call has no conditions.
+            unsafe { libc::_exit(status.addr() as c_int) }
+        }
+        // Not a Rust thread, because starting one needs thread-locals that are gone by now.
+        extern "C" fn start_clock(status: c_int, _: *mut c_void) {
+            let (mut thread, status) = (0, without_provenance_mut(status as usize));
+            // SAFETY: null asks for all streams and default attributes, and the argument is a number.
+            unsafe {
+                libc::fflush(null_mut());
+                libc::pthread_create(&mut thread, null(), end_later, status);
+            }
+        }
+        // SAFETY: the handler is a plain function. One registered during exit is the next to run.
+        unsafe { on_exit(start_clock, null_mut()) };
+    }
 }
