@@ -18,8 +18,8 @@ pub(super) struct Context {
     pub gpu: Arc<Gpu>,
     pub handle: ze_context_handle_t,
     pub workarounds: Workarounds,
-    /// When the device's status was last asked for, and the answer.
-    status: Mutex<(Instant, Result<()>)>,
+    /// When the device was last found to be alive. Once it is lost, every wait asks for itself.
+    checked: Mutex<Instant>,
 }
 
 impl Context {
@@ -32,7 +32,7 @@ impl Context {
             gpu,
             handle,
             workarounds,
-            status: Mutex::new((Instant::now(), Ok(()))),
+            checked: Mutex::new(Instant::now()),
         }))
     }
 
@@ -42,17 +42,15 @@ impl Context {
 
     /// Looks for a lost device now and then, on behalf of a wait that has not ended.
     pub fn check_device(&self) -> Result<()> {
-        let Some(mut status) = self.status.try_lock() else {
-            return Ok(());
-        };
         if self.workarounds.has(Workaround::PollDeviceStatus)
-            && status.0.elapsed() >= STATUS_INTERVAL
+            && let Some(mut checked) = self.checked.try_lock()
+            && checked.elapsed() >= STATUS_INTERVAL
         {
             // SAFETY: a device's handle lives as long as its driver.
-            let answer = unsafe { self.ze().device_status(self.gpu.handle) };
-            *status = (Instant::now(), answer.check_if_present());
+            unsafe { self.ze().device_status(self.gpu.handle) }.check_if_present()?;
+            *checked = Instant::now();
         }
-        status.1.clone()
+        Ok(())
     }
 }
 
