@@ -44,6 +44,9 @@ workarounds! {
     CopyWaitsForEvent, "copy-waits-for-event",
     "Intel's Level Zero does a small copy inside the call, after waiting for the whole list.";
 
+    PollAfterFill, "poll-after-fill",
+    "Intel's Level Zero keeps the pattern of every fill until a poll finds the list idle.";
+
     PollDeviceStatus, "poll-device-status",
     "Intel's Level Zero reports a hung GPU only from a wait of half a second, or when asked.";
 }

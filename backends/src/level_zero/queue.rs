@@ -26,7 +26,7 @@ pub struct LevelZeroQueue {
     _engine: Arc<()>,
 }
 
-/// Intel's driver keeps the pattern of each fill until a poll finds the list idle.
+/// The fills whose patterns the driver still keeps; see `Workaround::PollAfterFill`.
 #[derive(Clone, Copy, PartialEq)]
 enum Fills {
     None,
@@ -121,7 +121,7 @@ impl LevelZeroQueue {
 
 impl Queue for LevelZeroQueue {
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
-        if self.fills == Fills::MayHaveEnded {
+        if self.fills == Fills::MayHaveEnded && self.has(Workaround::PollAfterFill) {
             self.fills = Fills::Running;
             self.flush()?;
         }

@@ -86,6 +86,10 @@ switches! {
     PageableDrains = "pageable-drains" Nothing,
     /// Level Zero does a small copy inside the call, after the whole list, unless it waits for an event.
     CpuCopies = "cpu-copies" Nothing,
+    /// A Level Zero list runs out of memory after this many fills, unless a poll finds it idle.
+    KeepsPatterns = "keeps-patterns" Number,
+    /// Level Zero is at version 1.3, so only barriers order the commands of a list.
+    NoInOrderLists = "no-in-order-lists" Nothing,
     /// Loading a kernel waits for every queue, and keeps all other calls out meanwhile.
     LoadDrains = "load-drains" Nothing,
     /// The device has 16 GiB and allows 4 GiB at once. OpenCL wraps offsets into more at 32 bits.

@@ -11,7 +11,6 @@ use crate::*;
 const FIRST_DRIVER: Handle = 0x1000;
 /// A device's handle is its driver's times this, plus its index.
 const DEVICES_PER_DRIVER: Handle = 0x100;
-const API_VERSION: u32 = 1 << 16 | 10;
 
 static CONTEXTS: Mutex<Vec<Weak<engine::Context>>> = Mutex::new(Vec::new());
 
@@ -83,7 +82,8 @@ pub(crate) extern "C" fn zeDriverGet(count: &mut u32, list: Out<Handle>) -> Code
 
 pub(crate) extern "C" fn zeDriverGetApiVersion(_driver: Handle, version: Out<u32>) -> Code {
     call("zeDriverGetApiVersion", || {
-        version.set(API_VERSION);
+        let minor = if Switch::NoInOrderLists.on() { 3 } else { 10 };
+        version.set(1 << 16 | minor);
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! Immediate command lists, and regular ones that an immediate list can run.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out};
@@ -20,6 +20,10 @@ struct CommandList {
     /// `None` for a regular list.
     queue: Option<Arc<Queue>>,
     synchronous: bool,
+    /// Whether a command has been appended since the last barrier that waits for all of them.
+    lacks_barrier: AtomicBool,
+    /// The fills since a poll last found it idle.
+    patterns: AtomicUsize,
     /// Held for the whole of an append, which two threads may not do at once.
     recording: Mutex<Recording>,
 }
@@ -41,7 +45,27 @@ impl Events {
     }
 }
 
-pub(crate) fn append(list: Handle, mut work: Work, events: Events) -> Result {
+/// Appends a launch, a copy, a fill or a timestamp.
+pub(crate) fn append(list: Handle, work: Work, events: Events) -> Result {
+    let target = handles::get::<CommandList>(list);
+    if target.lacks_barrier.swap(true, SeqCst) && Switch::NoInOrderLists.on() {
+        violation!("nothing orders two commands of {target}");
+    }
+    enqueue(list, work, events)
+}
+
+/// Takes room for the pattern of a fill.
+pub(crate) fn keep_pattern(list: Handle) -> Result {
+    let kept = handles::get::<CommandList>(list)
+        .patterns
+        .fetch_add(1, SeqCst);
+    match Switch::KeepsPatterns.number() {
+        Some(limit) if kept >= limit => Err(OUT_OF_DEVICE_MEMORY),
+        _ => Ok(()),
+    }
+}
+
+fn enqueue(list: Handle, mut work: Work, events: Events) -> Result {
     let (list, Events(signal, count, waits)) = (handles::get::<CommandList>(list), events);
     let Some(mut recording) = list.recording.try_lock() else {
         violation!("two threads append to {list} at once");
@@ -109,14 +133,16 @@ fn create(
 ) -> Handle {
     const MODE_ASYNCHRONOUS: u32 = 2;
     check_gpu(device);
-    if group != COMPUTE_GROUP || !in_order {
-        violation!("the simulation has only in-order lists of the compute group");
+    if group != COMPUTE_GROUP || in_order == Switch::NoInOrderLists.on() {
+        violation!("the simulation has only lists of the compute group, in order if they can be");
     }
     let engine = handles::get::<Context>(context).0.clone();
     let list = CommandList {
         queue: mode.map(|_| Queue::new(&engine, Submission::AtTheCall)),
         // The default mode is the driver's choice, so it is the worse one.
         synchronous: mode != Some(MODE_ASYNCHRONOUS),
+        lacks_barrier: AtomicBool::new(false),
+        patterns: AtomicUsize::new(0),
         recording: Mutex::default(),
         context: engine.clone(),
     };
@@ -213,7 +239,12 @@ pub(crate) extern "C" fn zeCommandListHostSynchronize(list: Handle, nanoseconds:
     call("zeCommandListHostSynchronize", || {
         let list = handles::get::<CommandList>(list);
         let queue = list.queue.as_ref().ok_or(INVALID_ARGUMENT)?;
-        host_wait(nanoseconds, |limit| queue.synchronize(limit))
+        if Switch::NoInOrderLists.on() {
+            return Err(UNSUPPORTED_FEATURE);
+        }
+        host_wait(nanoseconds, |limit| queue.synchronize(limit))?;
+        list.patterns.store(0, SeqCst);
+        Ok(())
     })
 }
 
@@ -224,13 +255,18 @@ pub(crate) extern "C" fn zeCommandListAppendBarrier(
     waits: In<Handle>,
 ) -> Code {
     call("zeCommandListAppendBarrier", || {
-        append(list, Work::default(), Events(signal, count, waits))
+        if count == 0 {
+            handles::get::<CommandList>(list)
+                .lacks_barrier
+                .store(false, SeqCst);
+        }
+        enqueue(list, Work::default(), Events(signal, count, waits))
     })
 }
 
 pub(crate) extern "C" fn zeCommandListAppendSignalEvent(list: Handle, signal: Handle) -> Code {
     call("zeCommandListAppendSignalEvent", || {
-        append(list, Work::default(), Events(signal, 0, In::NULL))
+        enqueue(list, Work::default(), Events(signal, 0, In::NULL))
     })
 }
 
@@ -240,7 +276,7 @@ pub(crate) extern "C" fn zeCommandListAppendWaitOnEvents(
     waits: In<Handle>,
 ) -> Code {
     call("zeCommandListAppendWaitOnEvents", || {
-        append(list, Work::default(), Events(0, count, waits))
+        enqueue(list, Work::default(), Events(0, count, waits))
     })
 }
 

@@ -195,6 +195,7 @@ pub(crate) extern "C" fn zeCommandListAppendMemoryFill(
         if !pattern_len.is_power_of_two() || pattern_len > MAX_FILL_PATTERN {
             return Err(INVALID_SIZE);
         }
+        list::keep_pattern(list)?;
         append(
             list,
             Work::fill(to, pattern.slice(pattern_len), len),

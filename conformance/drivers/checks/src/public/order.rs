@@ -16,6 +16,7 @@ crate::scenarios![
     wait_twice_in_a_loop,
     alternate_kernels_and_host_functions,
     launch_many_times,
+    fill_many_times,
     enqueue_far_ahead,
     time_a_kernel,
     time_with_a_broken_clock,
@@ -124,6 +125,16 @@ fn launch_many_times() -> Result<()> {
 }
 
 /// A hundred times what the tests let a driver hold. Each copy moves a word one place on.
+fn fill_many_times() -> Result<()> {
+    let rig = Rig::open()?;
+    for _ in 0..200 {
+        rig.queue.fill(&rig.buffer, 1)?;
+        rig.step(&rig.queue, &rig.buffer, 2)?;
+        rig.queue.finish()?;
+    }
+    rig.expect_steps([1, 2])
+}
+
 fn enqueue_far_ahead() -> Result<()> {
     const COMMANDS: usize = 100 * 600;
     let queue = Device::open_default()?.queue()?;

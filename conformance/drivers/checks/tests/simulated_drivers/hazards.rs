@@ -24,6 +24,8 @@ hazards! {
     work_is_held_until_submitted: DRIVERS, ["batch,own-flush-only"]
         => wait_on_a_fresh_queue, poll_a_fresh_queue, hop_between_queues;
     the_enqueue_itself_blocks: DRIVERS, ["blocking-append"] => launch_behind_a_gate;
+    lists_are_not_in_order: [LEVEL_ZERO], ["no-in-order-lists"]
+        => hop_between_queues, fill_many_times, time_a_kernel;
     events_are_few: DRIVERS, ["max-events=32"] => wait_twice_in_a_loop;
     timestamps_wrap: [LEVEL_ZERO], ["timestamp-bits=32", "timestamp-bits=36", "timestamp-bits=64"]
         => time_a_kernel;

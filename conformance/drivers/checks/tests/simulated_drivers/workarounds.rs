@@ -54,6 +54,10 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
             },
             "the call did not return",
         )],
+        "poll-after-fill" => vec![(
+            || scenario(LEVEL_ZERO, "batch,keeps-patterns=2", "fill_many_times"),
+            "OUT_OF_DEVICE_MEMORY",
+        )],
         "poll-device-status" => vec![(
             || {
                 scenario(
