@@ -42,7 +42,7 @@ pub struct Variable {
     pub name: Arc<str>,
     pub ty: Ty,
     pub qualifiers: Qualifiers,
-    /// What an attribute asks for, or 0.
+    /// What it needs beyond its type's own alignment, or 0.
     pub align: u64,
     /// The literal that a `const` scalar holds.
     pub known: Option<Expr>,

@@ -20,13 +20,14 @@ impl Writer<'_> {
         for (index, param) in signature.params.iter().enumerate() {
             if param.kind == ParamKind::Local {
                 self.line(format!(
-                    "pq_ulong at{index} = arena.reserve((pq_ulong)args[{index}]);"
+                    "pq_ulong at{index} = arena.reserve((pq_ulong)args[{index}], {});",
+                    param.ty.align
                 ));
             }
         }
         if states.is_some() {
             self.line(format!(
-                "pq_ulong frames = arena.reserve(sizeof(frame{id}) * geometry->items());"
+                "pq_ulong frames = arena.reserve(sizeof(frame{id}) * geometry->items(), alignof(frame{id}));"
             ));
         }
         self.line("if (!arena.allocate()) return 1;");

@@ -136,15 +136,13 @@ impl Writer<'_> {
             .records
             .layout(ty)
             .map_or(1, |layout| layout.align);
-        // Kernels cast `char` and `float` arrays to vectors, and the drivers' layout lets them.
-        let shared = matches!(ty, Ty::Array(..)) && qualifiers.space != Space::Private;
-        let align = (*align).max(if shared { 16 } else { 0 });
+
         let constant = if qualifiers.space == Space::Constant {
             " const"
         } else {
             ""
         };
-        let align = aligned(if align > natural { align } else { 0 });
+        let align = aligned(if *align > natural { *align } else { 0 });
         format!(
             "{}{constant} {}{align}",
             type_name(ty),

@@ -84,7 +84,9 @@ impl Parser<'_> {
             self.check_storable(&ty, name.pos)?;
         }
         let id = self.add_variable(name.text.clone(), ty.clone(), qualifiers);
-        self.program.variables[id].align = align.max(declarator.attributes.align);
+        // Kernels cast `char` and `float` arrays to vectors, and the drivers' layout lets them.
+        let least = if matches!(ty, Ty::Array(..)) { 16 } else { 0 };
+        self.program.variables[id].align = align.max(declarator.attributes.align).max(least);
         self.bind(&name, Symbol::Variable(id))?;
         let value = if self.eat("=") {
             Some(self.initializer(&ty)?)

@@ -213,6 +213,7 @@ impl Preprocessor<'_> {
 
     /// The file and number of the line after a `#line`.
     fn line_directive(&mut self, pos: Pos, operands: &[Token]) -> Result<(u32, u32)> {
+        self.flush()?;
         let operands = self.macros.expand(operands, self.files)?;
         let Some(number) = operands.first().and_then(|number| number.text.parse().ok()) else {
             return pos.fail("`#line` needs a line number");

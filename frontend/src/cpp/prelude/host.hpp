@@ -36,8 +36,8 @@ struct pq_arena {
   void* block = nullptr;
   char* base = nullptr;
   static pq_ulong round_up(pq_ulong bytes, pq_ulong unit) { return (bytes + unit - 1) & -unit; }
-  pq_ulong reserve(pq_ulong bytes) {
-    pq_ulong at = round_up(size, 128);
+  pq_ulong reserve(pq_ulong bytes, pq_ulong align) {
+    pq_ulong at = round_up(size, align < 128 ? 128 : align);
     size = at + bytes;
     return at;
   }

@@ -1,0 +1,43 @@
+//! What the front end accepts, refuses and reports. Results are checked by the conformance suite.
+
+mod fuzz;
+mod limits;
+mod refusals;
+mod signatures;
+
+use polyqueue_frontend::{Dialect, Error, Input, Unit};
+
+/// Parses for a device with `double`, and writes every translation of what is accepted.
+fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error> {
+    let unit = polyqueue_frontend::parse(&Input {
+        source,
+        includes,
+        double: true,
+        ..Input::default()
+    })?;
+    for text in [unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)] {
+        for kernel in unit.kernels() {
+            assert!(text.contains(&polyqueue_frontend::entry_name(&kernel.name)));
+        }
+    }
+    Ok(unit)
+}
+
+#[track_caller]
+fn accepted(source: &str) -> Unit {
+    translate(source, &[]).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[track_caller]
+fn refused(source: &str, part: &str) -> Error {
+    let start: String = source.chars().take(200).collect();
+    let Err(error) = translate(source, &[]) else {
+        panic!("accepted: {start}")
+    };
+    assert!(error.message.contains(part), "{start}\ngave: {error}");
+    error
+}
+
+fn in_kernel(statements: &str) -> String {
+    format!("kernel void k(global int *p, int n) {{ {statements} }}")
+}

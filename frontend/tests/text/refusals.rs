@@ -1,0 +1,193 @@
+use polyqueue_frontend::{Input, parse};
+
+use super::{accepted, in_kernel, refused};
+
+#[test]
+fn what_is_not_supported_is_named() {
+    for (source, name) in [
+        ("constant sampler_t s = 0;", "`sampler_t` (images)"),
+        ("struct s { int bits : 3; };", "a bit-field"),
+        ("void f(int (*g)(int));", "a pointer to a function"),
+        ("void f(int n, ...);", "a variable number of arguments"),
+        ("long long f(void);", "`long long`"),
+        ("half f(void);", "a `half` value"),
+        ("void f(half4 x);", "a vector of `half`"),
+        ("void f(int n) { int a[n]; }", "not an integer constant"),
+        ("int f(void) { return ({ 1; }); }", "a statement expression"),
+        ("void f(void) { asm(\"nop\"); }", "inline assembly"),
+        (
+            "void f(void) __attribute__((overloadable));",
+            "`overloadable`",
+        ),
+        ("#pragma pack(1)", "`#pragma pack`"),
+        ("void f(int4 v) { v.xyz.hi; }", "a three-lane swizzle"),
+        (
+            "void g(void); void f(void) { g(); } void g(void) { f(); } kernel void k() { f(); }",
+            "recursion",
+        ),
+        (
+            "kernel void a() { local int x; } kernel void b() { a(); }",
+            "declares `local` variables",
+        ),
+    ] {
+        assert!(
+            refused(source, name).message.ends_with("is not supported"),
+            "{source}"
+        );
+    }
+}
+
+#[test]
+fn faulty_statements_are_refused() {
+    for (statements, part) in [
+        ("p[0] = m;", "`m` is not declared"),
+        (
+            "sub_group_barrier(0);",
+            "`sub_group_barrier` is neither declared nor",
+        ),
+        ("n = min(n, 1u);", "ambiguous"),
+        ("dot((float4)0, (float2)0);", "cannot take (float4, float2)"),
+        ("atomic_inc(&n);", "cannot take (private int *)"),
+        (
+            "int *q = p;",
+            "cannot convert `global int *` to `private int *`",
+        ),
+        ("float4 v = (float4)(1, 2, 3);", "needs 4 lanes, not 3"),
+        ("float4 v = (float4)((int4)0);", "convert_float4"),
+        ("float2 v; v.z;", "has no `.z`"),
+        ("float2 v; v.xx = v;", "cannot be assigned"),
+        (
+            "float2 v; v * 2.0;",
+            "cannot take a `float2` and a `double`",
+        ),
+        ("int4 v; if (v) {}", "cannot be a condition"),
+        ("const int c = 1; c++;", "`const`"),
+        ("(int)n = 1;", "cannot be assigned"),
+        ("int a[2] = {1, 2, 3};", "too many elements"),
+        ("int n;", "already defined"),
+        ("local int x = 0;", "cannot have an initialiser"),
+        ("static int x;", "must be `constant`"),
+        ("constant int c = n;", "not constant"),
+        ("goto nowhere;", "no label `nowhere`"),
+        ("break;", "in no loop"),
+        (
+            "switch (n) { case 1: case 2 - 1:; }",
+            "already has this case",
+        ),
+        ("return 1;", "cannot convert"),
+        ("printf(\"%d %f\", n);", "does not fit"),
+        ("int pq_size;", "reserved"),
+        ("n = 1 n = 2;", "expected `;` after `1`"),
+        ("n = 08;", "not an integer"),
+        ("n = \u{2212}1;", "stray character"),
+        ("void f(void); f();", "never defined"),
+    ] {
+        refused(&in_kernel(statements), part);
+    }
+}
+
+#[test]
+fn a_kernel_takes_only_what_a_host_can_pass() {
+    for (param, part) in [
+        ("int *p", "must be `global`"),
+        ("size_t n", "`size_t`"),
+        ("bool b", "`bool`"),
+        ("global int *global *p", "cannot hold a pointer"),
+        ("local pq_signal32 *s", "a signal must be `global`"),
+    ] {
+        refused(&format!("kernel void k({param}) {{}}"), part);
+    }
+    refused("kernel void k(global pq_signal64 *s) { *s; }", "`pq_load`");
+}
+
+#[test]
+fn faulty_directives_are_refused() {
+    for (source, part) in [
+        ("#if 1", "no `#endif`"),
+        ("#if 1\n#else\n#elif 1\n#endif", "belongs to no `#if`"),
+        ("#if 1 / 0\n#endif", "divides by zero"),
+        ("#error not today", "not today"),
+        ("#include <absent.h>", "`absent.h`"),
+        ("#define F(a, a) a", "malformed"),
+        ("#define F(a) a\nF(1, 2)", "takes 1 arguments, not 2"),
+        ("#define F(a) a ## +\nF(x)", "no single token"),
+        ("/* open", "not closed"),
+    ] {
+        refused(source, part);
+    }
+}
+
+#[test]
+fn positions_count_the_lines_as_written() {
+    let error = refused(
+        "#define A \\\r\n 1\r\n/* é\r\né */ constant int x = \\\n  A + y;",
+        "`y`",
+    );
+    assert_eq!(
+        error.to_string(),
+        "source:5:7: error: `y` is not declared\n    A + y;"
+    );
+    let error = refused(
+        "#define BAD y\n#line 70 \"made.cl\"\n\nconstant int x = BAD;",
+        "`y`",
+    );
+    assert_eq!(
+        (&*error.file, error.line, error.column),
+        ("made.cl", 71, 18)
+    );
+}
+
+#[test]
+fn the_drivers_text_keeps_the_users_line_numbers() {
+    let text = accepted(&format!(
+        "{}{}",
+        "\n".repeat(40),
+        in_kernel("\n\np[0] = 7;")
+    ))
+    .opencl();
+    let (_, numbered) = text.split_once("#line 41 \"source\"\n").unwrap();
+    assert_eq!(
+        numbered.lines().position(|line| line.contains("= 7")),
+        Some(2)
+    );
+}
+
+#[test]
+fn without_double_a_literal_is_a_float() {
+    let parse = |source| {
+        parse(&Input {
+            source,
+            ..Input::default()
+        })
+    };
+    let text = parse("constant int size[sizeof(1.5) == 4] = {1};")
+        .unwrap()
+        .opencl();
+    assert!(text.contains("1.5f"), "{text}");
+    assert!(
+        parse("double2 f(void);")
+            .unwrap_err()
+            .message
+            .contains("`double`")
+    );
+}
+
+#[test]
+fn rescanning_follows_the_c_standard() {
+    let macros = "#define f(a) a * g\n#define g(a) f(a)\n#define self self + 1\n#define id(x) x\n\
+                  #define call(f, ...) f(0, ## __VA_ARGS__)\n#define glue(a, b, c) a ## b ## c\n\
+                  #define quote(...) #__VA_ARGS__\n#define show(...) quote(__VA_ARGS__)\n";
+    for (written, expanded) in [
+        ("f(2)(9)", "2 * 9 * g"),
+        ("id(id(self))", "self + 1"),
+        ("id(id)(1)", "id(1)"),
+        ("call(h) call(h, 1, 2)", "h(0) h(0, 1, 2)"),
+        ("glue(1,,3) glue(,,) glue(,2,)", "13 2"),
+    ] {
+        let text = accepted(&format!("{macros}constant char s[] = show({written});")).opencl();
+        assert!(
+            text.contains(&format!("\"{expanded}\"")),
+            "{written} gave {text}"
+        );
+    }
+}

@@ -1,0 +1,80 @@
+use polyqueue_frontend::{Number, ParamKind};
+
+use super::{accepted, in_kernel};
+
+#[test]
+fn parameters_have_their_kind_and_layout() {
+    let unit = accepted(
+        "typedef struct { long a; char b; } Pair;
+         typedef global const float3 *Points;
+         kernel void k(Points points, global int *const out, constant void *raw, local uchar tile[],
+                       global pq_signal64 *done, Pair pair, unsigned short small) {}",
+    );
+    let params = unit.kernels()[0].params.iter();
+    let found: Vec<_> = params
+        .map(|p| {
+            (
+                &*p.name,
+                p.kind,
+                &*p.ty.name,
+                [p.ty.size, p.ty.unpadded_size, p.ty.align],
+                p.ty.lane,
+            )
+        })
+        .collect();
+    let (reads, writes) = (
+        ParamKind::Buffer { writes: false },
+        ParamKind::Buffer { writes: true },
+    );
+    let integer = |size| Some(Number::Integer(size));
+    assert_eq!(
+        found,
+        [
+            ("points", reads, "float3", [16; 3], Some(Number::Float(4))),
+            ("out", writes, "int", [4; 3], integer(4)),
+            ("raw", reads, "void", [0, 0, 1], None),
+            ("tile", ParamKind::Local, "uchar", [1; 3], integer(1)),
+            ("done", ParamKind::Signal, "pq_signal64", [8; 3], integer(8)),
+            ("pair", ParamKind::Value, "Pair", [16, 9, 8], None),
+            ("small", ParamKind::Value, "ushort", [2; 3], integer(2)),
+        ]
+    );
+}
+
+#[test]
+fn a_kernel_observes_groups_through_what_it_calls() {
+    let helpers = "int lane(void); int indirect(void) { return lane(); } int lane(void) { return get_local_id(0); }";
+    for (statements, observes) in [
+        (
+            "p[get_global_id(0)] = get_work_dim(); atomic_inc(p); mem_fence(CLK_GLOBAL_MEM_FENCE);",
+            false,
+        ),
+        ("*p = get_global_size(0);", true),
+        ("*p = indirect();", true),
+        ("local int x;", true),
+        ("barrier(0);", true),
+    ] {
+        let unit = accepted(&format!("{helpers}{}", in_kernel(statements)));
+        assert_eq!(unit.kernels()[0].observes_groups, observes, "{statements}");
+    }
+}
+
+#[test]
+fn kernels_are_listed_as_they_are_defined() {
+    let unit = accepted(
+        "kernel void never(void);
+         kernel __attribute__((reqd_work_group_size(4 * 4, 2, 1))) void second(void);
+         kernel void first(void) { local char tag; local double sums[3]; }
+         kernel void second(void) {}",
+    );
+    let found: Vec<_> = unit
+        .kernels()
+        .iter()
+        .map(|k| (&*k.name, k.required_group))
+        .collect();
+    assert_eq!(found, [("first", None), ("second", Some([16, 2, 1]))]);
+    assert_eq!(
+        ["first", "second"].map(|name| unit.local_memory(name)),
+        [40, 0]
+    );
+}
