@@ -411,12 +411,15 @@ fn waiting_for_a_replayed_buffer_between_passes_does_not_hang(cx: &Context) -> O
 }
 
 fn a_dropped_or_forgotten_range_changes_nothing(cx: &Context) -> Outcome {
-    let fixture = Fixture::new(cx)?;
-    drop(fixture.range()?);
-    fixture.expect_one_run()?;
-    let fixture = Fixture::new(cx)?;
-    std::mem::forget(fixture.range()?);
-    expect_all(&cx.queue()?, &fixture.data, 123)
+    // What is forgotten keeps its device open for good, which a check for leaks must not see.
+    cx.subprocess(&[], || {
+        let fixture = Fixture::new(cx)?;
+        drop(fixture.range()?);
+        fixture.expect_one_run()?;
+        let fixture = Fixture::new(cx)?;
+        std::mem::forget(fixture.range()?);
+        expect_all(&cx.queue()?, &fixture.data, 123)
+    })
 }
 
 fn an_error_before_a_pass_ends_the_replay(cx: &Context) -> Outcome {
