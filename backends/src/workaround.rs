@@ -35,6 +35,9 @@ workarounds! {
     UnpaddedStructSize, "unpadded-struct-size",
     "rusticl refuses a struct argument unless its size leaves out the tail padding.";
 
+    CopyLastRowApart, "copy-last-row-apart",
+    "NVIDIA's OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.";
+
     ClearNotReady, "clear-not-ready",
     "HIP keeps a poll's \"not ready\" as the thread's last error, which fails other code's checks.";
 

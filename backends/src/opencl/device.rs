@@ -17,6 +17,13 @@ pub struct OpenClDevice {
     context: Arc<Context>,
 }
 
+/// What owns a `Memory`.
+pub(super) struct Buffer {
+    pub bytes: usize,
+    _handle: Handle,
+    _context: Arc<Context>,
+}
+
 impl OpenClDevice {
     pub(super) fn open(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
         let context = Arc::new(Context::new(device, workarounds)?);
@@ -34,10 +41,14 @@ impl Device for OpenClDevice {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        let buffer = self.context.buffer(0, bytes)?;
-        let handle = buffer.raw as u64;
-        let owner = Owned::new((buffer, self.context.clone()));
-        Ok(Memory::new(handle, owner))
+        let handle = self.context.buffer(0, bytes)?;
+        let raw = handle.raw as u64;
+        let buffer = Buffer {
+            bytes,
+            _handle: handle,
+            _context: self.context.clone(),
+        };
+        Ok(Memory::new(raw, Owned::new(buffer)))
     }
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {

@@ -9,6 +9,7 @@ mod memory;
 mod program;
 mod queue;
 mod status;
+mod strided;
 mod sys;
 mod transfer;
 

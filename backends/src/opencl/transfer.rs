@@ -1,30 +1,11 @@
 //! Copies and fills.
 
-use std::ptr::{null, null_mut};
-
 use opencl_sys::{CL_NON_BLOCKING, cl_mem};
 
 use super::context::Context;
 use super::queue::Enqueue;
+use super::strided::{Rows, Strided};
 use crate::{Error, ErrorKind, Op, Place, Result};
-
-/// Rows of a buffer.
-#[derive(Clone, Copy)]
-struct Rows {
-    buffer: cl_mem,
-    offset: usize,
-    pitch: usize,
-}
-
-impl Rows {
-    fn new(place: Place<'_>, pitch: usize) -> Self {
-        Self {
-            buffer: place.memory.handle as cl_mem,
-            offset: place.offset,
-            pitch,
-        }
-    }
-}
 
 /// Enqueues any op but a launch.
 ///
@@ -100,7 +81,13 @@ pub(super) unsafe fn enqueue(context: &Context, next: Enqueue, op: &Op<'_>) -> R
                 rows,
             } => {
                 let (from, to) = (Rows::new(from, from_pitch), Rows::new(to, to_pitch));
-                return copy_rows(context, next, from, to, [width, rows, 1]);
+                return Strided {
+                    from,
+                    to,
+                    width,
+                    rows,
+                }
+                .enqueue(context, next);
             }
             Op::Launch { .. } | Op::WriteSignal { .. } | Op::Graph(_) => {
                 let message = "OpenCL has neither signal writes nor graphs";
@@ -109,53 +96,4 @@ pub(super) unsafe fn enqueue(context: &Context, next: Enqueue, op: &Op<'_>) -> R
         }
     };
     called.check()
-}
-
-/// # Safety
-/// As for `enqueue`.
-unsafe fn copy_rows(
-    context: &Context,
-    next: Enqueue,
-    from: Rows,
-    to: Rows,
-    region: [usize; 3],
-) -> Result<()> {
-    let copy = |next: Enqueue, from: Rows, to: Rows| {
-        let origin = |rows: Rows| [rows.offset % rows.pitch, rows.offset / rows.pitch, 0];
-        // SAFETY: the caller keeps the rows in bounds and alive.
-        unsafe {
-            context.cl.enqueue_copy_rect(
-                next.queue,
-                from.buffer,
-                to.buffer,
-                origin(from).as_ptr(),
-                origin(to).as_ptr(),
-                region.as_ptr(),
-                from.pitch,
-                0,
-                to.pitch,
-                0,
-                next.count,
-                next.waits,
-                next.event,
-            )
-        }
-        .check()
-    };
-    if from.buffer != to.buffer || from.pitch == to.pitch {
-        return copy(next, from, to);
-    }
-
-    // OpenCL refuses two pitches within one buffer. It frees the detour once the copies are done.
-    let detour = context.buffer(0, region[0] * region[1])?;
-    let packed = Rows {
-        buffer: detour.raw,
-        offset: 0,
-        pitch: region[0],
-    };
-    let (mut first, mut second) = (next, next);
-    first.event = null_mut();
-    (second.count, second.waits) = (0, null());
-    copy(first, from, packed)?;
-    copy(second, packed, to)
 }

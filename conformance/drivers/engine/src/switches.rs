@@ -114,6 +114,8 @@ switches! {
     Stall = "stall" Text,
     /// HIP keeps "not ready" as the thread's last error.
     StickyNotReady = "sticky-not-ready" Nothing,
+    /// OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.
+    WholeRows = "whole-rows" Nothing,
     /// Failing an OpenCL user event loses its context.
     FailedEventKills = "failed-event-kills" Nothing,
     /// This call fails: the nth of all (`17`), or of one entry point (`hipMalloc:2`).

@@ -1,7 +1,7 @@
 //! Copies and fills.
 
 use simulated_engine::ffi::{In, Out};
-use simulated_engine::{Handle, Rows, Work, violation};
+use simulated_engine::{Handle, Rows, Switch, Work, violation};
 
 use crate::memory::locate;
 use crate::queue::{Events, enqueue};
@@ -101,10 +101,11 @@ extern "C" fn clEnqueueCopyBufferRect(
             {
                 return Err(INVALID_VALUE);
             }
+            let last_row = if Switch::WholeRows.on() { pitch } else { width };
             let address = locate(
                 buffer,
                 z * slice_pitch + y * pitch + x,
-                (rows - 1) * pitch + width,
+                (rows - 1) * pitch + last_row,
             )?;
             Ok((Rows { address, pitch }, slice_pitch))
         };

@@ -22,6 +22,7 @@ crate::scenarios![
     time_with_a_broken_clock,
     share_through_local_memory,
     pass_a_padded_struct,
+    copy_the_last_column,
 ];
 
 fn wait_on_a_fresh_queue() -> Result<()> {
@@ -227,5 +228,17 @@ fn pass_a_padded_struct() -> Result<()> {
     // SAFETY: one work-item writes the one element.
     unsafe { queue.launch(&module.kernel("add")?, Grid::linear(1), (pair, &sum))? };
     assert_eq!(queue.download(&sum)?.wait()?, [(1 << 40) + 2]);
+    Ok(())
+}
+
+/// The matrix is large, so that no allocation is rounded up beyond its last element.
+fn copy_the_last_column() -> Result<()> {
+    const SIDE: usize = 1024;
+    let queue = Device::open_default()?.queue()?;
+    let matrix = queue.upload(&Vec::from_iter(0..(SIDE * SIDE) as u32))?;
+    let column = queue.zeros::<u32>(SIDE)?;
+    queue.copy_2d(&matrix.slice(SIDE - 1..)?, SIDE, &column, 1, 1, SIDE)?;
+    let expected = (1..=SIDE).map(|row| (row * SIDE - 1) as u32);
+    assert!(queue.download(&column)?.wait()?.into_iter().eq(expected));
     Ok(())
 }

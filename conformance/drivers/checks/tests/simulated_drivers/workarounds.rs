@@ -30,6 +30,10 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
         "unpadded-struct-size" => {
             vec![(|| on_rusticl("pass_a_padded_struct"), "CL_INVALID_ARG_SIZE")]
         }
+        "copy-last-row-apart" => vec![(
+            || scenario(OPENCL, "whole-rows", "copy_the_last_column"),
+            "CL_INVALID_VALUE",
+        )],
         "clear-not-ready" => vec![(
             || {
                 scenario(
