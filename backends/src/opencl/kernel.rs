@@ -68,7 +68,12 @@ impl OpenClKernel {
                 cl.get_kernel_group_info(*raw, device, name, room, value, size)
             }
         };
-        let max_group_size = query(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?;
+        // NVIDIA gives 256 for any kernel, but one that requires a size was compiled for it.
+        let required = kernel.signature.as_ref().and_then(|s| s.required_group);
+        let required = required.map_or(1, |size| size.into_iter().fold(1, usize::saturating_mul));
+        let device_limit = kernel.program.context.device.properties.max_group_size;
+        let max_group_size =
+            query::<usize>(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?.max(required.min(device_limit));
         let local_memory: u64 = query(about(cl::CL_KERNEL_LOCAL_MEM_SIZE))?;
         *kernel.instances[0].lock() = Some(first);
         Ok(Some(Kernel {

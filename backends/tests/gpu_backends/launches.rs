@@ -72,6 +72,20 @@ fn threads_share_a_kernel() {
 }
 
 #[test]
+fn a_kernel_may_require_the_largest_group() {
+    on_each_device(|_, mut rig| {
+        let size = rig.properties.max_group_size.min(1024);
+        let source = format!("__attribute__((reqd_work_group_size({size}, 1, 1))) {ADD}");
+        let (add, memory) = (kernel(&rig, &source), rig.upload(&vec![0; 4 * size]));
+        assert!(add.max_group_size >= size);
+        let step = 1_u32.to_ne_bytes();
+        let args = [Arg::Buffer(at(&memory, 0), 4 * size), Arg::Value(&step)];
+        rig.run(&launch(&add, &linear(size, size), &args));
+        assert_eq!(words(&rig.download(&memory, 4 * size)), vec![1; size]);
+    });
+}
+
+#[test]
 fn local_and_null_arguments() {
     let source =
         "kernel void k(global uint *x, local uchar *a, global uint *none, local uint4 *b) {
