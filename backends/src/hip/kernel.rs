@@ -50,7 +50,8 @@ impl HipKernel {
     #[inline]
     pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
         // The driver takes the address of each parameter. Pointers and offsets live in `words`.
-        let mut words = SmallVec::<[u64; INLINE]>::from_elem(0, args.len());
+        let mut words = SmallVec::<[u64; INLINE]>::new();
+        words.extend(args.iter().map(|_| 0));
         let mut params = SmallVec::<[*mut c_void; INLINE + 1]>::new();
         let mut shared_bytes: usize = 0;
         for (index, (arg, word)) in args.iter().zip(&mut words).enumerate() {

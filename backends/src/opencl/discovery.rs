@@ -57,6 +57,8 @@ pub(super) struct Found {
     pub signal_option: &'static CStr,
     /// What the offset of a sub-buffer must be a multiple of, in bytes.
     pub sub_buffer_align: usize,
+    /// Whether a marker behind a command completes sooner than the command's own event would.
+    pub prefers_markers: bool,
 }
 
 // SAFETY: platform and device ids are valid on every thread for the life of the process.
@@ -212,6 +214,7 @@ impl Questions {
                 (Some(_), (2, _)) => c"-cl-std=CL2.0",
                 (Some(_), _) => c"-cl-std=CL3.0",
             },
+            prefers_markers: platform_name.starts_with("NVIDIA"),
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })
     }

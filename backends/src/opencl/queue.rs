@@ -100,6 +100,7 @@ impl OpenClQueue {
 impl Queue for OpenClQueue {
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
         self.last = None;
+        let sync_follows = sync_follows && !self.context.device.prefers_markers;
         let mut event = null_mut();
         let next = self.next(if sync_follows {
             &raw mut event
