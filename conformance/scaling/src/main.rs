@@ -1,0 +1,60 @@
+//! Measures how polyqueue's own costs grow, on the default device. Every result is checked.
+//!
+//! `cargo run --release -p polyqueue-scaling -- [PART...]`
+
+mod growth;
+mod host;
+mod rig;
+mod waiting;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use polyqueue::Device;
+
+use rig::Rig;
+
+#[derive(Parser)]
+#[command(about)]
+struct Arguments {
+    /// What to measure; by default, all but the last
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// The cost of a launch against the number of commands, queues, buffers and slices
+    Growth,
+    /// The cost of a launch on one thread and on eight
+    Threads,
+    /// The processor time and the delay of a long wait, and of an idle device
+    Waiting,
+    /// A cold build against one from the cache
+    Build,
+    /// The host backend against rayon, and against OpenCL on the same processor
+    Host,
+    /// 100,000 launches and nothing else, for a profiler
+    Launches,
+}
+
+fn main() -> Result<()> {
+    let mut parts: Vec<Part> = Arguments::parse().parts;
+    if parts.is_empty() {
+        parts = vec![
+            Part::Growth,
+            Part::Threads,
+            Part::Waiting,
+            Part::Build,
+            Part::Host,
+        ];
+    }
+    let rig = Rig::new(Device::open_default()?)?;
+    println!("{}", rig.device.info());
+    parts.into_iter().try_for_each(|part| match part {
+        Part::Growth => growth::growth(&rig),
+        Part::Threads => growth::threads(&rig),
+        Part::Waiting => waiting::waiting(&rig),
+        Part::Build => waiting::build(&rig),
+        Part::Host => host::compare(),
+        Part::Launches => growth::launches(&rig),
+    })
+}
