@@ -14,3 +14,7 @@ for pair in hip:plain hip:windows-rdna4 level-zero:plain level-zero:aurora openc
             target/debug/polyqueue conform --require-device --jobs 4
     done
 done
+
+echo "-- simulated level-zero:no-in-order-lists"
+timeout 900 conformance/drivers/run level-zero no-in-order-lists -- \
+    target/debug/polyqueue conform --require-device --jobs 4 drops:: native:: ordering:: random::

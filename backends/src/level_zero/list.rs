@@ -163,12 +163,24 @@ impl List {
 
     /// Makes an append, and keeps later commands behind it even if the driver would not.
     pub fn in_order(&self, events: Events<'_>, append: impl FnOnce(Tail) -> Status) -> Result<()> {
-        with_events(events, append)?;
-        if !self.context.gpu.in_order_lists {
-            // SAFETY: it names no event.
-            unsafe { self.barrier(Events::default()) }?;
+        if self.context.gpu.in_order_lists {
+            return with_events(events, append);
         }
-        Ok(())
+        // The barrier signals the event, so that nothing is left to run once that is complete.
+        with_events(
+            Events {
+                signal: None,
+                ..events
+            },
+            append,
+        )?;
+        // SAFETY: whoever passes an event to an append keeps it until it is signalled.
+        unsafe {
+            self.barrier(Events {
+                wait: None,
+                ..events
+            })
+        }
     }
 
     /// Prods an immediate list, and says whether it is known to have nothing left to do.

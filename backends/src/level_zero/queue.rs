@@ -10,7 +10,7 @@ use super::event::{LevelZeroEvent, UNWRITTEN};
 use super::graph::Graph;
 use super::list::{Events, List};
 use super::pool::{EventPool, Slot};
-use crate::{AnyEvent, Error, ErrorKind, NativeHandles, Op, Queue, Result, Workaround};
+use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
 
 /// An in-order Level Zero queue.
 pub struct LevelZeroQueue {
@@ -22,6 +22,8 @@ pub struct LevelZeroQueue {
     /// Events that the list may still use. The next event that is handed out takes them along.
     in_use: Vec<Slot>,
     fills: Fills,
+    /// Whether another library may have appended commands that nothing orders before our next.
+    lacks_barrier: bool,
     /// Counts this queue as a user of its engine.
     _engine: Arc<()>,
 }
@@ -43,6 +45,7 @@ impl LevelZeroQueue {
             tail: None,
             in_use: Vec::new(),
             fills: Fills::None,
+            lacks_barrier: false,
             _engine: engine,
         }
     }
@@ -77,8 +80,14 @@ impl LevelZeroQueue {
     }
 
     /// To be called before anything is appended, which the tail would not cover.
-    fn retire_tail(&mut self) {
+    fn prepare(&mut self) -> Result<()> {
         self.in_use.extend(self.tail.take());
+        if self.lacks_barrier {
+            // SAFETY: it names no event.
+            unsafe { self.list.barrier(Events::default()) }?;
+            self.lacks_barrier = false;
+        }
+        Ok(())
     }
 
     fn hand_out(&mut self, slot: Slot, enqueued: Option<Instant>) -> Result<AnyEvent> {
@@ -102,7 +111,7 @@ impl LevelZeroQueue {
         wait: Option<&Slot>,
         signal: bool,
     ) -> Result<()> {
-        self.retire_tail();
+        self.prepare()?;
         if let Command::Fill { .. } = command {
             self.fills = Fills::Running;
         }
@@ -126,7 +135,7 @@ impl Queue for LevelZeroQueue {
             self.flush()?;
         }
         if let Op::Graph(graph) = op {
-            self.retire_tail();
+            self.prepare()?;
             // SAFETY: the caller keeps the graph alive, and so what its commands name.
             unsafe {
                 let left = graph.get::<Graph>().run(&self.list, &self.events)?;
@@ -153,7 +162,7 @@ impl Queue for LevelZeroQueue {
     }
 
     fn timestamp(&mut self) -> Result<AnyEvent> {
-        self.retire_tail();
+        self.prepare()?;
         let enqueued = Instant::now();
         let end = self.signalled(|list, end| {
             let ticks = end.ticks()?;
@@ -183,7 +192,7 @@ impl Queue for LevelZeroQueue {
         if self.has(Workaround::HostWaitBeforeBarrier) {
             slot.synchronize(1)?;
         }
-        self.retire_tail();
+        self.prepare()?;
         // SAFETY: the caller keeps the event alive.
         unsafe {
             self.list.barrier(Events {
@@ -206,18 +215,13 @@ impl Queue for LevelZeroQueue {
     }
 
     fn native(&mut self) -> Result<NativeHandles> {
+        self.prepare()?;
         let context = &self.list.context;
-        if !context.gpu.in_order_lists {
-            let message =
-                "the driver has no in-order lists for other libraries to append to; update it";
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        let handles = NativeHandles {
+        self.lacks_barrier = !context.gpu.in_order_lists;
+        Ok(NativeHandles {
             queue: self.list.handle.0,
             context: context.handle.0,
             device: context.gpu.handle.0,
-        };
-        self.retire_tail();
-        Ok(handles)
+        })
     }
 }
