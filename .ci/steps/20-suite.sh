@@ -1,0 +1,36 @@
+# The conformance suite, plain and with forced blocking, on each real runtime that needs no GPU.
+set -euo pipefail
+source .ci/lib/packages.sh
+
+conda_packages intel-opencl intel-opencl-rt=2026.2.0
+cargo test -q --workspace --test suite --no-run
+reports=target/conformance
+mkdir -p $reports
+
+# conform NAME BACKEND [VARIABLE=VALUE]...
+conform() {
+    local blocking report
+    for blocking in off on; do
+        report=$reports/$1-blocking-$blocking
+        echo "-- $1, forced blocking $blocking"
+        env "${@:3}" POLYQUEUE_FORCE_BLOCKING=$blocking target/debug/polyqueue conform \
+            --backend "$2" --require-device --json "$report.json" --junit "$report.xml"
+        # A missing compiler skips cases, and here it must not be missing.
+        if grep CXX "$report.json"; then
+            exit 1
+        fi
+    done
+}
+
+conform host host
+conform pocl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
+conform rusticl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=llvmpipe
+conform intel-cpu opencl \
+    OCL_ICD_VENDORS="$POLYQUEUE_RUNTIMES/intel-opencl/etc/OpenCL/vendors/intel-ocl-cpu.icd"
+
+echo "-- as cargo test runs it on a machine with no driver and no C++ compiler"
+absent=/nonexistent/lib.so
+export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="env CXX=/nonexistent/c++ POLYQUEUE_CACHE=off \
+    POLYQUEUE_HIP_LIBRARY=$absent POLYQUEUE_CUDA_LIBRARY=$absent \
+    POLYQUEUE_LEVEL_ZERO_LIBRARY=$absent POLYQUEUE_OPENCL_LIBRARY=$absent"
+cargo test -q --workspace --test suite
