@@ -1,7 +1,7 @@
 //! An open device, as its queues, buffers and kernels share it.
 
 use std::fmt;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -29,6 +29,8 @@ pub struct Context {
     pub staging: AtomicUsize,
     /// The weight of work after which a queue makes a driver event, to see progress.
     pub mark_stride: u64,
+    /// Whether any command has been skipped. Until then, no buffer needs checking for stale bytes.
+    pub has_skipped: AtomicBool,
     pub clock: DeviceClock,
     lost: OnceLock<Error>,
     unreported: Mutex<Vec<Error>>,
@@ -53,6 +55,7 @@ impl Context {
             coherent_memory: Pool::new(hardware, limits::PINNED_KEPT),
             staging: AtomicUsize::new(0),
             mark_stride: seconds.clamp(1, limits::MARK_STRIDE),
+            has_skipped: AtomicBool::new(false),
             clock: DeviceClock::default(),
             lost: OnceLock::new(),
             unreported: Mutex::default(),
@@ -67,6 +70,7 @@ impl Context {
     }
 
     /// Refuses to go on if the device is lost, or the process exiting or forked.
+    #[inline]
     pub fn check(&self) -> Result<()> {
         process::check()?;
         self.lost().map_or(Ok(()), |cause| Err(cause.clone()))

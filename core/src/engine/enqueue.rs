@@ -27,7 +27,12 @@ impl Timeline {
     /// Appends a command, and submits it if it can go. Returns a goal if `ties.observed`.
     /// After an error nothing was enqueued.
     pub fn enqueue(self: &Arc<Self>, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
-        self.lock_with_room()?.enqueue(operation, ties)
+        let mut locked = self.lock_in_time()?;
+        if locked.is_full() {
+            drop(locked);
+            locked = self.lock_with_room()?;
+        }
+        locked.enqueue(operation, ties)
     }
 
     /// As `enqueue`, but it goes past the limit on held commands.
@@ -44,14 +49,11 @@ impl Timeline {
         loop {
             let locked = self.lock_in_time()?;
             locked.check()?;
-            let state = &*locked.state;
-            let full =
-                state.held.len() >= limits::HELD_COMMANDS || state.held_bytes >= limits::HELD_BYTES;
             // A host function that waited for room might be what everything is held behind.
-            if !full || wait::in_host_function() {
+            if !locked.is_full() || wait::in_host_function() {
                 return Ok(locked);
             }
-            let first_held = locked.goal(state.flight.submitted + 1);
+            let first_held = locked.goal(locked.state.flight.submitted + 1);
             drop(locked);
             wait::wait(&first_held, Patience::UntilStalled).map_err(|e| match e.kind() {
                 ErrorKind::Timeout => e.at("the queue is full, so nothing was enqueued"),
@@ -89,6 +91,11 @@ impl Timeline {
 }
 
 impl Locked<'_> {
+    fn is_full(&self) -> bool {
+        let state = &*self.state;
+        state.held.len() >= limits::HELD_COMMANDS || state.held_bytes >= limits::HELD_BYTES
+    }
+
     /// Refuses to go on if the queue has failed.
     pub fn check(&self) -> Result<()> {
         self.failure()

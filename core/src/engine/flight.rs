@@ -207,6 +207,7 @@ impl Flight {
     }
 
     /// Takes over a command whose parts have all been issued, or that was skipped.
+    #[inline(always)]
     pub fn accept(&mut self, command: Command) {
         self.submitted = command.seq;
         if !self.is_busy() {

@@ -113,9 +113,7 @@ impl State {
     }
 
     pub fn needs_runner(&self, context: &Context) -> bool {
-        let watched = [&self.on_end, &self.on_outcome, &self.on_submit]
-            .iter()
-            .any(|watchers| !watchers.is_empty());
+        let watched = self.is_watched();
         let Some(head) = self.held.front() else {
             let must_drain = watched || self.closed || context.lost().is_some();
             return must_drain && self.flight.is_busy() || self.is_ready_to_close();

@@ -1,5 +1,7 @@
 //! Decides when a command may go, so that a driver gets only work that can finish without the host.
 
+use std::sync::atomic::Ordering;
+
 use super::command::{Command, Operation};
 use super::dependency::{self, DependencyState, Resolution};
 use super::timeline::Locked;
@@ -72,7 +74,10 @@ impl Locked<'_> {
             };
         }
         let failure: Option<Error> = self.state.epoch.failure(command.seq).cloned();
-        if let Some(cause) = failure.or_else(|| command.operation.failed_input()) {
+        let may_be_stale = self.timeline.context.has_skipped.load(Ordering::Acquire);
+        if let Some(cause) =
+            failure.or_else(|| may_be_stale.then(|| command.operation.failed_input())?)
+        {
             return self.skip(command, cause);
         }
         if command.operation.may_spin() && command.spinner.is_none() {
@@ -81,7 +86,9 @@ impl Locked<'_> {
         match self.issue(command) {
             Ok(Issued::NotYet) => Verdict::Stays,
             Ok(Issued::All) => {
-                command.operation.settle_outputs(None);
+                if may_be_stale {
+                    command.operation.settle_outputs(None);
+                }
                 Verdict::Gone
             }
             Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(command, error),
@@ -99,6 +106,7 @@ impl Locked<'_> {
     }
 
     fn skip(&mut self, command: &mut Command, cause: Error) -> Verdict {
+        (self.timeline.context.has_skipped).store(true, Ordering::Release);
         command.operation.settle_outputs(Some(&cause));
         if let Operation::Host(step) = &mut command.operation {
             step.cancel();
@@ -153,6 +161,7 @@ impl Locked<'_> {
     }
 
     /// Takes a command that is no longer held.
+    #[inline(always)]
     pub fn accept(&mut self, command: Command) {
         let wants_mark = command.wants_mark;
         self.state.flight.accept(command);

@@ -56,6 +56,12 @@ pub struct State {
     pub closed: bool,
 }
 
+impl State {
+    pub fn is_watched(&self) -> bool {
+        !(self.on_end.is_empty() && self.on_outcome.is_empty() && self.on_submit.is_empty())
+    }
+}
+
 /// The commands from one `recover` to the next, which fail from the first failure on.
 #[derive(Default)]
 pub struct Epoch(OnceLock<(u64, Error)>);
@@ -202,8 +208,17 @@ impl Timeline {
     }
 
     /// For the user's calls, which fail rather than hang behind a stuck driver call.
+    #[inline]
     pub fn lock_in_time(self: &Arc<Self>) -> Result<Locked<'_>> {
         self.context.check()?;
+        match self.state.try_lock() {
+            Some(state) => Ok(self.locked(state)),
+            None => self.wait_for_lock(),
+        }
+    }
+
+    #[cold]
+    fn wait_for_lock(self: &Arc<Self>) -> Result<Locked<'_>> {
         let Some(limit) = self.context.settings.timeout else {
             return Ok(self.lock());
         };
@@ -324,9 +339,11 @@ impl Locked<'_> {
             // Nothing completes any more, and every watcher must hear of it.
             (completed, submitted) = (u64::MAX, u64::MAX);
         }
-        self.due.take_through(&mut state.on_end, completed);
-        self.due.take_through(&mut state.on_outcome, completed);
-        self.due.take_through(&mut state.on_submit, submitted);
+        if state.is_watched() {
+            self.due.take_through(&mut state.on_end, completed);
+            self.due.take_through(&mut state.on_outcome, completed);
+            self.due.take_through(&mut state.on_submit, submitted);
+        }
         if !state.has_runner && state.needs_runner(&timeline.context) {
             state.has_runner = true;
             let timeline = timeline.clone();

@@ -63,7 +63,21 @@ pub enum Argument {
     Buffer(Region, Mode),
     Null,
     Local(usize),
-    Signals(SignalWords),
+    /// Boxed, because it is rare and would make every argument larger.
+    Signals(Box<SignalWords>),
+}
+
+impl Argument {
+    #[inline]
+    fn lower(&self) -> backends::Arg<'_> {
+        match self {
+            Argument::Value(bytes) => backends::Arg::Value(bytes),
+            Argument::Buffer(region, _) => backends::Arg::Buffer(region.place(), region.len),
+            Argument::Null => backends::Arg::Null,
+            Argument::Local(bytes) => backends::Arg::Local(*bytes),
+            Argument::Signals(words) => backends::Arg::Signal(words.place(), words.bytes()),
+        }
+    }
 }
 
 impl Work {
@@ -92,14 +106,12 @@ impl Work {
 
     /// The signals that a launch takes.
     pub fn signals(&self) -> impl Iterator<Item = &SignalWords> {
-        let arguments: &[Argument] = match self {
-            Work::Launch(launch) => &launch.arguments,
-            _ => &[],
-        };
-        arguments.iter().filter_map(|argument| match argument {
-            Argument::Signals(words) => Some(words),
-            _ => None,
-        })
+        self.arguments()
+            .iter()
+            .filter_map(|argument| match argument {
+                Argument::Signals(words) => Some(&**words),
+                _ => None,
+            })
     }
 
     /// A guess at its length, so that large operations get driver events more often.
@@ -117,28 +129,28 @@ impl Work {
 
     /// Gives `submit` the backend's form of this work.
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
-        submit(&self.op(&self.driver_args()))
+        let mut args = DriverArgs::new();
+        self.arguments()
+            .iter()
+            .for_each(|arg| args.push(arg.lower()));
+        submit(&self.op(&args))
     }
 
     /// Gives `record` the backend's form of all of `works`.
     pub fn lower_all<T>(works: &[Work], record: impl FnOnce(&[Op<'_>]) -> T) -> T {
-        let args: Vec<DriverArgs<'_>> = works.iter().map(Work::driver_args).collect();
+        let args: Vec<DriverArgs<'_>> = works
+            .iter()
+            .map(|work| work.arguments().iter().map(Argument::lower).collect())
+            .collect();
         let ops: Vec<Op<'_>> = works.iter().zip(&args).map(|(w, a)| w.op(a)).collect();
         record(&ops)
     }
 
-    fn driver_args(&self) -> DriverArgs<'_> {
-        let Work::Launch(launch) = self else {
-            return SmallVec::new();
-        };
-        let lowered = launch.arguments.iter().map(|argument| match argument {
-            Argument::Value(bytes) => backends::Arg::Value(bytes),
-            Argument::Buffer(region, _) => backends::Arg::Buffer(region.place(), region.len),
-            Argument::Null => backends::Arg::Null,
-            Argument::Local(bytes) => backends::Arg::Local(*bytes),
-            Argument::Signals(words) => backends::Arg::Signal(words.place(), words.bytes()),
-        });
-        lowered.collect()
+    fn arguments(&self) -> &[Argument] {
+        match self {
+            Work::Launch(launch) => &launch.arguments,
+            _ => &[],
+        }
     }
 
     fn op<'a>(&'a self, args: &'a [backends::Arg<'a>]) -> Op<'a> {

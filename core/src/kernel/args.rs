@@ -160,6 +160,7 @@ impl Element {
     }
 
     /// Whether its numbers are the parameter's. Rust has no `half`, so `u16` stands for one.
+    #[inline]
     fn has_lane_of(&self, ty: &Type) -> bool {
         match (self.lane, ty.lane) {
             (Some(Number::Integer(2)), Some(Number::Float(2))) | (None, _) | (_, None) => true,
@@ -167,11 +168,13 @@ impl Element {
         }
     }
 
+    #[inline]
     fn fits_value(&self, ty: &Type) -> bool {
         self.size == ty.size && self.has_lane_of(ty)
     }
 
     /// Memory of scalars may be seen as vectors of them, and the other way round.
+    #[inline]
     fn fits_pointee(&self, ty: &Type) -> bool {
         let lanes_line_up = match (self.lane, ty.lane) {
             (Some(Number::Integer(lane) | Number::Float(lane)), Some(_)) => {
@@ -183,8 +186,8 @@ impl Element {
     }
 }
 
-/// Checks `args` against the kernel, and takes hold of what they name.
-pub(crate) fn check(kernel: &Kernel, args: &impl Args) -> Result<Arguments> {
+/// Checks `args` against the kernel, and puts them in `checked`, which holds what they name.
+pub(crate) fn check(kernel: &Kernel, args: &impl Args, checked: &mut Arguments) -> Result<()> {
     let params: Option<&[Param]> = kernel.signature().map(|s| s.params.as_slice());
     if let Some(params) = params.filter(|params| params.len() != args.count()) {
         let (wanted, given) = (params.len(), args.count());
@@ -192,7 +195,6 @@ pub(crate) fn check(kernel: &Kernel, args: &impl Args) -> Result<Arguments> {
             "it takes {wanted} arguments, but got {given}"
         )));
     }
-    let mut checked = Arguments::new();
     let mut local: usize = kernel.driver().local_memory;
     args.each(|given| {
         let index = checked.len();
@@ -213,10 +215,11 @@ pub(crate) fn check(kernel: &Kernel, args: &impl Args) -> Result<Arguments> {
         let message = format!("it needs {local} bytes of local memory, but the device has {limit}");
         return Err(Error::invalid(message));
     }
-    Ok(checked)
+    Ok(())
 }
 
-#[inline]
+// Inlined, the match and the type's properties fold away for each argument.
+#[inline(always)]
 fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Result<Argument> {
     let Given(passed, element) = given;
     if let Some(Param { kind, ty, .. }) = param {
@@ -240,10 +243,7 @@ fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Resul
         Passed::Buffer(region) if region.len == 0 => Argument::Null,
         Passed::Buffer(region) => match param {
             Some(Param { ty, .. }) if region.offset & (ty.align.max(1) - 1) != 0 => {
-                return Err(Error::invalid(format!(
-                    "a slice at byte {} is not aligned for {}, which needs {} bytes",
-                    region.offset, ty.name, ty.align
-                )));
+                return Err(misaligned(region.offset, ty));
             }
             Some(Param {
                 kind: ParamKind::Buffer { writes: false },
@@ -256,8 +256,15 @@ fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Resul
             let message = "it has no coherent memory, so its kernels cannot see signals";
             return Err(Error::unsupported(message).at(context.hardware));
         }
-        Passed::Signals(words) => Argument::Signals(words.clone()),
+        Passed::Signals(words) => Argument::Signals(Box::new(words.clone())),
     })
+}
+
+#[cold]
+fn misaligned(offset: usize, Type { name, align, .. }: &Type) -> Error {
+    Error::invalid(format!(
+        "a slice at byte {offset} is not aligned for {name}, which needs {align} bytes"
+    ))
 }
 
 #[cold]

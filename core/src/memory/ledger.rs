@@ -9,6 +9,7 @@ use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 
 use super::access::Access;
+use super::allocation::Allocation;
 use crate::engine::command::{Dependencies, Operation};
 use crate::engine::dependency::{Dependency, Reason};
 use crate::engine::timeline::{Point, Timeline};
@@ -55,41 +56,49 @@ pub fn register<'a>(
     found: &mut Dependencies,
 ) -> bool {
     let mut accesses: SmallVec<[Access<'a>; 8]> = SmallVec::new();
-    accesses.extend(turn);
+    if let Some(turn) = turn {
+        accesses.push(turn);
+    }
     operation.accesses(&mut |access| accesses.push(access));
     // Ledgers are locked in order of address, and all stay locked, so dependencies form no cycle.
     accesses.sort_unstable_by_key(|(region, _)| Arc::as_ptr(&region.allocation));
     let mut locked: SmallVec<[MutexGuard<'a, Ledger>; 8]> = SmallVec::new();
     let exact: bool = timeline.context.properties().disjoint_access;
     let mut crossed = false;
-    for group in accesses.chunk_by(|a, b| Arc::ptr_eq(&a.0.allocation, &b.0.allocation)) {
-        let allocation = &group[0].0.allocation;
-        let mut ledger = allocation.ledger.lock();
-        for (region, mode) in group {
+    let mut previous: *const Allocation = std::ptr::null();
+    for &(region, mode) in &accesses {
+        let allocation: &Allocation = &region.allocation;
+        if !std::ptr::eq(std::mem::replace(&mut previous, allocation), allocation) {
+            locked.push(allocation.ledger.lock());
+        }
+        let ledger: &mut Ledger = locked.last_mut().expect("just locked");
+        if !ledger.tripwires.is_empty() {
             ledger.check_tripwires(region.range(), timeline.id);
-            let range = if exact {
-                region.range()
+        }
+        let range = if exact {
+            region.range()
+        } else {
+            0..allocation.len
+        };
+        let writes = mode.writes();
+        let conflict = &mut |point: &Point, reason: Reason| {
+            let reason = if region.is_token() {
+                Reason::Turn
             } else {
-                0..allocation.len
+                reason
             };
-            let writes = mode.writes();
-            let user = User {
+            Dependency::add(found, point, reason)
+        };
+        ledger.enter(
+            range,
+            &User {
                 timeline,
                 seq,
                 writes,
-            };
-            let conflict = &mut |point: &Point, reason: Reason| {
-                let reason = if region.is_token() {
-                    Reason::Turn
-                } else {
-                    reason
-                };
-                Dependency::add(found, point, reason)
-            };
-            ledger.enter(range, &user, conflict);
-        }
+            },
+            conflict,
+        );
         crossed |= ledger.crossing > 0;
-        locked.push(ledger);
     }
     crossed
 }
@@ -136,7 +145,7 @@ impl Ledger {
     ) {
         let same = |segment: &&mut Segment| segment.end == range.end;
         let crossed = match self.segments.get_mut(&range.start).filter(same) {
-            Some(segment) => segment.enter(user, conflict),
+            Some(segment) => !segment.repeat(user) && segment.enter(user, conflict),
             None => self.enter_several(range, user, conflict),
         };
         self.crossing = match crossed {
@@ -145,6 +154,7 @@ impl Ledger {
         };
     }
 
+    #[inline(never)]
     fn enter_several(
         &mut self,
         range: Range<usize>,
@@ -185,6 +195,20 @@ impl Ledger {
 }
 
 impl Segment {
+    /// The usual case, in which a queue does again what it did last. Returns whether it was that.
+    fn repeat(&mut self, user: &User<'_>) -> bool {
+        let last: &mut Point = match (user.writes, &mut self.writer, &mut *self.readers) {
+            (true, Some(writer), []) => writer,
+            (false, _, [reader]) => reader,
+            _ => return false,
+        };
+        let is_own = last.is_on(user.timeline);
+        if is_own {
+            last.seq = user.seq;
+        }
+        is_own
+    }
+
     /// Returns whether the use conflicts with an unfinished one of another queue.
     fn enter(&mut self, user: &User<'_>, conflict: &mut impl FnMut(&Point, Reason)) -> bool {
         let mine = |point: &Point| point.is_on(user.timeline);

@@ -5,11 +5,11 @@ use std::panic::Location;
 use super::Queue;
 use crate::engine::command::Operation;
 use crate::engine::host_step::{Code, HostStep};
-use crate::engine::work::{Launch, Work};
+use crate::engine::work::{Arguments, Launch, Work};
 use crate::kernel::args;
 use crate::memory::access::Mode;
 use crate::memory::allocation::Region;
-use crate::{Args, BoxError, Buffer, Graph, Grid, Kernel, Native, Result};
+use crate::{Args, BoxError, Buffer, Error, Graph, Grid, Kernel, Native, Result};
 
 impl Queue {
     /// Runs `kernel` once for each work-item of `grid`.
@@ -26,21 +26,20 @@ impl Queue {
     /// of [every enqueue](Queue#errors).
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
         self.check_owns(kernel.context(), "the kernel")?;
-        let checked = args::check(kernel, &args).and_then(|args| Ok((args, grid.fit(kernel)?)));
-        match checked.map_err(|e| {
-            e.at(format_args!(
-                "queue {:?}: kernel {}",
-                self.label(),
-                kernel.name()
-            ))
-        })? {
-            (_, None) => self.submit_nothing(),
-            (arguments, Some(geometry)) => self.submit(Operation::Work(Work::Launch(Launch {
-                kernel: kernel.clone(),
-                geometry,
-                arguments,
-            }))),
-        }
+        let locate = |error: Error| {
+            let (queue, kernel) = (self.label(), kernel.name());
+            error.at(format_args!("queue {queue:?}: kernel {kernel}"))
+        };
+        let mut arguments = Arguments::new();
+        args::check(kernel, &args, &mut arguments).map_err(locate)?;
+        let Some(geometry) = grid.fit(kernel).map_err(locate)? else {
+            return self.submit_nothing();
+        };
+        self.submit(Operation::Work(Work::Launch(Launch {
+            kernel: kernel.clone(),
+            geometry,
+            arguments,
+        })))
     }
 
     /// Runs a graph, as one command.

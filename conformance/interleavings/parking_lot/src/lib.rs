@@ -34,6 +34,10 @@ impl<T> Mutex<T> {
         if limit > BRIEF || thread_rng().gen_ratio(3, 4) {
             return Some(self.lock());
         }
+        self.try_lock()
+    }
+
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         let inner = Some(self.0.try_lock().ok()?);
         Some(MutexGuard { mutex: self, inner })
     }
