@@ -90,7 +90,7 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
     let has_signals = params.any(|param| param.kind == ParamKind::Signal);
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
     let source = c_text(unit.opencl().into_bytes())?;
-    let no_ocloc = match ocloc::compile(&source, language, context.gpu.intel_id) {
+    let no_ocloc = match ocloc::compile(&source, language, &context.gpu) {
         Ok(spirv) => return Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, &spirv, flags),
         Err(error) if error.kind == ErrorKind::Build => return Err(error),
         Err(error) => error,

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
+use super::discovery::Gpu;
 use super::sys::Ocloc;
 use super::types::{OCLOC_BUILD_PROGRAM_FAILURE, OCLOC_COMPILATION_CRASH, OCLOC_SUCCESS};
 use crate::library::Library;
@@ -27,32 +28,32 @@ static OCLOC: LazyLock<Result<Mutex<Ocloc>>> = LazyLock::new(|| {
 });
 
 /// A `Build` error is the program's fault. Any other means that the compiler is of no use.
-pub(super) fn compile(source: &CStr, options: &CStr, intel_id: Option<u32>) -> Result<Vec<u8>> {
+pub(super) fn compile(source: &CStr, options: &CStr, gpu: &Gpu) -> Result<Vec<u8>> {
     let ocloc = OCLOC.as_ref().map_err(Error::clone)?.lock();
-    let common = [
-        c"ocloc",
-        c"compile",
-        c"-q",
-        c"-spv_only",
-        c"-file",
-        SOURCE_NAME,
-    ];
-    let mut arguments = common.to_vec();
-    if !options.is_empty() {
-        arguments.extend([c"-options", options]);
-    }
-    // The device decides which extensions exist, but may be newer than the compiler.
-    if let Some(id) = intel_id.and_then(|id| CString::new(format!("{id:#06x}")).ok()) {
-        match invoke(
-            &ocloc,
-            &[&arguments[..], &[c"-device", &id]].concat(),
-            source,
-        ) {
+    let compile_for = |device: &CStr| {
+        let mut arguments = vec![c"ocloc", c"compile", c"-spv_only", c"-file", SOURCE_NAME];
+        arguments.extend([c"-device", device]);
+        if !options.is_empty() {
+            arguments.extend([c"-options", options]);
+        }
+        invoke(&ocloc, &arguments, source)
+    };
+    if let Some(id) = gpu
+        .intel_id
+        .and_then(|id| CString::new(format!("{id:#06x}")).ok())
+    {
+        match compile_for(&id) {
             Err(error) if error.kind != ErrorKind::Build => log::debug!("{error}"),
             outcome => return outcome,
         }
     }
-    invoke(&ocloc, &arguments, source)
+    // The compiler is too old or too new for the device. The SPIR-V depends on it only through the
+    // extensions, of which there would be none with no device, so a like one stands in.
+    compile_for(if gpu.properties.double {
+        c"pvc"
+    } else {
+        c"tgllp"
+    })
 }
 
 fn invoke(ocloc: &Ocloc, arguments: &[&CStr], source: &CStr) -> Result<Vec<u8>> {
