@@ -22,9 +22,9 @@ const REPLAY_EXTENSION: &str = "ZE_experimental_immediate_command_list_append";
 /// Intel's driver gives its version as this plus its build number, whatever its release.
 const INTEL_BUILD_BASE: u32 = 0x0103_0000;
 
-/// Intel's driver has had dependable in-order lists since this build of mid-2024, although it went
-/// on reporting an API older than theirs until 2025.
-const INTEL_IN_ORDER_BUILD: u32 = 30_053;
+/// Intel's driver had in-order lists long before it reported their API version, which it did in
+/// 2025. This build, of release 24.35, is the oldest that they are tested on.
+const INTEL_IN_ORDER_BUILD: u32 = 30_872;
 
 /// The loader's functions.
 pub(super) struct Loader {
