@@ -24,6 +24,10 @@ pub struct Facts {
     pub has_barrier: bool,
     pub reads_ids: bool,
     pub observes_groups: bool,
+    /// False if extra rows of work-items could only repeat what the first row does, which is a data
+    /// race unless it changes nothing. Padding then needs no test on the later axes, and that test
+    /// costs a triad 2% on an H200.
+    pub tells_rows_apart: bool,
     private_bytes: u64,
 }
 
@@ -141,11 +145,13 @@ fn facts(program: &Program, function: &Function, known: &[Facts]) -> Result<Fact
         has_barrier: body.barriers > 0,
         reads_ids: body.reads_ids || function.is_kernel,
         observes_groups: body.observes_groups || takes_local,
+        tells_rows_apart: body.tells_rows_apart,
         private_bytes: 0,
     };
     for &(callee, _) in &body.calls {
         facts.has_barrier |= known[callee].has_barrier;
         facts.reads_ids |= known[callee].reads_ids;
+        facts.tells_rows_apart |= known[callee].tells_rows_apart;
         facts.observes_groups |= known[callee].observes_groups;
         facts.private_bytes = facts.private_bytes.max(known[callee].private_bytes);
     }

@@ -9,9 +9,6 @@ use crate::tree::{Edit, Parameter, Program};
 use crate::types::Ty;
 use crate::{ParamKind, literal};
 
-const GUARD: &str = " if ((get_global_id(0) >= pq_size.x) | (get_global_id(1) >= pq_size.y) \
-                     | (get_global_id(2) >= pq_size.z)) return;";
-
 /// New text for some tokens, and pragmas to put before some, by index.
 struct Rewrite<'a> {
     tokens: &'a [Token],
@@ -154,8 +151,11 @@ impl Rewrite<'_> {
     /// Starts a kernel's body with the guard, and moves each pointer by its offset.
     fn prologue(&mut self, kernel: usize, program: &Program, analysis: &Analysis) -> String {
         let mut text = String::new();
-        if !analysis.facts[kernel].observes_groups {
-            text += GUARD;
+        let facts = analysis.facts[kernel];
+        if !facts.observes_groups {
+            let axes = 0..if facts.tells_rows_apart { 3 } else { 1 };
+            let tests = axes.map(|axis| format!("(get_global_id({axis}) >= pq_size.s{axis})"));
+            text += &format!(" if ({}) return;", tests.collect::<Vec<_>>().join(" | "));
         }
         for (index, param) in offset_params(program, kernel) {
             let variable = &program.variables[param.variable];

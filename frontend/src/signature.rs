@@ -10,7 +10,8 @@ pub struct Signature {
     /// The size given by `reqd_work_group_size`.
     pub required_group: Option<[usize; 3]>,
     /// Whether the kernel, or a function that it calls, can tell how the grid is cut into groups.
-    /// One that cannot may run on a padded grid, whose extra work-items return at once.
+    /// One that cannot may run on a padded grid, whose extra work-items have no effect. Its group
+    /// must still be 1 along an axis on which the grid is 1.
     pub observes_groups: bool,
 }
 

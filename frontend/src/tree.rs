@@ -82,6 +82,7 @@ pub struct Body {
     pub barriers: usize,
     pub observes_groups: bool,
     pub reads_ids: bool,
+    pub tells_rows_apart: bool,
 }
 
 pub enum Stmt {

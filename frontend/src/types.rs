@@ -215,7 +215,7 @@ impl Ty {
 pub struct Record {
     pub tag: Arc<str>,
     pub is_union: bool,
-    pub is_packed: bool,
+
     pub fields: Vec<Field>,
     /// `None` until the closing brace.
     pub layout: Option<Layout>,

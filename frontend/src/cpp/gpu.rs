@@ -33,7 +33,8 @@ impl Writer<'_> {
             "extern \"C\" __global__ void{bounds} {name}({params}pq_ids pq) {{"
         ));
         if !signature.observes_groups {
-            self.line("if (pq_is_padding(pq)) return;");
+            let tests_rows = self.analysis.facts[kernel.function].tells_rows_apart;
+            self.line(format!("if (pq_is_padding<{tests_rows}>(pq)) return;"));
         }
         self.line(format!(
             "{}(pq{arguments});\n}}",

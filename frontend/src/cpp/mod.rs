@@ -164,10 +164,24 @@ impl Writer<'_> {
         }
         for &id in &records.in_order {
             let (record, ty) = (&records.all[id], Ty::Record(id));
-            self.line(format!("{} r{id} {{", keyword(id)));
+            let layout = record.layout.expect("only complete records are in order");
+            self.line(format!(
+                "{} alignas({}) r{id} {{",
+                keyword(id),
+                layout.align
+            ));
             for (index, field) in record.fields.iter().enumerate() {
                 let (name, own) = (self.field_name(&ty, index), type_name(&field.ty));
-                self.line(format!("{own} {name}{};", aligned(field.align)));
+                // NVRTC heeds `packed` on a member, but not after the closing brace.
+                let is_packed = records
+                    .layout(&field.ty)
+                    .is_some_and(|own| field.align < own.align);
+                let packed = if is_packed {
+                    " __attribute__((packed))"
+                } else {
+                    ""
+                };
+                self.line(format!("{own} {name}{packed}{};", aligned(field.align)));
                 // NVRTC has no designated initialisers.
                 if record.sets_later_member {
                     self.line(format!(
@@ -178,13 +192,7 @@ impl Writer<'_> {
             if record.sets_later_member {
                 self.line(format!("r{id}() = default;"));
             }
-            let packed = if record.is_packed {
-                " __attribute__((packed))"
-            } else {
-                ""
-            };
-            let layout = record.layout.expect("only complete records are in order");
-            self.line(format!("}}{packed}{};", aligned(layout.align)));
+            self.line("};");
             self.line(format!(
                 "static_assert(sizeof(r{id}) == {}, \"layout\");",
                 layout.size

@@ -70,6 +70,10 @@ impl Parser<'_> {
         body.barriers += usize::from(builtin.form == Form::Barrier);
         body.reads_ids |= builtin.form == Form::WithIds;
         body.observes_groups |= builtin.observes_groups();
+        body.tells_rows_apart |= match builtin.name {
+            "get_global_id" => arguments[0].integer() != Some(0),
+            name => name.starts_with("atomic") || matches!(name, "load" | "store"),
+        };
         if let Some(Ty::Pointer(to, _)) = found.params.first() {
             if let Ty::Signal(word) = **to {
                 let suffix = if word == Scalar::UInt { "32" } else { "64" };

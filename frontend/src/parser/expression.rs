@@ -223,8 +223,6 @@ impl Parser<'_> {
             (_, "CLK_GLOBAL_MEM_FENCE") => Expr::int(2, pos),
             (_, "FP_ILOGB0") => Expr::int(i32::MIN.into(), pos),
             (_, "FP_ILOGBNAN") => Expr::int(i32::MAX.into(), pos),
-            (_, "INFINITY" | "HUGE_VALF") => Expr::float(f64::INFINITY, Scalar::Float, pos),
-            (_, "HUGE_VAL") if self.double => Expr::float(f64::INFINITY, Scalar::Double, pos),
             (_, "asm") => return pos.unsupported("inline assembly"),
             (_, "__func__") => {
                 let id = self.open_function(pos)?.id;

@@ -65,6 +65,7 @@ impl<'a> Conversion<'a> {
 
 impl Parser<'_> {
     pub(super) fn printf(&mut self, pos: Pos) -> Result<Expr> {
+        self.open_function(pos)?.body.tells_rows_apart = true;
         self.expect("(")?;
         if self.peek().kind != Kind::String {
             return pos.unsupported("a `printf` whose format is not a literal");

@@ -200,7 +200,7 @@ impl Parser<'_> {
             };
             end = end.max(offset + layout.size);
             record_align = record_align.max(align);
-            record.is_packed |= packed;
+
             record.depth = record.depth.max(1 + self.program.records.depth(&ty));
             record.holds_pointer |= self.program.records.holds_pointer(&ty);
             let reached = match (&name, &ty) {

@@ -16,9 +16,10 @@
 #define NULL 0
 #define CLK_LOCAL_MEM_FENCE CLK_LOCAL_MEM_FENCE
 #define CLK_GLOBAL_MEM_FENCE CLK_GLOBAL_MEM_FENCE
-#define INFINITY INFINITY
-#define NAN (0.0f / 0.0f) // PoCL 3.1's own is not a constant expression.
-#define HUGE_VALF HUGE_VALF
+// NVIDIA's own infinities and PoCL 3.1's NAN are not constant expressions.
+#define INFINITY (1.0f / 0.0f)
+#define NAN (0.0f / 0.0f)
+#define HUGE_VALF INFINITY
 #define FP_ILOGB0 FP_ILOGB0
 #define FP_ILOGBNAN FP_ILOGBNAN
 
@@ -64,7 +65,7 @@
 #define M_SQRT1_2_F 0.7071067811865476f
 
 #ifdef cl_khr_fp64
-#define HUGE_VAL HUGE_VAL
+#define HUGE_VAL (1.0 / 0.0)
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53
 #define DBL_MAX_10_EXP 308

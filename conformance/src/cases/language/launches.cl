@@ -41,3 +41,6 @@ kernel void by_value(global long *out, char small, Settings settings, int3 three
 // A C library has a function of this name, and C++ a keyword of the next.
 kernel void exit(global uint *out) { *out += 1; }
 kernel void new(global uint *out) { *out *= 10; }
+
+// It reads one axis only, so that the padding of the others shows only in the count.
+kernel void count_columns(global uint *counts) { atomic_inc(counts + get_global_id(0)); }

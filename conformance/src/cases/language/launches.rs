@@ -10,6 +10,7 @@ cases![
     group_ids_pass_65535_on_every_axis,
     slices_at_odd_offsets_work_however_they_are_declared,
     a_kernel_can_call_a_kernel,
+    rows_that_a_kernel_ignores_are_not_padded,
     vectors_and_aligned_structs_arrive_by_value,
     a_kernel_may_have_any_name,
 ];
@@ -121,4 +122,18 @@ fn a_kernel_may_have_any_name(cx: &Context) -> Outcome {
         unsafe { queue.launch(&kernel(cx, SOURCE, name)?, Grid::linear(1), (&out,))? };
     }
     expect(&queue, &out, &[20])
+}
+
+fn rows_that_a_kernel_ignores_are_not_padded(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let counts = queue.upload(&[0u32; 3])?;
+    // SAFETY: there is a count per column, and it is changed atomically.
+    unsafe {
+        queue.launch(
+            &kernel(cx, SOURCE, "count_columns")?,
+            Grid::volume(3, 1031, 7),
+            (&counts,),
+        )?
+    };
+    expect_all(&queue, &counts, 1031 * 7)
 }

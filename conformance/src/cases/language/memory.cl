@@ -31,6 +31,8 @@ CASE(structs_have_opencl_layout) {
     SAME(sizeof point, 24);
     SAME((char *)point.marks - (char *)&point, 16);
     SAME(sizeof loose, 64);
+    loose.b = V(7);
+    SAME(((int *)&loose)[V(8)], 7);
 }
 
 CASE(packed_structs_have_no_padding) {
@@ -61,7 +63,7 @@ CASE(initialisers_fill_the_rest_with_zeros) {
 }
 
 constant int primes[] = {2, 3, 5, 7};
-constant float4 doubled = (float4)(1, 2, 3, 4) * 2.0f;
+constant float4 evens = (float4)(2, 4, 3 * 2.0f, 8);
 constant Point corners[2] = {{'x', (float2)(1, 2)}, {.marks = {[2] = 9}}};
 constant char word[] = "queue";
 constant float limits[] = {-INFINITY, FLT_MIN, 1.0f / 4};
@@ -75,7 +77,7 @@ int total(constant int *from, int count) {
 CASE(constant_memory_holds_its_initialisers) {
     constant short own[2] = {-1, -2};
     SAME(total(primes, V(4)), 17);
-    LANES(SAME_FLOAT, float, 4, doubled, 2, 4, 6, 8);
+    LANES(SAME_FLOAT, float, 4, evens, 2, 4, 6, 8);
     SAME(corners[V(1)].marks[2] + corners[V(0)].tag, 129);
     SAME(word[V(1)], 'u');
     SAME(own[V(1)], -2);

@@ -48,6 +48,7 @@ checked! {
     a_vector_condition_chooses_by_top_bit,
     narrow_lanes_wrap_without_promotion,
     three_lanes_take_four_slots,
+    three_lanes_take_four_slots_in_an_array_of_constants,
     shuffles_use_only_the_low_bits_of_a_mask,
     reinterpretation_keeps_the_bits,
     conversions_saturate,
@@ -105,6 +106,11 @@ checked! {
 checked! {
     strings, run:
     a_string_initialises_a_private_array,
+}
+
+checked! {
+    folding, run:
+    vector_arithmetic_initialises_a_constant,
 }
 
 /// A kernel of a file here, which is built once for all its cases.

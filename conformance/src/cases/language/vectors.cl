@@ -70,7 +70,7 @@ CASE(three_lanes_take_four_slots) {
     SAME(sizeof(char3), 4);
     SAME(sizeof point, 32);
     SAME(vec_step(int3), 4);
-    int3 rows[2] = {(int3)(1, 2, 3), (int3)(4, 5, 6)};
+    int3 rows[2] = {(int3)(V(1), 2, 3), (int3)(V(4), 5, 6)};
     SAME(((int *)rows)[V(4)], 4);
     int tight[7] = {0, 1, 2, 3, 4, 5, 6};
     LANES(SAME, int, 3, vload3(one, tight), 3, 4, 5);
@@ -125,4 +125,10 @@ CASE(halves_are_stored_and_loaded) {
     vstore_half_rtz(V(1e6f), 6, halves);
     LANES(SAME, ushort, 3, vload3(0, bits + 4), 0x3c00, 0x3c01, 0x7bff);
     LANES(SAME_FLOAT, float, 3, vloada_half3(one, halves), 1, 0x1.004p0f, 65504);
+}
+
+CASE(three_lanes_take_four_slots_in_an_array_of_constants) {
+    int3 rows[2] = {(int3)(1, 2, 3), (int3)(4, 5, 6)};
+    SAME(rows[one].x, 4);
+    SAME(((int *)rows)[V(4)], 4);
 }

@@ -36,10 +36,9 @@ PQ_INLINE pq_ulong pq_get_num_groups(const pq_ids& pq, pq_uint axis) {
   return pq_on_axis(axis, pq.groups[0], pq.groups[1], pq.groups[2], 1);
 }
 
-// A linear launch, the commonest and the shortest per work-item, tests one axis.
-PQ_INLINE bool pq_is_padding(const pq_ids& pq) {
+template <bool TestsRows> PQ_INLINE bool pq_is_padding(const pq_ids& pq) {
   if (pq_get_global_id(pq, 0) >= pq.global[0]) return true;
-  if (pq.dimensions == 1) return false;
+  if (!TestsRows || pq.dimensions == 1) return false;
   return pq_get_global_id(pq, 1) >= pq.global[1] || pq_get_global_id(pq, 2) >= pq.global[2];
 }
 
