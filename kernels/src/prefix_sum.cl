@@ -25,13 +25,20 @@ kernel void tile_prefix_sum(global const WRAPPING *x, global const WRAPPING *tot
     uint count = (uint)min(len - start, (ulong)TILE);
     uint item = get_local_id(0), items = get_local_size(0);
     WRAPPING sum = number > 0 ? totals[number - 1] : 0;
+    x += start;
+    out += start;
 
-    for (uint first = item; first < TILE; first += LOADS * items) {
+    // With constant offsets, the loads of a full tile overlap and need no arithmetic.
+    bool is_full = count == TILE && items == MAX_GROUP;
+    if (is_full) {
         WRAPPING loaded[LOADS];
         for (uint k = 0; k < LOADS; k++)
-            loaded[k] = x[start + min(first + k * items, count - 1)];
+            loaded[k] = (x + item)[k * MAX_GROUP];
         for (uint k = 0; k < LOADS; k++)
-            tile[SLOT(first + k * items)] = first + k * items < count ? loaded[k] : 0;
+            tile[SLOT(item) + k * SLOT(MAX_GROUP)] = loaded[k];
+    } else {
+        for (uint i = item; i < TILE; i += items)
+            tile[SLOT(i)] = i < count ? x[i] : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -63,6 +70,11 @@ kernel void tile_prefix_sum(global const WRAPPING *x, global const WRAPPING *tot
         }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint i = item; i < count; i += items)
-        out[start + i] = tile[SLOT(i)];
+    if (is_full) {
+        for (uint k = 0; k < LOADS; k++)
+            (out + item)[k * MAX_GROUP] = tile[SLOT(item) + k * SLOT(MAX_GROUP)];
+    } else {
+        for (uint i = item; i < count; i += items)
+            out[i] = tile[SLOT(i)];
+    }
 }

@@ -7,6 +7,8 @@
 #define LOADS 16
 #endif
 #define TILE (LOADS * MAX_GROUP)
+// The work-items that combine the results of the others: two steps, where halving takes eight.
+#define GATHERERS 16
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -17,32 +19,41 @@ T plus(T a, T b) { return (T)((WRAPPING)a + (WRAPPING)b); }
 T lesser(T best, T other) { return other < best ? other : best; }
 T greater(T best, T other) { return other > best ? other : best; }
 
-// Only `tile_dot` reads `y`. The group's size is a power of two.
-#define REDUCTION(name, combine, term)                                                         \
-    kernel void name(global const T *x, global const T *y, ulong len, T identity,              \
-                     global T *results) {                                                      \
-        local T partial[MAX_GROUP];                                                            \
-        ulong start = (ulong)get_group_id(0) * TILE;                                           \
-        uint count = (uint)min(len - start, (ulong)TILE);                                      \
-        uint item = get_local_id(0), items = get_local_size(0);                                \
-        T own = identity;                                                                      \
-        for (uint first = item; first < count; first += LOADS * items) {                       \
-            T terms[LOADS];                                                                    \
-            for (uint k = 0; k < LOADS; k++) {                                                 \
-                ulong i = start + min(first + k * items, count - 1);                           \
-                terms[k] = (T)(term);                                                          \
-            }                                                                                  \
-            for (uint k = 0; k < LOADS; k++)                                                   \
-                own = combine(own, first + k * items < count ? terms[k] : identity);           \
-        }                                                                                      \
-        partial[item] = own;                                                                   \
-        for (uint distance = items / 2; distance > 0; distance /= 2) {                         \
-            barrier(CLK_LOCAL_MEM_FENCE);                                                      \
-            if (item < distance)                                                               \
-                partial[item] = combine(partial[item], partial[item + distance]);              \
-        }                                                                                      \
-        if (item == 0)                                                                         \
-            results[get_group_id(0)] = partial[0];                                             \
+// Only `tile_dot` reads `y`. A full tile has a path of its own with constant offsets, because on a
+// fast GPU the arithmetic of addresses and bounds would cost more than the loads.
+#define REDUCTION(name, combine, term)                                                    \
+    kernel void name(global const T *x, global const T *y, ulong len, T identity,         \
+                     global T *results) {                                                 \
+        local T partial[MAX_GROUP];                                                       \
+        ulong start = (ulong)get_group_id(0) * TILE;                                      \
+        uint count = (uint)min(len - start, (ulong)TILE);                                 \
+        uint item = get_local_id(0), items = get_local_size(0);                           \
+        T own = identity;                                                                 \
+        if (count == TILE && items == MAX_GROUP) {                                        \
+            T terms[LOADS];                                                               \
+            for (uint k = 0; k < LOADS; k++) {                                            \
+                ulong i = start + item + k * MAX_GROUP;                                   \
+                terms[k] = (T)(term);                                                     \
+            }                                                                             \
+            for (uint k = 0; k < LOADS; k++)                                              \
+                own = combine(own, terms[k]);                                             \
+        } else {                                                                          \
+            for (ulong i = start + item; i < start + count; i += items)                   \
+                own = combine(own, (T)(term));                                            \
+        }                                                                                 \
+        partial[item] = own;                                                              \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                     \
+        if (item < GATHERERS) {                                                           \
+            for (uint other = item + GATHERERS; other < items; other += GATHERERS)        \
+                own = combine(own, partial[other]);                                       \
+            partial[item] = own;                                                          \
+        }                                                                                 \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                     \
+        if (item == 0) {                                                                  \
+            for (uint other = 1; other < GATHERERS && other < items; other++)             \
+                own = combine(own, partial[other]);                                       \
+            results[get_group_id(0)] = own;                                               \
+        }                                                                                 \
     }
 
 REDUCTION(tile_sum, plus, x[i])
