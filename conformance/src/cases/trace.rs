@@ -96,7 +96,7 @@ impl Trace {
         let mut arrows = Vec::new();
         for start in self.phase('s') {
             let end = self.phase('f').find(|end| end.id == start.id).unwrap();
-            assert!(start.ts <= end.ts, "{start:?} points backwards");
+            assert!(start.ts < end.ts, "{start:?} points backwards");
             arrows.push([slice_at(start), slice_at(end)]);
         }
         arrows.sort();

@@ -19,6 +19,9 @@ const REMEMBERED: usize = 16_384;
 /// A command held for less is one whose producer was just being asked for an event.
 const SHORTEST_HOLD_MICROS: f64 = 20.0;
 
+/// The shortest slice: wide enough to hold an arrow's end, and to survive rounding.
+const LEAST_MICROS: f64 = 0.01;
+
 /// The times of one command.
 pub struct Span {
     enqueued: Instant,
@@ -108,8 +111,6 @@ impl Track {
 
     /// Keeps a command's time, moved behind the last so that slices of a track never overlap.
     fn remember(&self, seq: u64, time: Range<f64>) -> Range<f64> {
-        // Wide enough to hold an arrow's end, and to survive rounding.
-        const LEAST_MICROS: f64 = 0.01;
         let mut history = self.history.lock();
         let free = history
             .times
@@ -132,15 +133,15 @@ impl Track {
             history.arrows.push((seq, id, end));
             return true;
         };
-        let time = history.times.iter().nth_back(age as usize);
-        time.map(|time| self.arrow('s', id, middle(time).min(end)))
-            .is_some()
+        let origin = arrow_origin(history.times.iter().rev().skip(age as usize), end);
+        origin.map(|at| self.arrow('s', id, at)).is_some()
     }
 
     fn start_waiting_arrows(&self, seq: u64, time: &Range<f64>) {
-        let mut history = self.history.lock();
-        for (_, id, end) in history.arrows.extract_if(.., |(from, ..)| *from <= seq) {
-            self.arrow('s', id, middle(time).min(end));
+        let History { arrows, times, .. } = &mut *self.history.lock();
+        for (_, id, end) in arrows.extract_if(.., |(from, ..)| *from <= seq) {
+            let origin = arrow_origin(times.iter().rev(), end);
+            self.arrow('s', id, origin.unwrap_or(middle(time)));
         }
     }
 
@@ -154,4 +155,23 @@ impl Track {
 
 fn middle(time: &Range<f64>) -> f64 {
     time.start.midpoint(time.end)
+}
+
+/// A moment within the latest of `times` that begins before `end`. Perfetto drops an arrow that does
+/// not point forwards, and a correction of the clock can put a command after one that waited for it.
+fn arrow_origin<'a>(mut times: impl Iterator<Item = &'a Range<f64>>, end: f64) -> Option<f64> {
+    let time = times.find(|time| time.start + LEAST_MICROS <= end)?;
+    Some(middle(&(time.start..time.end.min(end))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::arrow_origin;
+
+    #[test]
+    fn an_arrow_starts_within_a_slice_and_before_its_end() {
+        let latest_first = [20.0..30.0, 0.0..10.0];
+        let origins = [40.0, 24.0, 20.0, 0.0].map(|end| arrow_origin(latest_first.iter(), end));
+        assert_eq!(origins, [Some(25.0), Some(22.0), Some(5.0), None]);
+    }
 }
