@@ -28,6 +28,10 @@ conform rusticl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd RUSTICL_E
 conform intel-cpu opencl \
     OCL_ICD_VENDORS="$POLYQUEUE_RUNTIMES/intel-opencl/etc/OpenCL/vendors/intel-ocl-cpu.icd"
 
+echo "-- PoCL's single-threaded device, which runs a command inside the call that enqueues it"
+OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd POCL_DEVICES=basic target/debug/polyqueue conform \
+    --backend opencl --require-device pipeline:: host_functions:: callbacks::
+
 echo "-- as cargo test runs it on a machine with no driver and no C++ compiler"
 absent=/nonexistent/lib.so
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="env CXX=/nonexistent/c++ POLYQUEUE_CACHE=off \

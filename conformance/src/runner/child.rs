@@ -16,7 +16,10 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 /// Answers requests from standard input. Cases run on the main thread, as a user's program would.
 pub fn serve() {
     std::panic::set_hook(Box::new(|panic| {
-        eprintln!("{panic}");
+        // The main thread's panic becomes the result's message.
+        if std::thread::current().name() != Some("main") {
+            eprintln!("{panic}");
+        }
         if let Ok(mut last) = LAST_PANIC.lock() {
             *last = panic.to_string();
         }
