@@ -93,6 +93,13 @@ impl HostStep {
     }
 }
 
+/// A step that its queue refuses is dropped under that queue's lock.
+impl Drop for HostStep {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
 impl fmt::Display for HostStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (file, line) = (self.location.file(), self.location.line());
