@@ -1,7 +1,7 @@
 //! Kernels that take signals. Queues may share hardware, so no case needs other device work to end
 //! while a kernel spins.
 
-use polyqueue::{Decline, HostBatch, Signal};
+use polyqueue::{Decline, DeviceKind, HostBatch, Signal};
 
 use super::Release;
 use crate::harness::prelude::*;
@@ -199,6 +199,11 @@ fn a_write_behind_earlier_work_releases_a_kernel(cx: &Context) -> Outcome {
     for queue in &queues {
         kernels.slow_step(queue, &filled(queue, 1)?, 10, 2)?;
         queue.flush()?;
+    }
+    // Intel's CPU runtime may give its only worker thread to the later kernel, and no API forbids it.
+    let device = cx.device()?;
+    if device.info().kind() == DeviceKind::Cpu && device.info().backend() != Backend::Host {
+        device.finish()?;
     }
     let spinner = Spinner::launch(cx)?;
     for pair in queues.windows(2) {
