@@ -3,7 +3,7 @@
 //! A driver translates its API into [`Work`] on a [`Queue`], and registers every object that it
 //! hands out in [`handles`]. The engine runs the work on threads of its own, plays back the faults
 //! that `POLYQUEUE_SIMULATE` switches on, and ends the process at the first [`violation!`].
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 
 mod context;
 pub mod ffi;

@@ -64,11 +64,12 @@ fn fails(name: &'static str, target: &str) -> bool {
     let count = counts.entry(key).or_default();
     *count += 1;
     if key == wanted && *count == nth {
-        print(&format!("simulated failure: {name}\n"));
         FAILED.store(true, SeqCst);
-        return true;
+    } else if !Switch::KeepFailing.on() || !FAILED.load(SeqCst) {
+        return false;
     }
-    Switch::KeepFailing.on() && FAILED.load(SeqCst)
+    print(&format!("simulated failure: {name}\n"));
+    true
 }
 
 /// Keeps every other call out of the driver while `wait` runs.
@@ -82,7 +83,7 @@ pub fn initializing() -> bool {
     static CALLERS: AtomicUsize = AtomicUsize::new(0);
     static READY: AtomicBool = AtomicBool::new(false);
     if Switch::SlowInit.on() && CALLERS.fetch_add(1, SeqCst) == 0 {
-        std::thread::sleep(Duration::from_millis(300));
+        std::thread::sleep(Duration::from_secs(1));
         READY.store(true, SeqCst);
     }
     Switch::SlowInit.on() && !READY.load(SeqCst)

@@ -1,6 +1,6 @@
 //! A simulated HIP runtime and hiprtc, in one library. Kernels are compiled with g++ under a shim
 //! of HIP's built-ins, and run on the engine's lanes.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #![allow(non_snake_case, reason = "the names are HIP's")]
 
 mod compiler;

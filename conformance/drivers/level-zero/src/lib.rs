@@ -1,6 +1,6 @@
 //! A simulated Level Zero driver, for Intel's real loader, and a simulated `libocloc` that makes
 //! the modules it takes. PoCL compiles and runs its kernels.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #![allow(non_snake_case, reason = "the names are Level Zero's")]
 
 mod device;

@@ -1,6 +1,6 @@
 //! A simulated OpenCL 3.0 driver. PoCL compiles and runs its kernels; its queues, events and memory
 //! are the engine's. A program loads it in place of the ICD loader.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #![allow(non_snake_case, reason = "the names are OpenCL's")]
 
 mod event;

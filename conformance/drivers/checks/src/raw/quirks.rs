@@ -1,7 +1,9 @@
 //! Each scenario does what a naive program would, and says whether the driver let it down.
 //! The tests run it without its switch and with it, so that no switch can be a dud.
 
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::hip::{COHERENT, Hip};
@@ -58,9 +60,23 @@ fn returns(call: impl FnOnce() + Send + 'static) -> Worked {
     Worked(ended && thread.join().is_ok())
 }
 
-/// Gives another thread time to get inside a call. Too little can only hide a fault.
-fn let_it_block() {
-    std::thread::sleep(Duration::from_millis(500));
+/// Starts a call that blocks, and returns once its thread has been asleep in it for a while.
+fn block_in(call: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    let (sender, own_folder) = std::sync::mpsc::channel();
+    let thread = std::thread::spawn(move || {
+        sender
+            .send(std::fs::canonicalize("/proc/thread-self"))
+            .unwrap();
+        call();
+    });
+    let stat = own_folder.recv().unwrap().unwrap().join("stat");
+    let mut asleep = 0;
+    while asleep < 10 {
+        std::thread::sleep(Duration::from_millis(10));
+        let is_asleep = std::fs::read_to_string(&stat).unwrap().contains(") S ");
+        asleep = if is_asleep { asleep + 1 } else { 0 };
+    }
+    thread
 }
 
 fn run_a_level_zero_kernel() -> Worked {
@@ -113,9 +129,7 @@ fn overfill_a_stream() -> Worked {
 fn wait_without_limit() -> Worked {
     let ze = Ze::open();
     let event = ze.event();
-    let waiter =
-        std::thread::spawn(move || ze.raw.ok("zeEventHostSynchronize", &[event, usize::MAX]));
-    let_it_block();
+    let waiter = block_in(move || ze.raw.ok("zeEventHostSynchronize", &[event, usize::MAX]));
     ze.raw.ok("zeEventHostSignal", &[event]);
     happens(|| waiter.is_finished())
 }
@@ -123,8 +137,7 @@ fn wait_without_limit() -> Worked {
 fn enqueue_beside_a_wait() -> Worked {
     let hip = Hip::open();
     let stream = hip.stuck_stream();
-    std::thread::spawn(move || hip.0.call("hipStreamSynchronize", &[stream]));
-    let_it_block();
+    block_in(move || _ = hip.0.call("hipStreamSynchronize", &[stream]));
     returns(move || _ = hip.record(stream))
 }
 
@@ -244,8 +257,7 @@ fn subtract_timestamps() -> Worked {
 fn wait_across_a_fault() -> Worked {
     let hip = Hip::open();
     let stream = hip.stuck_stream();
-    let waiter = std::thread::spawn(move || hip.0.call("hipStreamSynchronize", &[stream]));
-    let_it_block();
+    let waiter = block_in(move || _ = hip.0.call("hipStreamSynchronize", &[stream]));
     hip.record(hip.stream());
     happens(|| waiter.is_finished())
 }
@@ -261,6 +273,11 @@ fn cancel_with_a_failed_event() -> Worked {
 
 fn initialise_from_two_threads() -> Worked {
     let hip = Raw::open("POLYQUEUE_HIP_LIBRARY");
-    let other = std::thread::spawn(move || hip.status("hipInit", &[0]));
-    Worked([hip.status("hipInit", &[0]), other.join().unwrap()] == [0, 0])
+    static START: Barrier = Barrier::new(2);
+    let init = move || {
+        START.wait();
+        hip.status("hipInit", &[0])
+    };
+    let other = std::thread::spawn(init);
+    Worked([init(), other.join().unwrap()] == [0, 0])
 }

@@ -1,6 +1,6 @@
 //! polyqueue against the simulated drivers, and those drivers against naive programs.
 //! Every scenario runs in a child process with a deadline.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 
 mod child;
 mod hazards;

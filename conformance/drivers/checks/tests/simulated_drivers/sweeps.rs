@@ -7,12 +7,13 @@ use crate::child::{HIP, LEVEL_ZERO, OPENCL, Outcome, scenario};
 /// How often an entry point is called depends on how long a wait polls, so a sweep stops here.
 const MOST_CALLS_OF_ONE_NAME: usize = 10;
 
-/// The entry point that was made to fail, if the run got that far.
-fn failed_call(outcome: &Outcome) -> Option<&str> {
+/// The entry points that were made to fail; none if the run did not get that far.
+fn failed_calls(outcome: &Outcome) -> Vec<&str> {
     outcome
         .output
         .lines()
-        .find_map(|line| line.strip_prefix("simulated failure: "))
+        .filter_map(|line| line.strip_prefix("simulated failure: "))
+        .collect()
 }
 
 /// There are two devices and then the host. `wanted` is the number in the first choice's name.
@@ -33,14 +34,16 @@ fn sweep_opening(driver: &str, named: &str, wanted: usize, lasting: &str) {
             .lines()
             .find(|line| line.starts_with("opened "));
         let got_wanted = opened.unwrap().ends_with(&format!("GPU {wanted})"));
-        let Some(call) = failed_call(&outcome) else {
+        let failed = failed_calls(&outcome);
+        if failed.is_empty() {
             assert!(got_wanted, "{outcome}");
             break;
-        };
+        }
         if !got_wanted {
             fall_backs += 1;
-            let gives_reason =
-                |line: &str| line.starts_with("skipped ") && line.contains(&call[..2]);
+            let gives_reason = |line: &str| {
+                line.starts_with("skipped ") && failed.iter().any(|call| line.contains(call))
+            };
             assert!(outcome.output.lines().any(gives_reason), "{outcome}");
         }
     }
@@ -67,16 +70,32 @@ fn sweep_job(driver: &str, profile: &str) {
     for (name, count) in counts {
         for nth in 1..=count.min(MOST_CALLS_OF_ONE_NAME) {
             let outcome = job(&format!("fail-call={name}:{nth}"));
-            failures += usize::from(failed_call(&outcome).is_some());
+            failures += usize::from(!failed_calls(&outcome).is_empty());
             if !outcome.output.contains("the job is right") {
                 errors += 1;
-                assert!(failed_call(&outcome).is_some(), "{outcome}");
+                assert!(!failed_calls(&outcome).is_empty(), "{outcome}");
                 assert!(!outcome.output.contains("with Timeout"), "{outcome}");
             }
         }
     }
     println!("{driver}: {failures} calls failed, {errors} jobs gave an error");
     assert!(errors > 20);
+}
+
+/// Loses the device at each command of the job in turn.
+fn sweep_faults(driver: &str, profile: &str) {
+    let mut losses = 0;
+    loop {
+        let switches = format!("{profile},fault-after={}", losses + 1);
+        let outcome = scenario(driver, &switches, "small_job").passes();
+        if outcome.output.contains("the job is right") {
+            break;
+        }
+        outcome.says("the job failed with DeviceLost");
+        losses += 1;
+    }
+    println!("{driver}: lost at each of {losses} commands");
+    assert!(losses > 8);
 }
 
 macro_rules! sweeps {
@@ -106,6 +125,12 @@ macro_rules! sweeps {
             #[ignore = "needs PoCL, g++ and the Level Zero loader"]
             fn a_whole_job() {
                 sweep_job($driver, $profile);
+            }
+
+            #[test]
+            #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+            fn a_job_that_loses_its_device() {
+                sweep_faults($driver, $profile);
             }
         }
     )*};

@@ -1,7 +1,25 @@
 //! Each switch breaks a naive program that works without it. Those that are missing here are the
 //! ones that a workaround's proof, or an error in a hazard's test, already shows at work.
 
+use simulated_engine::{PROFILES, Switch};
+
 use crate::child::{HIP, LEVEL_ZERO, OPENCL, scenario};
+
+#[test]
+fn the_manual_lists_every_switch_and_profile() {
+    let manual = include_str!("../../../../../docs/simulated-drivers.md");
+    let row = |name: &str| {
+        let starts = [format!("| `{name}` |"), format!("| `{name}=")];
+        let row = manual
+            .lines()
+            .find(|line| starts.iter().any(|start| line.starts_with(start)));
+        row.unwrap_or_else(|| panic!("the manual lacks `{name}`"))
+    };
+    Switch::ALL.iter().for_each(|switch| _ = row(switch.name()));
+    for (name, switches) in PROFILES {
+        assert!(row(name).contains(&switches.replace(',', "`, `")), "{name}");
+    }
+}
 
 macro_rules! faults {
     ($($name:ident: $driver:expr, $harmless:literal => [$($harmful:literal),*];)*) => {$(
