@@ -18,6 +18,10 @@ pub fn read(path: &Path) -> Result<RgbaImage> {
     let Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) = image::guess_format(&bytes) else {
         bail!("not a PNG or JPEG image");
     };
+    ensure!(
+        format != ImageFormat::Jpeg || !is_cut_short(&bytes),
+        "damaged image: the file ends early"
+    );
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format)
         .into_decoder()
         .context("damaged image")?;
@@ -30,6 +34,17 @@ pub fn read(path: &Path) -> Result<RgbaImage> {
     let mut picture = DynamicImage::from_decoder(decoder).context("damaged image")?;
     picture.apply_orientation(orientation);
     Ok(picture.into_rgba8())
+}
+
+/// Whether a JPEG file lacks its end marker. The decoder would silently fill the rest with grey.
+fn is_cut_short(jpeg: &[u8]) -> bool {
+    // The application segments come first, and a thumbnail in one has an end marker of its own.
+    let mut rest = &jpeg[2..];
+    while let [0xff, 0xe0..=0xef, high, low, ..] = *rest {
+        let len = usize::from(u16::from_be_bytes([high, low]));
+        rest = rest.get(2 + len..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|pair| pair == [0xff, 0xd9])
 }
 
 pub fn write(path: &Path, picture: &GrayImage) -> Result<()> {

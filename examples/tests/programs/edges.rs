@@ -130,18 +130,28 @@ fn bad_files_are_named_and_the_others_processed() {
     save_png(&folder, "misnamed ü.jpg", blocks(30, 20));
     let png = fs::read(folder.path("misnamed ü.jpg")).unwrap();
     folder.write("cut.png", &png[..png.len() / 2]);
+    let mut jpeg = Vec::new();
+    let mut encoder = JpegEncoder::new(&mut jpeg);
+    encoder
+        .set_exif_metadata(b"thumbnail \xff\xd9".to_vec())
+        .unwrap();
+    imageops::grayscale(&blocks(60, 60))
+        .write_with_encoder(encoder)
+        .unwrap();
+    folder.write("cut.jpg", &jpeg[..jpeg.len() - 200]);
     folder.write("empty.png", "");
     folder.write("album/notes.txt", "no picture");
     let bad = [
         ("missing.png", ""),
         ("cut.png", "damaged image"),
+        ("cut.jpg", "damaged image"),
         ("empty.png", "not a PNG or JPEG image"),
         ("album/notes.txt", "not a PNG or JPEG image"),
         ("album", "is a folder"),
     ];
     let args = [&bad.map(|(name, _)| name)[..], &["misnamed ü.jpg"]].concat();
     let outcome = folder.run("edges", &args);
-    outcome.exits_with(1).complains("5 of 6 images failed");
+    outcome.exits_with(1).complains("6 of 7 images failed");
     for (name, reason) in bad {
         outcome.complains(&format!("{name}: {reason}"));
     }
