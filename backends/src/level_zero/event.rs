@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::clock::Reading;
-use super::pool::Slot;
+use super::pool::{Slot, Slots};
 use crate::table::poll_twice;
 use crate::{AnyEvent, Event, Result};
 
@@ -16,7 +16,7 @@ pub(super) const UNWRITTEN: u64 = u64::MAX;
 pub struct LevelZeroEvent {
     pub(super) slot: Slot,
     /// The queue's own events that commands before this point refer to.
-    _earlier: Vec<Slot>,
+    _earlier: Slots,
     /// When it was enqueued, if it is a timestamp.
     enqueued: Option<Instant>,
     /// When the host first saw it complete.
@@ -24,7 +24,7 @@ pub struct LevelZeroEvent {
 }
 
 impl LevelZeroEvent {
-    pub(super) fn new(slot: Slot, earlier: Vec<Slot>, enqueued: Option<Instant>) -> Self {
+    pub(super) fn new(slot: Slot, earlier: Slots, enqueued: Option<Instant>) -> Self {
         Self {
             slot,
             _earlier: earlier,

@@ -41,6 +41,9 @@ pub(super) struct Slot {
     pub pool: Arc<EventPool>,
 }
 
+/// Few enough, between two sync events of a stream of launches, to need no allocation.
+pub(super) type Slots = smallvec::SmallVec<[Slot; 2]>;
+
 impl EventPool {
     pub fn new(context: Arc<Context>) -> Arc<Self> {
         let state = Mutex::default();

@@ -9,7 +9,7 @@ use super::command::Command;
 use super::event::{LevelZeroEvent, UNWRITTEN};
 use super::graph::Graph;
 use super::list::{Events, List};
-use super::pool::{EventPool, Slot};
+use super::pool::{EventPool, Slot, Slots};
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
 
 /// An in-order Level Zero queue.
@@ -20,7 +20,7 @@ pub struct LevelZeroQueue {
     /// Signalled by the last thing appended, and not handed out yet.
     tail: Option<Slot>,
     /// Events that the list may still use. The next event that is handed out takes them along.
-    in_use: Vec<Slot>,
+    in_use: Slots,
     fills: Fills,
     /// Whether another library may have appended commands that nothing orders before our next.
     lacks_barrier: bool,
@@ -43,7 +43,7 @@ impl LevelZeroQueue {
             list,
             events,
             tail: None,
-            in_use: Vec::new(),
+            in_use: Slots::new(),
             fills: Fills::None,
             lacks_barrier: false,
             _engine: engine,

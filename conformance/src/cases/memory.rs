@@ -94,13 +94,7 @@ fn bytes_beyond_4_gib_are_not_those_below(cx: &Context) -> Outcome {
 /// Lets this process map only `more` bytes beyond what it has, which makes the host a small device.
 #[cfg(target_os = "linux")]
 fn limit_address_space(more: u64) -> Outcome {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let size = status.lines().find_map(|line| line.strip_prefix("VmSize:"));
-    let kib: u64 = size
-        .unwrap_or_default()
-        .trim_end_matches("kB")
-        .trim()
-        .parse()?;
+    let kib = process_status("VmSize")?;
     let bytes = (kib * 1024 + more) as libc::rlim_t;
     let limit = libc::rlimit {
         rlim_cur: bytes,

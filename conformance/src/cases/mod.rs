@@ -22,6 +22,7 @@ mod callbacks;
 mod choice;
 mod deadlock;
 mod default_queue;
+mod disruptive;
 mod drops;
 mod events;
 mod failure;

@@ -137,3 +137,17 @@ pub fn on_threads(count: usize, body: impl Fn(usize) -> Outcome + Sync) -> Outco
         })
     })
 }
+
+/// A number from the kernel's status of this process. Sizes are in KiB.
+#[cfg(target_os = "linux")]
+pub fn process_status(field: &str) -> Outcome<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let value = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    Ok(value
+        .unwrap_or_default()
+        .trim_end_matches("kB")
+        .trim()
+        .parse()?)
+}

@@ -1,6 +1,7 @@
 //! The child's side: it answers requests until it is told to exit.
 
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
@@ -74,14 +75,29 @@ pub fn serve() {
 /// A simulated driver counts its handles, and ends the process if any are still alive after a while.
 fn check_leaks() {
     const PATIENCE_MS: u32 = 20_000;
-    let Some(path) = std::env::var_os("POLYQUEUE_SIMULATED_LIBRARY") else {
-        return;
-    };
-    // SAFETY: the variable names one of the project's simulated drivers, whose function has this type.
+    // SAFETY: that is the function's type.
+    if let Some(check) = unsafe { simulated::<extern "C" fn(u32)>("simulated_check_leaks") } {
+        check(PATIENCE_MS);
+    }
+}
+
+/// How many handles a simulated driver has given out and not had back.
+#[cfg(target_os = "linux")]
+pub fn simulated_handles() -> Option<usize> {
+    // SAFETY: that is the function's type.
+    unsafe { simulated::<extern "C" fn() -> usize>("simulated_live_handles") }.map(|count| count())
+}
+
+/// A function of the simulated driver, if one is in use.
+///
+/// # Safety
+/// `F` is the function's type.
+unsafe fn simulated<F: Copy>(name: &str) -> Option<F> {
+    let path = std::env::var_os("POLYQUEUE_SIMULATED_LIBRARY")?;
+    // SAFETY: the variable names one of the project's simulated drivers, which is never unloaded.
     unsafe {
-        let driver = libloading::Library::new(path).expect("a simulated driver");
-        let check = driver.get::<extern "C" fn(u32)>("simulated_check_leaks");
-        check.expect("a simulated driver")(PATIENCE_MS);
+        let driver = ManuallyDrop::new(libloading::Library::new(path).expect("a simulated driver"));
+        Some(*driver.get::<F>(name).expect("a simulated driver"))
     }
 }
 

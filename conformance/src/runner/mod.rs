@@ -8,6 +8,8 @@ mod protocol;
 mod schedule;
 mod worker;
 
+#[cfg(target_os = "linux")]
+pub use child::simulated_handles;
 pub use child::{finish_step, serve};
 pub use protocol::{Ending, Opened, Reply, Request};
 pub use schedule::{Plan, Target};

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::fs::OpenOptions;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -50,6 +51,15 @@ pub fn enter(name: &'static str) -> bool {
     Switch::FailCall
         .text()
         .is_some_and(|target| fails(name, target))
+        || Switch::FailOneIn.number().is_some_and(fails_by_chance)
+}
+
+fn fails_by_chance(odds: usize) -> bool {
+    const SPARED: usize = 300;
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let call = CALLS.fetch_add(1, SeqCst);
+    let draw = BuildHasherDefault::<DefaultHasher>::new().hash_one(call);
+    call >= SPARED && draw.is_multiple_of(odds as u64)
 }
 
 fn fails(name: &'static str, target: &str) -> bool {

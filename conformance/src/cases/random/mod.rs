@@ -1,6 +1,8 @@
 //! Random programs, compared with a sequential model. `--seed` and `--repeat` give other programs.
 
 mod model;
+#[cfg(target_os = "linux")]
+mod soak;
 
 use std::sync::Mutex;
 
@@ -8,12 +10,16 @@ use fastrand::Rng;
 
 use crate::harness::prelude::*;
 use model::{Failures, World};
+#[cfg(target_os = "linux")]
+use soak::a_long_run_is_right_and_stays_flat;
 
 cases![
     one_thread_on_several_queues_matches_the_model,
     threads_that_share_buffers_match_the_model,
     threads_that_share_queues_match_their_models,
     among_failures_every_result_is_right_or_an_error,
+    #[cfg(target_os = "linux")]
+    a_long_run_is_right_and_stays_flat,
 ];
 
 fn run_alone(cx: &Context, mut world: World, steps: usize) -> Outcome {

@@ -20,6 +20,8 @@ const SIZE: usize = 2 * LEN;
 pub enum Failures {
     Never,
     Sometimes,
+    /// So do calls of the driver.
+    FromDriver,
 }
 
 /// For each queue, the number of its last host function that is ordered before some point.
@@ -45,13 +47,15 @@ pub struct World {
 pub struct Check(Option<(Pending<Vec<u32>>, Vec<u32>, Failures)>);
 
 impl Check {
-    pub fn verify(self) -> Outcome {
+    /// Returns whether there was a result to compare.
+    pub fn verify(self) -> Outcome<bool> {
         if let Some((mut pending, expected, failures)) = self.0
             && let Some(found) = failures.excuse(pending.wait())?
         {
             assert_same(&found, &expected);
+            return Ok(true);
         }
-        Ok(())
+        Ok(false)
     }
 }
 
@@ -59,7 +63,16 @@ impl Failures {
     /// Turns a failure that the program itself injected into `None`.
     fn excuse<T>(self, result: polyqueue::Result<T>) -> polyqueue::Result<Option<T>> {
         match result {
-            Err(error) if self == Self::Sometimes && error.to_string().contains(CAUSE) => Ok(None),
+            Err(error) if self != Self::Never && error.to_string().contains(CAUSE) => Ok(None),
+            Err(error)
+                if self == Self::FromDriver
+                    && matches!(
+                        error.kind(),
+                        ErrorKind::Driver | ErrorKind::OutOfMemory | ErrorKind::DeviceLost
+                    ) =>
+            {
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
@@ -99,8 +112,9 @@ impl World {
             .map_err(|e| Stop::Fail(format!("step {}: {e}", self.steps)))?
             .is_none()
         {
-            self.queues[on].recover()?;
-            self.overwrite(on, random.usize(..BUFFERS), random.u32(..))?;
+            self.failures.excuse(self.queues[on].recover())?;
+            let mended = self.overwrite(on, random.usize(..BUFFERS), random.u32(..));
+            self.failures.excuse(mended)?;
         }
         Ok(match self.downloads.len() {
             waiting if waiting > random.usize(..60) + 4 => {
@@ -116,17 +130,21 @@ impl World {
             self.failures.excuse(queue.finish())?;
         }
         for buffer in 0..BUFFERS {
-            self.queues[0].recover()?;
+            self.failures.excuse(self.queues[0].recover())?;
             let enqueued = self.download(0, buffer, 0..SIZE);
             self.failures.excuse(enqueued)?;
         }
-        self.downloads.into_iter().try_for_each(Check::verify)
+        self.downloads
+            .into_iter()
+            .try_for_each(|check| check.verify().map(drop))
     }
 
     /// Makes a buffer good again, since failure spreads until nothing is left to compare.
     fn overwrite(&mut self, on: usize, buffer: usize, salt: u32) -> polyqueue::Result<()> {
-        self.model[buffer] = pattern(SIZE, salt);
-        self.queues[on].write(&self.buffers[buffer], &self.model[buffer])
+        let values = pattern(SIZE, salt);
+        self.queues[on].write(&self.buffers[buffer], &values)?;
+        self.model[buffer] = values;
+        Ok(())
     }
 
     fn download(&mut self, on: usize, from: usize, range: Range<usize>) -> polyqueue::Result<()> {
@@ -215,7 +233,7 @@ impl World {
     fn host_function(&mut self, on: usize, random: &mut Rng) -> polyqueue::Result<()> {
         let (before, reached) = (self.clocks[on], self.reached.clone());
         let pause = Duration::from_micros(random.u64(..4).pow(2) * 100);
-        let may_be_skipped = self.failures == Failures::Sometimes;
+        let may_be_skipped = self.failures != Failures::Never;
         let fails = may_be_skipped && random.u32(..8) == 0;
         self.clocks[on][on] += 1;
         self.queues[on].host_fn(move || {

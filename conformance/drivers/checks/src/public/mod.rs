@@ -2,6 +2,7 @@
 //! must be gone soon after it returns.
 
 mod failures;
+mod heap;
 mod order;
 mod rig;
 mod setup;
@@ -12,6 +13,7 @@ use crate::raw::Raw;
 
 pub const ALL: &[&[crate::Scenario]] = &[
     failures::SCENARIOS,
+    heap::SCENARIOS,
     order::SCENARIOS,
     setup::SCENARIOS,
     spinning::SCENARIOS,

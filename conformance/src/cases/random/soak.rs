@@ -1,0 +1,78 @@
+//! A long random run in one process, which must not grow.
+
+use std::time::Instant;
+
+use fastrand::Rng;
+
+use super::model::{Failures, World};
+use crate::harness::prelude::*;
+
+const STEPS_VARIABLE: &str = "POLYQUEUE_SOAK_STEPS";
+const ROUND: usize = 500;
+
+/// What the process holds: KiB of memory, threads, open files, and a simulated driver's handles.
+type Holdings = [usize; 4];
+
+/// Pools and the allocator's arenas may still be filling when the first reading is taken.
+const SLACK: Holdings = [96 << 10, 80, 16, 3000];
+
+fn holdings() -> Outcome<Holdings> {
+    Ok([
+        process_status("VmRSS")? as usize,
+        process_status("Threads")? as usize,
+        std::fs::read_dir("/proc/self/fd")?.count(),
+        crate::runner::simulated_handles().unwrap_or(0),
+    ])
+}
+
+pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
+    let steps: usize = std::env::var(STEPS_VARIABLE).map_or(Ok(4 * ROUND), |n| n.parse())?;
+    let simulated = std::env::var("POLYQUEUE_SIMULATE").unwrap_or_default();
+    let kinds = match simulated.contains("fail-one-in") {
+        true => [Failures::FromDriver; 2],
+        false => [Failures::Never, Failures::Sometimes],
+    };
+    cx.subprocess(&[], || {
+        let (began, rounds) = (Instant::now(), steps.div_ceil(ROUND));
+        let mut opening = cx.reopen(|options| options)?;
+        let mut random = Rng::with_seed(cx.seed());
+        let (mut early, mut compared) = (Holdings::default(), 0);
+        for round in 0..rounds {
+            let mut world = new_world(cx, &mut opening, kinds[round % 2])?;
+            for _ in 0..ROUND {
+                compared += usize::from(world.step(&mut random)?.verify()?);
+            }
+            world.finish()?;
+            if round == rounds / 4 {
+                early = holdings()?;
+            }
+        }
+        let late = holdings()?;
+        let (steps, seconds) = (rounds * ROUND, began.elapsed().as_secs_f64());
+        eprintln!("{steps} steps in {seconds:.0} s, {compared} downloads compared");
+        eprintln!("KiB, threads, files, handles: {early:?} after a quarter, {late:?} at the end");
+        assert!(compared > steps / 100, "too few results were compared");
+        assert!((0..4).all(|i| late[i] <= early[i] + SLACK[i]), "it grows");
+        Ok(())
+    })
+}
+
+/// A driver that fails at random may do so here too, or have lost the device in the last round.
+fn new_world(cx: &Context, opening: &mut Context, failures: Failures) -> Outcome<World> {
+    let attempt = |cx: &Context| {
+        let device = cx.device()?;
+        let queues = (0..3).map(|_| device.queue()).collect::<Result<_, _>>()?;
+        World::on(cx, queues, failures)
+    };
+    let retries = if failures == Failures::FromDriver {
+        20
+    } else {
+        0
+    };
+    (0..retries).fold(attempt(opening), |world, _| {
+        world.or_else(|_| {
+            *opening = cx.reopen(|options| options)?;
+            attempt(opening)
+        })
+    })
+}
