@@ -1,5 +1,7 @@
 //! Runs the example programs as a user would, on the device that `POLYQUEUE_BACKEND` names,
 //! or else on the host with no C++ compiler.
+//!
+//! Given a filter, `cargo test` does not rebuild the examples: run `cargo build --examples` first.
 
 mod cg;
 mod edges;
