@@ -12,6 +12,11 @@ pages! {
     readme: "README.md",
     guide: "docs/guide.md",
     rules: "docs/rules.md",
+    graphs: "docs/graphs.md",
+    native: "docs/native.md",
+    range_replay: "docs/range-replay.md",
+    signals: "docs/signals.md",
+    stock_kernels: "docs/stock-kernels.md",
 }
 
 #[test]
