@@ -12,7 +12,6 @@ use crate::engine::hardware::Deferred;
 use crate::engine::work::{Sequence, Work};
 use crate::memory::access::Mode;
 use crate::memory::allocation::Region;
-use crate::runtime::workers::Errand;
 use crate::{Device, Error, Queue, Result};
 
 /// Launches, copies and fills, recorded by [`Device::graph`] to be [`run`](Queue::run) many times.
@@ -38,8 +37,7 @@ impl Graph {
         let mut sequence = Sequence::new("graph", works);
         sequence.copies = copies;
         let driver = context.clone();
-        // A driver may wait for the device while it builds a graph.
-        let errand = Errand::start(move || {
+        let sequence = context.load("recording a graph", move || {
             if !sequence.works.is_empty() {
                 let native = Work::lower_all(&sequence.works, |ops| {
                     // SAFETY: the works were checked, and the sequence keeps them while it can run.
@@ -54,8 +52,7 @@ impl Graph {
                     .push((Region::token(&driver), Mode::Update));
             }
             Ok(Arc::new(sequence))
-        });
-        let sequence = context.await_errand(&errand, "recording a graph")?;
+        })?;
         Ok(Self { context, sequence })
     }
 }

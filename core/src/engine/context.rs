@@ -131,15 +131,24 @@ impl Context {
         unreported.iter().find(|e| !e.is_reported()).cloned()
     }
 
-    /// Waits for a driver call that may itself wait for the device, as loading a program may.
-    pub fn await_errand<T: Send + 'static>(&self, errand: &Errand<T>, what: &str) -> Result<T> {
+    /// Makes a driver call that may itself wait for the device, as loading a program may. It runs on
+    /// one of our threads, so that the caller can give up on it.
+    pub fn load<T: Send + 'static>(
+        &self,
+        what: &str,
+        call: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let loading = self.hardware.begin_loading();
+        let errand = Errand::start(move || {
+            let _loading = loading;
+            call()
+        });
         let began = Instant::now();
         let mut stall = StallClock::new(
             self.settings
                 .timeout
                 .map(|t| t.max(limits::BUILD_BEHIND_WORK)),
         );
-        let mut poller: Option<Errand<()>> = None;
         loop {
             if let Some(result) = errand.poll(Duration::from_millis(50)) {
                 return result;
@@ -150,16 +159,7 @@ impl Context {
                 let seq = (timeline.lock_briefly()).map_or(0, |t| t.state.flight.submitted);
                 Point { timeline, seq }
             });
-            // The errand may hold a lock of the driver's that even a query needs.
-            if let Some(point) = busy.clone()
-                && (poller.as_ref()).is_none_or(|last| last.poll(Duration::ZERO).is_some())
-            {
-                poller = Some(Errand::start(move || {
-                    Chain::trace(&point);
-                    Ok(())
-                }));
-            }
-            if let Some(chain) = busy.as_ref().map(Chain::last_seen)
+            if let Some(chain) = busy.as_ref().map(Chain::trace)
                 && let Err(limit) = stall.observe(&chain)
             {
                 let timeout = chain.timeout(limit, "try again when it has ended");

@@ -38,25 +38,14 @@ enum Blocker {
 
 impl Chain {
     pub fn trace(start: &Point) -> Self {
-        // Nobody else may be polling a queue that only the driver waits for.
-        Self::follow(start, |point| {
-            point.timeline.poll(point.seq, Duration::ZERO);
-        })
-    }
-
-    /// The chain as it was last seen, with no driver call.
-    pub fn last_seen(start: &Point) -> Self {
-        Self::follow(start, |_| ())
-    }
-
-    fn follow(start: &Point, refresh: impl Fn(&Point)) -> Self {
         let mut links: Vec<Link> = Vec::new();
         let mut next: Option<Point> = Some(start.clone());
         while let Some(point) = next.take() {
             if links.iter().any(|link| link.point.is_on(&point.timeline)) {
                 break;
             }
-            refresh(&point);
+            // Nobody else may be polling a queue that only the driver waits for.
+            point.timeline.poll(point.seq, Duration::ZERO);
             let link = Link::find(&point);
             if let Blocker::Queue(point) | Blocker::Host(_, Some(point)) = &link.blocker {
                 next = Some(point.clone());

@@ -25,6 +25,7 @@ pub struct Hardware {
     queues_made: AtomicUsize,
     busy_queues: AtomicUsize,
     spinners: AtomicUsize,
+    loads: AtomicUsize,
     chores: Mutex<Chores>,
     /// Held during each release, which may wait for every kernel on the device.
     releasing: Mutex<()>,
@@ -93,6 +94,7 @@ impl Hardware {
             queues_made: AtomicUsize::new(0),
             busy_queues: AtomicUsize::new(0),
             spinners: AtomicUsize::new(0),
+            loads: AtomicUsize::new(0),
             chores: Mutex::default(),
             releasing: Mutex::default(),
         }
@@ -145,9 +147,22 @@ impl Hardware {
         self.spinners.load(SeqCst) > 0
     }
 
-    /// Whether new work could land behind a spinning kernel in a shared hardware queue.
+    /// Whether code is being loaded. Some drivers then wait for running kernels under a lock that
+    /// every other call needs, even a query.
+    pub fn is_loading(&self) -> bool {
+        self.loads.load(SeqCst) > 0
+    }
+
+    pub fn begin_loading(&'static self) -> Loading {
+        self.loads.fetch_add(1, SeqCst);
+        Loading(self)
+    }
+
+    /// Whether new work could land behind a spinning kernel in a shared hardware queue, or behind a
+    /// load that waits for that kernel.
     pub fn may_queue_behind_spinner(&self) -> bool {
-        self.has_spinner() && self.queues_made.load(SeqCst) > self.properties().hardware_queues
+        let is_shared = self.queues_made.load(SeqCst) > self.properties().hardware_queues;
+        self.has_spinner() && (is_shared || self.is_loading())
     }
 
     /// Prepares for a kernel that may spin. Call with no timeline locked.
@@ -214,6 +229,15 @@ impl Drop for Spinner {
     fn drop(&mut self) {
         self.0.spinners.fetch_sub(1, SeqCst);
         self.0.schedule_chores();
+    }
+}
+
+/// Lives as long as a call that loads code.
+pub struct Loading(&'static Hardware);
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        self.0.loads.fetch_sub(1, SeqCst);
     }
 }
 

@@ -9,7 +9,7 @@ use super::command::Operation;
 use super::context::Context;
 use super::flight::Mark;
 use super::timeline::{Locked, State, Timeline};
-use crate::runtime::process;
+use crate::runtime::{process, workers};
 use crate::{Error, ErrorKind, Result, limits};
 
 impl Mark {
@@ -40,8 +40,16 @@ impl Timeline {
         let Some(mut locked) = self.lock_briefly() else {
             return false;
         };
-        let marks: Option<(Mark, Option<Mark>)> = locked.marks_to_poll(seq);
-        if marks.is_none() {
+        // A query might not return during a load, so a user's thread leaves it to the runner.
+        let is_left_to_runner = self.context.hardware.is_loading()
+            && !workers::on_worker()
+            && process::is_running()
+            && locked.state.flight.is_busy();
+        let marks: Option<(Mark, Option<Mark>)> = match is_left_to_runner {
+            true => None,
+            false => locked.marks_to_poll(seq),
+        };
+        if marks.is_none() && !is_left_to_runner {
             locked.advance();
         }
         drop(locked);
@@ -115,7 +123,8 @@ impl State {
     pub fn needs_runner(&self, context: &Context) -> bool {
         let watched = self.is_watched();
         let Some(head) = self.held.front() else {
-            let must_drain = watched || self.closed || context.lost().is_some();
+            let must_drain =
+                watched || self.closed || context.lost().is_some() || context.hardware.is_loading();
             return must_drain && self.flight.is_busy() || self.is_ready_to_close();
         };
         match &head.operation {

@@ -10,15 +10,14 @@ use super::cache::Cache;
 use super::program::Parts;
 use crate::engine::context::Context;
 use crate::runtime::process;
-use crate::runtime::workers::Errand;
 use crate::{Error, ErrorKind, Module, Program, Result};
 
 pub fn build(context: &Arc<Context>, program: &Program) -> Result<Module> {
     context.check()?;
     let (device, program) = (context.clone(), program.clone());
-    // Loading may wait for running kernels, and the caller must be able to give up on that.
-    let errand = Errand::start(move || build_here(&device, &program.0));
-    let module = context.await_errand(&errand, "building a program");
+    let module = context.load("building a program", move || {
+        build_here(&device, &program.0)
+    });
     process::watch_for_exit();
     module
 }

@@ -8,7 +8,6 @@ use polyqueue_frontend::Signature;
 
 use crate::engine::context::Context;
 use crate::engine::hardware::Deferred;
-use crate::runtime::workers::Errand;
 use crate::{Error, ErrorKind, Result};
 
 /// A program that is built and loaded on a device.
@@ -68,8 +67,7 @@ impl Module {
         context.check()?;
         let Some(declared) = &self.0.declared else {
             let (loaded, name) = (self.0.clone(), name.to_owned());
-            let errand = Errand::start(move || loaded.load(&name, None));
-            return context.await_errand(&errand, "loading a kernel");
+            return context.load("loading a kernel", move || loaded.load(&name, None));
         };
         if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
             return kernel.clone();

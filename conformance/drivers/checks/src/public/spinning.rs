@@ -143,6 +143,7 @@ fn first_launch_meanwhile() -> Result<()> {
 fn build_meanwhile() -> Result<()> {
     must_return(|| {
         let spinner = Spinner::start(Rig::impatient()?)?;
+        let feeder = spinner.rig.device.queue()?;
         let built = spinner
             .rig
             .device
@@ -151,7 +152,11 @@ fn build_meanwhile() -> Result<()> {
             ErrorKind::Timeout,
             built.and_then(|module| module.kernel("late")),
         );
-        spinner.go.store(5);
-        spinner.rig.queue.record()?.wait_timeout(LONG)
+        // The load goes on, and keeps every call out of the driver.
+        let queue = &spinner.rig.queue;
+        assert!(!queue.record()?.is_complete()?);
+        expect_error(ErrorKind::Timeout, queue.finish());
+        feeder.write_signal(&spinner.go, 5)?;
+        queue.record()?.wait_timeout(LONG)
     })
 }
