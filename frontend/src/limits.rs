@@ -12,7 +12,7 @@ pub const EXPANSION_BYTES: usize = 32 << 20;
 pub const NESTING: usize = 256;
 /// Operators on the longest path through one expression.
 pub const EXPRESSION_HEIGHT: usize = 1024;
-/// Characters in an identifier, and parameters of a macro or function.
+/// Characters in an identifier, and parameters of a function.
 pub const NAME_OR_LIST: usize = 1024;
 /// Bytes of one type.
 pub const TYPE_BYTES: u64 = 1 << 30;
