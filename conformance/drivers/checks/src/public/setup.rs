@@ -2,15 +2,18 @@
 
 use std::sync::Barrier;
 
-use polyqueue::{Device, ErrorKind, Result};
+use polyqueue::{Backend, Device, ErrorKind, Result};
 
 use super::rig::{Rig, expect_error};
+use crate::raw::Raw;
 
 crate::scenarios![
     list_what_is_found,
     open_from_eight_threads,
     do_without_profiling,
-    allocate_beyond_4_gib
+    allocate_beyond_4_gib,
+    open_without_a_compiler,
+    keep_the_programs_own_device
 ];
 
 fn list_what_is_found() -> Result<()> {
@@ -73,5 +76,30 @@ fn allocate_beyond_4_gib() -> Result<()> {
     for (end, value) in &ends {
         assert_eq!(rig.queue.download(end)?.wait()?, [value * 3 + 1]);
     }
+    Ok(())
+}
+
+fn open_without_a_compiler() -> Result<()> {
+    // SAFETY: the process has no other thread yet.
+    unsafe {
+        std::env::set_var("POLYQUEUE_HIPRTC_LIBRARY", "libabsent.so");
+        std::env::set_var("POLYQUEUE_BACKEND", "hip,host");
+    }
+    let device = Device::open_default()?;
+    assert_eq!(device.info().backend(), Backend::Host);
+    let reason = device.skipped()[0].reason.to_string();
+    assert!(reason.contains("no run-time compiler"), "{reason}");
+    Ok(())
+}
+
+/// The program makes another device current between our calls, and expects it to stay so.
+fn keep_the_programs_own_device() -> Result<()> {
+    let (rig, hip) = (Rig::open()?, Raw::open("POLYQUEUE_HIP_LIBRARY"));
+    assert_eq!(hip.status("hipSetDevice", &[1]), 0);
+    rig.step(&rig.queue, &rig.buffer, 1)?;
+    rig.expect_steps([1])?;
+    let mut current = 0_i32;
+    assert_eq!(hip.status("hipGetDevice", &[&raw mut current as usize]), 0);
+    assert_eq!(current, 1);
     Ok(())
 }

@@ -47,6 +47,8 @@ hazards! {
     a_fault_fails_every_later_call: DRIVERS, ["fault-after=20", "fault-after=21", "fault-after=22"]
         => fault_in_a_stream_of_commands;
     a_poll_sets_the_last_error: [HIP], ["sticky-not-ready,stall=doomed"] => poll_a_stalled_kernel;
+    the_compiler_is_missing: [HIP], [""] => open_without_a_compiler;
+    the_current_device_is_per_thread: [HIP], ["devices=2"] => keep_the_programs_own_device;
     profiling_is_refused: [OPENCL], ["no-profiling"] => do_without_profiling;
     a_failed_event_kills_the_context: [OPENCL], ["failed-event-kills"] => fail_a_host_function;
     loading_waits_for_running_kernels: DRIVERS, ["load-drains"] => first_launch_meanwhile;
