@@ -55,7 +55,7 @@ pub use discovery::{Adapter, Discovery, discover};
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Api, DeviceKind, Properties};
 pub use memory::{HostMemory, Memory, Owned, Sharing};
-pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};
+pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word, with_scratch};
 pub use program::{HostArg, HostBatch, HostKernel, Kernel, Module, NativeFormat, Source};
 pub use traits::{AnyDevice, AnyEvent, AnyQueue, Device, Event, Queue};
 pub use workaround::{Workaround, Workarounds};

@@ -113,9 +113,34 @@ pub struct Geometry {
 
 impl Geometry {
     /// The number of groups along each axis, counting a partial one.
+    #[inline]
     pub fn groups(&self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.global[axis].div_ceil(self.group[axis]))
+        // A division is slow, and most axes are unused.
+        std::array::from_fn(|axis| match (self.global[axis], self.group[axis]) {
+            (items, size) if items <= size => 1,
+            (items, size) => items.div_ceil(size),
+        })
     }
+}
+
+/// Lends `code` a list of `len` copies of `blank`. One as long as a kernel's arguments is on the stack.
+#[inline(always)]
+pub fn with_scratch<T: Copy, R>(len: usize, blank: T, code: impl FnOnce(&mut [T]) -> R) -> R {
+    let (mut usual, mut long, mut unusual): ([T; 4], [T; 32], Vec<T>);
+    code(match len {
+        0..=4 => {
+            usual = [blank; _];
+            &mut usual[..len]
+        }
+        5..=32 => {
+            long = [blank; _];
+            &mut long[..len]
+        }
+        _ => {
+            unusual = vec![blank; len];
+            &mut unusual
+        }
+    })
 }
 
 /// A driver's own handles, null where it has none.

@@ -22,14 +22,23 @@ pub const GPU_FLAGS: &[&str] = &["-std=c++17", "-w"];
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GpuGeometry {
-    /// The work-items of the whole grid, 1 on unused axes.
-    pub global: [u64; 3],
-    /// The groups of the whole grid, counting a partial one.
-    pub groups: [u64; 3],
-    /// What to add to `blockIdx` to get the group's id: zero, unless the launch is split.
-    pub first_group: [u64; 3],
+    /// By axis, so that what most kernels read lies together. Each further cache line of
+    /// parameters costs a small kernel about 3% on an H200.
+    pub axes: [GpuAxis; 3],
     /// 1, 2 or 3.
     pub dimensions: u64,
+}
+
+/// One axis of a [`GpuGeometry`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GpuAxis {
+    /// What to add to `blockIdx` to get the group's id: zero, unless the launch is split.
+    pub first_group: u64,
+    /// The work-items of the whole grid, 1 on an unused axis.
+    pub global: u64,
+    /// The groups of the whole grid, counting a partial one.
+    pub groups: u64,
 }
 
 /// The first parameter of a [`HostEntry`].

@@ -27,7 +27,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 pub use abi::{
-    Dialect, GPU_FLAGS, GpuGeometry, HOST_FLAGS, HOST_STACK, HostEntry, HostGeometry, entry_name,
+    Dialect, GPU_FLAGS, GpuAxis, GpuGeometry, HOST_FLAGS, HOST_STACK, HostEntry, HostGeometry,
+    entry_name,
 };
 pub use error::Error;
 pub use signature::{Number, Param, ParamKind, Signature, Type};

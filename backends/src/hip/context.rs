@@ -51,7 +51,7 @@ impl Context {
     }
 
     /// Makes the device current. The program may change that between any two of our calls.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&self) -> Result<Bound<'_>> {
         let driver = self.driver;
         // SAFETY: each call writes one value.

@@ -4,17 +4,13 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use polyqueue_frontend::{GpuGeometry, Signature};
-use smallvec::SmallVec;
+use polyqueue_frontend::{GpuAxis, GpuGeometry, Signature};
 
 use super::driver::Vendor;
 use super::module::Loaded;
 use super::stream::Stream;
 use super::sys::{Address, Handle};
-use crate::{Arg, Error, ErrorKind, Geometry, Result};
-
-/// A launch with at most this many parameters allocates nothing.
-const INLINE: usize = 32;
+use crate::{Arg, Error, ErrorKind, Geometry, Result, with_scratch};
 
 /// A `hipFunction_t` or `CUfunction`.
 pub(super) struct HipKernel {
@@ -47,26 +43,40 @@ impl HipKernel {
 
     /// # Safety
     /// As for `Queue::submit`, and the stream's context is bound.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
-        // The driver takes the address of each parameter. Pointers and offsets live in `words`.
-        let mut words = SmallVec::<[u64; INLINE]>::new();
-        words.extend(args.iter().map(|_| 0));
-        let mut params = SmallVec::<[*mut c_void; INLINE + 1]>::new();
-        let mut shared_bytes: usize = 0;
-        for (index, (arg, word)) in args.iter().zip(&mut words).enumerate() {
-            *word = match (*arg, &self.alignments) {
-                (Arg::Value(bytes), _) => {
-                    params.push(bytes.as_ptr().cast_mut().cast());
-                    continue;
+        with_scratch(args.len(), 0, |words| {
+            with_scratch(args.len() + 1, null_mut(), |params| {
+                let shared_bytes = self.point_to(args, words, params);
+                // SAFETY: the caller's promise is the same, and `words` outlives the call.
+                unsafe { self.launch_in_boxes(stream, geometry, shared_bytes, params) }
+            })
+        })
+    }
+
+    /// Puts each parameter's address in `params`, with `words` to hold pointers and offsets.
+    /// Returns the bytes of work-group memory.
+    #[inline(always)]
+    fn point_to(&self, args: &[Arg], words: &mut [u64], params: &mut [*mut c_void]) -> u32 {
+        let (mut count, mut shared_bytes): (usize, usize) = (0, 0);
+        for (index, (arg, word)) in args.iter().zip(words).enumerate() {
+            let mut holding = |value: u64| {
+                *word = value;
+                (&raw mut *word).cast()
+            };
+            params[count] = match (*arg, &self.alignments) {
+                (Arg::Value(bytes), _) => bytes.as_ptr().cast_mut().cast(),
+                (Arg::Buffer(place, _), _) => {
+                    holding(place.memory.handle + place.offset as Address)
                 }
-                (Arg::Buffer(place, _), _) => place.memory.handle + place.offset as Address,
-                (Arg::Signal(place, _), _) => place.memory.device_address + place.offset as Address,
-                (Arg::Null, _) => 0,
+                (Arg::Signal(place, _), _) => {
+                    holding(place.memory.device_address + place.offset as Address)
+                }
+                (Arg::Null, _) => holding(0),
                 (Arg::Local(bytes), Some(alignments)) => {
                     let offset = shared_bytes.next_multiple_of(alignments[index]);
                     shared_bytes = offset + bytes;
-                    offset as u64
+                    holding(offset as u64)
                 }
                 // A native kernel declares it as `extern __shared__`, not as a parameter.
                 (Arg::Local(bytes), None) => {
@@ -74,10 +84,23 @@ impl HipKernel {
                     continue;
                 }
             };
-            params.push((&raw mut *word).cast());
+            count += 1;
         }
-        let shared_bytes = u32::try_from(shared_bytes).unwrap_or(u32::MAX);
+        u32::try_from(shared_bytes).unwrap_or(u32::MAX)
+    }
 
+    /// Launches once, or several times if the grid is too large for that.
+    ///
+    /// # Safety
+    /// As for `launch`. `params` points to the arguments, and has one more place at its end.
+    #[inline(always)]
+    unsafe fn launch_in_boxes(
+        &self,
+        stream: &Stream,
+        geometry: &Geometry,
+        shared_bytes: u32,
+        params: &mut [*mut c_void],
+    ) -> Result<()> {
         let (driver, device) = (stream.context().driver, stream.context().device);
         let (groups, size) = (geometry.groups(), geometry.group);
         let mut most = device.max_grid;
@@ -86,45 +109,56 @@ impl HipKernel {
             most = std::array::from_fn(|axis| most[axis].min(u32::MAX as usize / size[axis]));
         }
         let mut hidden = GpuGeometry {
-            global: geometry.global.map(|items| items as u64),
-            groups: groups.map(|groups| groups as u64),
-            first_group: [0; 3],
+            axes: std::array::from_fn(|axis| GpuAxis {
+                first_group: 0,
+                global: geometry.global[axis] as u64,
+                groups: groups[axis] as u64,
+            }),
             dimensions: geometry.dimensions.into(),
         };
         let hidden = &raw mut hidden;
-        if self.alignments.is_some() {
-            params.push(hidden.cast());
-        } else if (0..3).any(|axis| groups[axis] > most[axis]) {
-            let message = format!("a native kernel takes at most {most:?} groups, not {groups:?}");
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-
-        let mut first = [0; 3];
-        loop {
-            let count = |axis: usize| (groups[axis] - first[axis]).min(most[axis]) as u32;
+        // A native kernel does not look at it.
+        params[params.len() - 1] = hidden.cast();
+        let params = params.as_mut_ptr();
+        let launch = |[x, y, z]: [usize; 3]| {
             // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
             driver.check(unsafe {
-                (*hidden).first_group = first.map(|group| group as u64);
                 driver.api.launch(
                     self.function,
-                    count(0),
-                    count(1),
-                    count(2),
+                    x as u32,
+                    y as u32,
+                    z as u32,
                     size[0] as u32,
                     size[1] as u32,
                     size[2] as u32,
                     shared_bytes,
                     stream.raw(),
-                    params.as_mut_ptr(),
+                    params,
                     null_mut(),
                 )
-            })?;
-            // On to the next box of a grid that is too large for one launch.
-            let Some(axis) = (0..3).find(|&axis| groups[axis] - first[axis] > most[axis]) else {
-                return Ok(());
-            };
-            first[axis] += most[axis];
-            first[..axis].fill(0);
+            })
+        };
+        if (0..3).all(|axis| groups[axis] <= most[axis]) {
+            return launch(groups);
         }
+        if self.alignments.is_none() {
+            let message = format!("a native kernel takes at most {most:?} groups, not {groups:?}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        boxes(groups, most).try_for_each(|first| {
+            // SAFETY: it points to a local, which the driver is not reading now.
+            for (axis, first) in unsafe { &mut (*hidden).axes }.iter_mut().zip(first) {
+                axis.first_group = first as u64;
+            }
+            launch(std::array::from_fn(|axis| {
+                most[axis].min(groups[axis] - first[axis])
+            }))
+        })
     }
+}
+
+/// The first group of each box, when `groups` are cut into boxes of `most`.
+fn boxes(groups: [usize; 3], most: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
+    let along = move |axis: usize| (0..groups[axis]).step_by(most[axis]);
+    along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
 }

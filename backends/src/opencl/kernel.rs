@@ -7,7 +7,6 @@ use std::sync::Arc;
 use opencl_sys::{self as cl, cl_int, cl_mem, cl_uint};
 use parking_lot::Mutex;
 use polyqueue_frontend::Signature;
-use smallvec::SmallVec;
 
 use super::context::{Context, Handle};
 use super::program::Program;
@@ -36,12 +35,13 @@ struct Instance {
     bound: Vec<Bound>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Bound {
     Unknown,
     /// A `Memory::id`. A freed buffer's handle may come back as another buffer.
     Memory(u64),
-    Bytes(SmallVec<[u8; 32]>),
+    /// A value of this length, padded with zeros.
+    Bytes(usize, [u8; 32]),
     Local(usize),
 }
 
@@ -105,7 +105,6 @@ impl OpenClKernel {
         };
 
         let context = &*self.program.context;
-        let mut global = geometry.global;
         // A kernel does not keep its arguments alive, but an enqueued launch does.
         let mut sub_buffers = Vec::new();
         // SAFETY: the caller vouches that the arguments match, and are alive.
@@ -115,8 +114,9 @@ impl OpenClKernel {
                 None => instance.set_native(context, args, &mut sub_buffers)?,
             }
         }
+        let mut global = geometry.groups();
         for (items, group) in global.iter_mut().zip(geometry.group) {
-            *items = items.checked_next_multiple_of(group).ok_or_else(|| {
+            *items = items.checked_mul(group).ok_or_else(|| {
                 Error::new(ErrorKind::Unsupported, "the grid is too large for OpenCL")
             })?;
         }
@@ -221,15 +221,15 @@ impl Instance {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_bytes(&mut self, index: usize, bytes: &[u8]) -> Result<()> {
-        if matches!(self.bound.get(index), Some(Bound::Bytes(old)) if old[..] == *bytes) {
-            return Ok(());
-        }
-        // Remembering a large value would allocate.
-        let bound = match bytes.len() {
-            ..=32 => Bound::Bytes(SmallVec::from_slice(bytes)),
-            _ => Bound::Unknown,
+        let mut padded: [u8; 32] = [0; _];
+        let bound = match padded.get_mut(..bytes.len()) {
+            Some(start) => {
+                start.copy_from_slice(bytes);
+                Bound::Bytes(bytes.len(), padded)
+            }
+            None => Bound::Unknown,
         };
         // SAFETY: the driver copies exactly these bytes.
         unsafe { self.set_raw(index, bound, bytes.len(), bytes.as_ptr().cast()) }
@@ -248,7 +248,7 @@ impl Instance {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn set_raw(
         &mut self,
         index: usize,

@@ -219,6 +219,7 @@ impl Device {
         }
     }
 
+    #[inline]
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.0.context
     }

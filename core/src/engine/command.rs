@@ -37,7 +37,6 @@ pub type Dependencies = SmallVec<[Dependency; 1]>;
 /// Where a timestamp's driver event is left.
 pub type TimestampSlot = Arc<OnceLock<Arc<DriverEvent>>>;
 
-#[allow(clippy::large_enum_variant, reason = "a launch must not allocate")]
 pub enum Operation {
     Work(Work),
     Sequence(Arc<Sequence>),
@@ -61,6 +60,7 @@ pub enum Operation {
 }
 
 impl Operation {
+    #[inline]
     pub fn accesses<'a>(&'a self, visit: &mut impl FnMut(Access<'a>)) {
         let listed: &[(Region, Mode)] = match self {
             Operation::Work(work) => return work.accesses(visit),
@@ -76,8 +76,9 @@ impl Operation {
     }
 
     /// Whether it is a launch that may spin until the host releases it.
+    #[inline]
     pub fn may_spin(&self) -> bool {
-        matches!(self, Operation::Work(work) if work.signals().next().is_some())
+        matches!(self, Operation::Work(Work::Launch(launch)) if launch.takes_signal)
     }
 
     /// The driver operations that it is made of, if it is a launch, a device copy or a fill.
@@ -149,6 +150,20 @@ impl fmt::Display for Operation {
 }
 
 impl Command {
+    /// A command that depends on no other queue, and that nobody watches.
+    #[inline]
+    pub fn new(seq: u64, operation: Operation) -> Self {
+        Self {
+            seq,
+            operation,
+            dependencies: Dependencies::new(),
+            parts_issued: 0,
+            wants_mark: false,
+            spinner: None,
+            span: None,
+        }
+    }
+
     /// Notes for the trace that it is no longer held. Returns its span the first time.
     pub fn note_release(&mut self) -> Option<&mut Span> {
         let span = self

@@ -65,6 +65,7 @@ impl Context {
         Ok(context)
     }
 
+    #[inline]
     pub fn properties(&self) -> &'static Properties {
         self.hardware.properties()
     }
@@ -93,6 +94,7 @@ impl Context {
         }
     }
 
+    #[inline]
     pub fn lost(&self) -> Option<&Error> {
         self.lost.get()
     }

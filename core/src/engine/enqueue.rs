@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::command::{Command, Dependencies, Operation};
 use super::dependency::{Dependency, Reason};
+use super::launch::LaunchRef;
 use super::submit::Verdict;
 use super::timeline::{Goal, Locked, Timeline};
 use super::wait::{self, Patience};
+use super::work::Work;
 use crate::memory::access::Access;
 use crate::memory::ledger;
 use crate::trace::Span;
@@ -27,12 +29,27 @@ impl Timeline {
     /// Appends a command, and submits it if it can go. Returns a goal if `ties.observed`.
     /// After an error nothing was enqueued.
     pub fn enqueue(self: &Arc<Self>, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
-        let mut locked = self.lock_in_time()?;
-        if locked.is_full() {
-            drop(locked);
-            locked = self.lock_with_room()?;
+        self.lock_with_room()?.enqueue(operation, ties)
+    }
+
+    /// As `enqueue`, with a short cut for the usual launch: one that nobody watches, that nothing
+    /// stands in the way of, and whose buffers this queue has just used in the same way.
+    pub fn enqueue_launch(
+        self: &Arc<Self>,
+        launch: &LaunchRef<'_>,
+        ties: Ties<'_>,
+    ) -> Result<Option<Goal>> {
+        let mut locked = self.lock_with_room()?;
+        let seq = locked.state.enqueued + 1;
+        if !(ties.observed || ties.after.is_some() || launch.takes_signal)
+            && locked.is_clear_for_launch()
+            && ledger::register_repeat(launch.accesses().chain(ties.turn), self, seq)
+        {
+            locked.state.enqueued = seq;
+            return locked.launch_now(seq, launch).map(|()| None);
         }
-        locked.enqueue(operation, ties)
+        let launch = launch.to_launch(locked.state.flight.spare_lists.take());
+        locked.enqueue(Operation::Work(Work::Launch(launch)), ties)
     }
 
     /// As `enqueue`, but it goes past the limit on held commands.
@@ -41,10 +58,13 @@ impl Timeline {
         operation: Operation,
         ties: Ties<'_>,
     ) -> Result<Option<Goal>> {
-        self.lock_in_time()?.enqueue(operation, ties)
+        let mut locked = self.lock_in_time()?;
+        locked.check()?;
+        locked.enqueue(operation, ties)
     }
 
     /// Locks a queue that has not failed, once it holds fewer commands than its limit.
+    #[inline(always)]
     pub fn lock_with_room(self: &Arc<Self>) -> Result<Locked<'_>> {
         loop {
             let locked = self.lock_in_time()?;
@@ -55,10 +75,7 @@ impl Timeline {
             }
             let first_held = locked.goal(locked.state.flight.submitted + 1);
             drop(locked);
-            wait::wait(&first_held, Patience::UntilStalled).map_err(|e| match e.kind() {
-                ErrorKind::Timeout => e.at("the queue is full, so nothing was enqueued"),
-                _ => e,
-            })?;
+            wait_for_room(first_held)?;
         }
     }
 
@@ -90,20 +107,29 @@ impl Timeline {
     }
 }
 
+#[cold]
+fn wait_for_room(first_held: Goal) -> Result<()> {
+    wait::wait(&first_held, Patience::UntilStalled).map_err(|error| match error.kind() {
+        ErrorKind::Timeout => error.at("the queue is full, so nothing was enqueued"),
+        _ => error,
+    })
+}
+
 impl Locked<'_> {
+    #[inline]
     fn is_full(&self) -> bool {
         let state = &*self.state;
         state.held.len() >= limits::HELD_COMMANDS || state.held_bytes >= limits::HELD_BYTES
     }
 
     /// Refuses to go on if the queue has failed.
+    #[inline]
     pub fn check(&self) -> Result<()> {
         self.failure()
             .map_or(Ok(()), |cause| Err(cause.clone().report()))
     }
 
     fn enqueue(&mut self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
-        self.check()?;
         self.state.enqueued += 1;
         let seq = self.state.enqueued;
         let mut dependencies = Dependencies::new();
@@ -113,13 +139,10 @@ impl Locked<'_> {
             dependencies.push(Dependency::new(goal.clone(), Reason::Event));
         }
         let mut command = Command {
-            seq,
             wants_mark: ties.observed || crossed || operation.may_spin(),
-            operation,
             dependencies,
-            parts_issued: 0,
-            spinner: None,
             span: self.timeline.track.as_ref().map(|_| Span::new()),
+            ..Command::new(seq, operation)
         };
         let is_next = self.state.held.is_empty();
         let verdict = match is_next {

@@ -8,9 +8,11 @@ use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op
 
 use super::command::{Command, Operation};
 use super::context::Context;
+use super::launch::{self, Argument, Launch, LaunchRef, SpareLists};
 use super::work::Work;
 use crate::memory::staging::{Chunk, Staging};
 use crate::runtime::process::{self, Guarded};
+use crate::runtime::unique_id;
 use crate::trace::Track;
 use crate::{Error, Result, limits};
 
@@ -35,6 +37,7 @@ pub struct Flight {
     pub completed: u64,
     /// Calls for events that failed in a row.
     pub strikes: u32,
+    pub spare_lists: SpareLists,
     context: Arc<Context>,
     queue: Option<Guarded<AnyQueue>>,
     profiling: bool,
@@ -49,6 +52,8 @@ pub struct Flight {
     issued: u64,
     retired: u64,
     unmarked_weight: u64,
+    /// Tells the commands since the last mark from all others, of any queue.
+    stretch: u64,
 }
 
 #[derive(Clone)]
@@ -66,6 +71,7 @@ impl Flight {
             submitted: 0,
             completed: 0,
             strikes: 0,
+            spare_lists: SpareLists::default(),
             context: context.clone(),
             queue: queue.map(Guarded::new),
             profiling: false,
@@ -77,6 +83,7 @@ impl Flight {
             issued: 0,
             retired: 0,
             unmarked_weight: 0,
+            stretch: unique_id(),
         }
     }
 
@@ -100,6 +107,7 @@ impl Flight {
         &self.commands
     }
 
+    #[inline(always)]
     fn call<T>(&mut self, call: impl FnOnce(&mut AnyQueue) -> backends::Result<T>) -> Result<T> {
         match &mut self.queue {
             Some(queue) => process::call(|| call(queue)),
@@ -108,6 +116,7 @@ impl Flight {
     }
 
     /// Counts an operation, also one that the driver may refuse: part of it could still run.
+    #[inline(always)]
     pub fn count(&mut self, weight: u64) {
         if !self.is_busy() {
             self.context.hardware.queue_became_busy();
@@ -116,6 +125,7 @@ impl Flight {
         self.unmarked_weight = self.unmarked_weight.saturating_add(weight);
     }
 
+    #[inline(always)]
     fn submit(&mut self, op: &Op<'_>, weight: u64, wants_mark: bool) -> Result<()> {
         // The first command on an idle queue is often waited for at once.
         let was_idle = !self.is_busy();
@@ -128,6 +138,34 @@ impl Flight {
 
     fn submit_work(&mut self, work: &Work, wants_mark: bool) -> Result<()> {
         work.lower(|op| self.submit(op, work.weight(), wants_mark))
+    }
+
+    /// Submits a launch, and takes it over as command `seq`, also if the driver refuses it.
+    ///
+    /// All that lies between two marks ends together, so it is enough that the first of those
+    /// commands to use an allocation keeps it. The others are spared the reference counts.
+    #[inline(always)]
+    pub fn launch(&mut self, seq: u64, launch: &LaunchRef<'_>) -> Result<()> {
+        let weight = launch::weight(launch.geometry);
+        let submitted = launch.lower(|op| self.submit(op, weight, false));
+        let mut kept: Vec<Argument> = Vec::new();
+        for (region, mode) in launch.accesses() {
+            if region.allocation.is_new_to(self.stretch) {
+                if kept.is_empty() {
+                    kept = self.spare_lists.take();
+                }
+                kept.push(Argument::Buffer(region.clone(), mode));
+            }
+        }
+        let launch = Launch {
+            kernel: launch.kernel.clone(),
+            geometry: *launch.geometry,
+            arguments: kept,
+            takes_signal: false,
+        };
+        self.submitted = seq;
+        (self.commands).push_back(Command::new(seq, Operation::Work(Work::Launch(launch))));
+        submitted
     }
 
     fn submit_chunk(&mut self, chunk: Option<Chunk<'_>>) -> Result<Option<usize>> {
@@ -212,7 +250,10 @@ impl Flight {
         self.submitted = command.seq;
         if !self.is_busy() {
             self.completed = command.seq;
-            return self.trace(&command);
+            if let Some(track) = &self.track {
+                track.write(&command, &self.context.clock);
+            }
+            return;
         }
         if let Some(last) = self.marks.back_mut().filter(|m| m.issued == self.issued) {
             last.seq = command.seq;
@@ -234,7 +275,7 @@ impl Flight {
     }
 
     fn push_mark(&mut self, event: AnyEvent) -> &Mark {
-        self.unmarked_weight = 0;
+        (self.unmarked_weight, self.stretch) = (0, unique_id());
         let mut shared = self.spare_events.pop().unwrap_or_default();
         Arc::get_mut(&mut shared).expect("spare").0 = Some(Guarded::new(event));
         self.marks.push_back(Mark {
@@ -292,10 +333,16 @@ impl Flight {
             return;
         }
         self.staging.retire(issued);
-        let ended = self.commands.partition_point(|command| command.seq <= seq);
-        self.commands
-            .range(..ended)
-            .for_each(|command| self.trace(command));
+        let mut ended: usize = 0;
+        for command in self.commands.iter_mut().take_while(|c| c.seq <= seq) {
+            if let Some(track) = &self.track {
+                track.write(command, &self.context.clock);
+            }
+            if let Operation::Work(Work::Launch(launch)) = &mut command.operation {
+                self.spare_lists.reclaim(launch);
+            }
+            ended += 1;
+        }
         self.commands.drain(..ended);
         (self.retired, self.completed) = (issued, seq);
         if !self.is_busy() {
@@ -303,15 +350,9 @@ impl Flight {
         }
     }
 
-    fn trace(&self, ended: &Command) {
-        if let Some(track) = &self.track {
-            track.write(ended, &self.context.clock);
-        }
-    }
-
     /// Gives up the driver's queue, which has drained.
     pub fn close(&mut self) -> Option<Guarded<AnyQueue>> {
-        (self.commands, self.spare_events) = Default::default();
+        (self.commands, self.spare_events, self.spare_lists) = Default::default();
         self.queue.take()
     }
 }

@@ -100,6 +100,7 @@ impl Hardware {
         }
     }
 
+    #[inline]
     pub fn properties(&self) -> &'static Properties {
         &self.adapter.properties
     }

@@ -18,6 +18,7 @@ pub mod explain;
 pub mod flight;
 pub mod hardware;
 pub mod host_step;
+pub mod launch;
 pub mod progress;
 pub mod submit;
 pub mod timeline;

@@ -120,6 +120,7 @@ impl State {
         self.flight.is_busy() || self.waits_for_signal()
     }
 
+    #[inline]
     pub fn needs_runner(&self, context: &Context) -> bool {
         let watched = self.is_watched();
         let Some(head) = self.held.front() else {
@@ -146,6 +147,7 @@ impl Locked<'_> {
         }
     }
 
+    #[inline]
     pub fn mark_if_due(&mut self) {
         if self.state.flight.is_mark_due() {
             self.mark();

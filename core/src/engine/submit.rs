@@ -1,9 +1,11 @@
 //! Decides when a command may go, so that a driver gets only work that can finish without the host.
 
+use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
 use super::command::{Command, Operation};
 use super::dependency::{self, DependencyState, Resolution};
+use super::launch::LaunchRef;
 use super::timeline::Locked;
 use crate::runtime::process;
 use crate::{Error, ErrorKind, Result};
@@ -92,14 +94,38 @@ impl Locked<'_> {
                 Verdict::Gone
             }
             Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(command, error),
-            Err(error) => match self.locate(error, command) {
+            Err(error) => match self.locate(error, &*command) {
                 error if command.parts_issued == 0 => Verdict::Refused(error),
                 error => self.skip(command, error),
             },
         }
     }
 
-    fn locate(&self, error: Error, command: &Command) -> Error {
+    /// Whether `try_submit` would hand a launch with no dependencies straight to the driver.
+    #[inline]
+    pub fn is_clear_for_launch(&self) -> bool {
+        let context = &self.timeline.context;
+        self.state.held.is_empty()
+            && self.state.flight.has_room()
+            && !context.has_skipped.load(Ordering::Acquire)
+            && self.timeline.track.is_none()
+    }
+
+    /// Submits a launch for which the way is clear.
+    #[inline(always)]
+    pub fn launch_now(&mut self, seq: u64, launch: &LaunchRef<'_>) -> Result<()> {
+        let submitted = self.state.flight.launch(seq, launch);
+        let submitted = submitted.map_err(|error| {
+            self.locate(
+                error,
+                format_args!("#{seq} (kernel {})", launch.kernel.name()),
+            )
+        });
+        self.mark_if_due();
+        submitted
+    }
+
+    fn locate(&self, error: Error, command: impl Display) -> Error {
         let context = &self.timeline.context;
         let place = format!("{} {command} on {}", self.timeline, context.hardware);
         context.locate(error, place)

@@ -86,6 +86,7 @@ impl Point {
         self.timeline.completed.load(Ordering::Acquire) >= self.seq
     }
 
+    #[inline]
     pub fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.timeline, timeline)
     }
@@ -371,10 +372,8 @@ impl Due {
             self.0.push(first.remove());
         }
     }
-}
 
-impl Drop for Due {
-    fn drop(&mut self) {
+    fn tell(&mut self) {
         // A work list, because a chain of queues that release each other can be of any length.
         while let Some(watcher) = self.0.pop() {
             match watcher {
@@ -389,6 +388,15 @@ impl Drop for Due {
                     None => timeline.nudge(),
                 },
             }
+        }
+    }
+}
+
+impl Drop for Due {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.0.is_empty() {
+            self.tell();
         }
     }
 }

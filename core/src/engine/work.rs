@@ -3,25 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, Geometry, Op, Owned, Place};
+use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, with_scratch};
 use smallvec::SmallVec;
 
 use super::hardware::Deferred;
-use crate::Kernel;
+use super::launch::{self, Argument, Launch};
 use crate::memory::access::{Access, Footprint, Mode};
 use crate::memory::allocation::Region;
 use crate::memory::pool::Lease;
 use crate::signal::SignalWords;
 
-/// Launches with no more arguments than this allocate nothing.
-const INLINE_ARGUMENTS: usize = 8;
-
-pub type Arguments = SmallVec<[Argument; INLINE_ARGUMENTS]>;
-type DriverArgs<'a> = SmallVec<[backends::Arg<'a>; INLINE_ARGUMENTS]>;
-
 /// One driver operation, checked, with everything that it uses kept alive. No region is empty.
 #[derive(Clone)]
-#[allow(clippy::large_enum_variant, reason = "a launch must not allocate")]
 pub enum Work {
     Launch(Launch),
     Copy {
@@ -50,37 +43,8 @@ pub enum Work {
     },
 }
 
-#[derive(Clone)]
-pub struct Launch {
-    pub kernel: Kernel,
-    pub geometry: Geometry,
-    pub arguments: Arguments,
-}
-
-#[derive(Clone)]
-pub enum Argument {
-    Value(SmallVec<[u8; 16]>),
-    Buffer(Region, Mode),
-    Null,
-    Local(usize),
-    /// Boxed, because it is rare and would make every argument larger.
-    Signals(Box<SignalWords>),
-}
-
-impl Argument {
-    #[inline]
-    fn lower(&self) -> backends::Arg<'_> {
-        match self {
-            Argument::Value(bytes) => backends::Arg::Value(bytes),
-            Argument::Buffer(region, _) => backends::Arg::Buffer(region.place(), region.len),
-            Argument::Null => backends::Arg::Null,
-            Argument::Local(bytes) => backends::Arg::Local(*bytes),
-            Argument::Signals(words) => backends::Arg::Signal(words.place(), words.bytes()),
-        }
-    }
-}
-
 impl Work {
+    #[inline]
     pub fn accesses<'a>(&'a self, visit: &mut impl FnMut(Access<'a>)) {
         match self {
             Work::Launch(launch) => {
@@ -115,30 +79,33 @@ impl Work {
     }
 
     /// A guess at its length, so that large operations get driver events more often.
+    #[inline]
     pub fn weight(&self) -> u64 {
-        let extra: usize = match self {
-            Work::Launch(launch) => launch.geometry.global.iter().product::<usize>() >> 18,
+        match self {
+            Work::Launch(launch) => launch::weight(&launch.geometry),
             Work::Copy { to: region, .. }
             | Work::Copy2d { to: region, .. }
             | Work::Fill { to: region, .. }
             | Work::WritePinned { to: region, .. }
-            | Work::ReadPinned { from: region, .. } => region.len >> 20,
-        };
-        1 + extra as u64
+            | Work::ReadPinned { from: region, .. } => 1 + (region.len >> 20) as u64,
+        }
     }
 
     /// Gives `submit` the backend's form of this work.
+    #[inline]
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
-        let mut args = DriverArgs::new();
-        self.arguments()
-            .iter()
-            .for_each(|arg| args.push(arg.lower()));
-        submit(&self.op(&args))
+        let arguments = self.arguments();
+        with_scratch(arguments.len(), Arg::Null, |args| {
+            for (arg, argument) in args.iter_mut().zip(arguments) {
+                *arg = argument.lower();
+            }
+            submit(&self.op(args))
+        })
     }
 
     /// Gives `record` the backend's form of all of `works`.
     pub fn lower_all<T>(works: &[Work], record: impl FnOnce(&[Op<'_>]) -> T) -> T {
-        let args: Vec<DriverArgs<'_>> = works
+        let args: Vec<Vec<Arg<'_>>> = works
             .iter()
             .map(|work| work.arguments().iter().map(Argument::lower).collect())
             .collect();
@@ -153,7 +120,8 @@ impl Work {
         }
     }
 
-    fn op<'a>(&'a self, args: &'a [backends::Arg<'a>]) -> Op<'a> {
+    #[inline]
+    fn op<'a>(&'a self, args: &'a [Arg<'a>]) -> Op<'a> {
         match self {
             Work::Launch(launch) => Op::Launch {
                 kernel: launch.kernel.driver(),

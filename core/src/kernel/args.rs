@@ -5,10 +5,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use polyqueue_backends::with_scratch;
 use polyqueue_frontend::{Number, Param, ParamKind, Type};
 use sealed::{Element, Given, Passed};
 
-use crate::engine::work::{Argument, Arguments};
+use crate::engine::launch::ArgumentRef;
 use crate::memory::access::Mode;
 use crate::{Buffer, Error, Kernel, Pod, Result, Signal, Signals, Word};
 
@@ -54,7 +55,7 @@ mod sealed {
 
     pub trait Args {
         fn count(&self) -> usize;
-        fn each(&self, visit: impl FnMut(Given<'_>) -> Result<()>) -> Result<()>;
+        fn each<'a>(&'a self, visit: impl FnMut(usize, Given<'a>) -> Result<()>) -> Result<()>;
     }
 
     pub struct Given<'a>(pub(super) Passed<'a>, pub(super) Element);
@@ -105,8 +106,8 @@ impl sealed::Args for &[&dyn Arg] {
         self.len()
     }
 
-    fn each(&self, visit: impl FnMut(Given<'_>) -> Result<()>) -> Result<()> {
-        self.iter().map(|arg| arg.given()).try_for_each(visit)
+    fn each<'a>(&'a self, mut visit: impl FnMut(usize, Given<'a>) -> Result<()>) -> Result<()> {
+        (self.iter().enumerate()).try_for_each(|(index, arg)| visit(index, arg.given()))
     }
 }
 
@@ -118,10 +119,11 @@ macro_rules! tuples {
                 <[&str]>::len(&[$(stringify!($name)),*])
             }
 
-            #[allow(non_snake_case, unused_mut, unused_variables)]
-            fn each(&self, mut visit: impl FnMut(Given<'_>) -> Result<()>) -> Result<()> {
-                let ($($name,)*) = self;
-                $(visit($name.given())?;)*
+            #[allow(non_snake_case, unused)]
+            #[inline(always)]
+            fn each<'a>(&'a self, mut visit: impl FnMut(usize, Given<'a>) -> Result<()>) -> Result<()> {
+                let (($($name,)*), mut index) = (self, 0);
+                $(visit(index, $name.given())?; index += 1;)*
                 Ok(())
             }
         }
@@ -186,8 +188,25 @@ impl Element {
     }
 }
 
-/// Checks `args` against the kernel, and puts them in `checked`, which holds what they name.
-pub(crate) fn check(kernel: &Kernel, args: &impl Args, checked: &mut Arguments) -> Result<()> {
+/// Checks `args` against the kernel, and lends them to `launch` with whether one is a signal.
+#[inline]
+pub(crate) fn with_checked<T>(
+    kernel: &Kernel,
+    args: &impl Args,
+    launch: impl FnOnce(&[ArgumentRef<'_>], bool) -> T,
+) -> Result<T> {
+    with_scratch(args.count(), ArgumentRef::Null, |checked| {
+        let takes_signal = check(kernel, args, checked)?;
+        Ok(launch(checked, takes_signal))
+    })
+}
+
+#[inline]
+fn check<'a>(
+    kernel: &Kernel,
+    args: &'a impl Args,
+    checked: &mut [ArgumentRef<'a>],
+) -> Result<bool> {
     let params: Option<&[Param]> = kernel.signature().map(|s| s.params.as_slice());
     if let Some(params) = params.filter(|params| params.len() != args.count()) {
         let (wanted, given) = (params.len(), args.count());
@@ -195,33 +214,36 @@ pub(crate) fn check(kernel: &Kernel, args: &impl Args, checked: &mut Arguments) 
             "it takes {wanted} arguments, but got {given}"
         )));
     }
-    let mut local: usize = kernel.driver().local_memory;
-    args.each(|given| {
-        let index = checked.len();
-        let param: Option<&Param> = params.map(|params| &params[index]);
-        if let Passed::Local(bytes) = given.0 {
-            local = local.saturating_add(bytes);
-        }
-        checked.push(
-            check_one(kernel, &given, param).map_err(|error| match param {
-                Some(param) => error.at(format_args!("argument {index} ({})", param.name)),
-                None => error.at(format_args!("argument {index}")),
-            })?,
-        );
-        Ok(())
-    })?;
+    let (mut local, mut takes_signal): (usize, bool) = (kernel.driver().local_memory, false);
+    args.each(
+        #[inline(always)]
+        |index, given| {
+            let param: Option<&Param> = params.map(|params| &params[index]);
+            if let Passed::Local(bytes) = given.0 {
+                local = local.saturating_add(bytes);
+            }
+            takes_signal |= matches!(given.0, Passed::Signals(_));
+            let argument = check_one(kernel, given, param);
+            checked[index] = argument.map_err(|error| at_argument(error, index, param))?;
+            Ok(())
+        },
+    )?;
     let limit: usize = kernel.context().properties().local_memory;
     if local > limit {
         let message = format!("it needs {local} bytes of local memory, but the device has {limit}");
         return Err(Error::invalid(message));
     }
-    Ok(())
+    Ok(takes_signal)
 }
 
 // Inlined, the match and the type's properties fold away for each argument.
 #[inline(always)]
-fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Result<Argument> {
-    let Given(passed, element) = given;
+fn check_one<'a>(
+    kernel: &Kernel,
+    given: Given<'a>,
+    param: Option<&Param>,
+) -> Result<ArgumentRef<'a>> {
+    let Given(passed, element) = &given;
     if let Some(Param { kind, ty, .. }) = param {
         let fits = match (passed, kind) {
             (Passed::Value(_), ParamKind::Value) => element.fits_value(ty),
@@ -237,10 +259,10 @@ fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Resul
     let foreign = || Error::invalid("it belongs to another `Device` than the kernel");
     let context = kernel.context();
     Ok(match *passed {
-        Passed::Value(bytes) => Argument::Value(bytes.into()),
-        Passed::Local(bytes) => Argument::Local(bytes.max(1)),
+        Passed::Value(bytes) => ArgumentRef::Value(bytes),
+        Passed::Local(bytes) => ArgumentRef::Local(bytes.max(1)),
         Passed::Buffer(region) if !Arc::ptr_eq(region.context(), context) => return Err(foreign()),
-        Passed::Buffer(region) if region.len == 0 => Argument::Null,
+        Passed::Buffer(region) if region.len == 0 => ArgumentRef::Null,
         Passed::Buffer(region) => match param {
             Some(Param { ty, .. }) if region.offset & (ty.align.max(1) - 1) != 0 => {
                 return Err(misaligned(region.offset, ty));
@@ -248,16 +270,24 @@ fn check_one(kernel: &Kernel, given: &Given<'_>, param: Option<&Param>) -> Resul
             Some(Param {
                 kind: ParamKind::Buffer { writes: false },
                 ..
-            }) => Argument::Buffer(region.clone(), Mode::Read),
-            _ => Argument::Buffer(region.clone(), Mode::Update),
+            }) => ArgumentRef::Buffer(region, Mode::Read),
+            _ => ArgumentRef::Buffer(region, Mode::Update),
         },
         Passed::Signals(words) if !Arc::ptr_eq(words.context(), context) => return Err(foreign()),
         Passed::Signals(_) if !context.properties().kernel_signals => {
             let message = "it has no coherent memory, so its kernels cannot see signals";
             return Err(Error::unsupported(message).at(context.hardware));
         }
-        Passed::Signals(words) => Argument::Signals(Box::new(words.clone())),
+        Passed::Signals(words) => ArgumentRef::Signals(words),
     })
+}
+
+#[cold]
+fn at_argument(error: Error, index: usize, param: Option<&Param>) -> Error {
+    match param {
+        Some(param) => error.at(format_args!("argument {index} ({})", param.name)),
+        None => error.at(format_args!("argument {index}")),
+    }
 }
 
 #[cold]
@@ -268,7 +298,7 @@ fn misaligned(offset: usize, Type { name, align, .. }: &Type) -> Error {
 }
 
 #[cold]
-fn mismatch(Given(passed, element): &Given<'_>, kind: ParamKind, ty: &Type) -> Error {
+fn mismatch(Given(passed, element): Given<'_>, kind: ParamKind, ty: &Type) -> Error {
     let (name, size) = (element.name, element.size);
     let given = match passed {
         Passed::Value(_) => format!("{name} ({size} bytes)"),

@@ -18,20 +18,24 @@ pub struct Grid {
 
 impl Grid {
     /// `x` work-items in one dimension.
+    #[inline]
     pub fn linear(x: usize) -> Grid {
         Self::new(1, [x, 1, 1])
     }
 
     /// `x` by `y` work-items.
+    #[inline]
     pub fn plane(x: usize, y: usize) -> Grid {
         Self::new(2, [x, y, 1])
     }
 
     /// `x` by `y` by `z` work-items.
+    #[inline]
     pub fn volume(x: usize, y: usize, z: usize) -> Grid {
         Self::new(3, [x, y, z])
     }
 
+    #[inline]
     fn new(dimensions: u32, global: [usize; 3]) -> Grid {
         let group = None;
         Self {
@@ -52,6 +56,7 @@ impl Grid {
     }
 
     /// The geometry for `kernel`, or `None` if there are no work-items.
+    #[inline]
     pub(crate) fn fit(&self, kernel: &Kernel) -> Result<Option<Geometry>> {
         let Grid {
             dimensions, global, ..
@@ -86,6 +91,7 @@ impl Grid {
     }
 }
 
+#[inline]
 fn volume(size: [usize; 3]) -> Option<usize> {
     let volume = size[0].checked_mul(size[1])?.checked_mul(size[2]);
     volume.filter(|volume| isize::try_from(*volume).is_ok())
@@ -97,9 +103,13 @@ struct Limits {
 }
 
 impl Limits {
+    #[inline(always)]
     fn check(&self, global: [usize; 3], group: [usize; 3]) -> Result<[usize; 3]> {
         let Limits { size, extent } = *self;
-        if (0..3).any(|axis| !global[axis].is_multiple_of(group[axis])) {
+        // A division is slow, and on most axes the two are equal.
+        let divides =
+            |axis: usize| global[axis] == group[axis] || global[axis].is_multiple_of(group[axis]);
+        if !(0..3).all(divides) {
             let message = format!("the group {group:?} does not divide the grid {global:?}");
             return Err(Error::invalid(message));
         }

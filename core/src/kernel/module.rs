@@ -120,19 +120,23 @@ impl Kernel {
     }
 
     /// The most work-items in one of its groups.
+    #[inline]
     pub fn max_group_size(&self) -> usize {
         let device: usize = self.0.context.properties().max_group_size;
         self.0.driver.max_group_size.min(device)
     }
 
+    #[inline]
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.0.context
     }
 
+    #[inline]
     pub(crate) fn signature(&self) -> Option<&Signature> {
         self.0.signature.as_ref()
     }
 
+    #[inline]
     pub(crate) fn driver(&self) -> &backends::Kernel {
         &self.0.driver
     }

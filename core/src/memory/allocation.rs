@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use polyqueue_backends::{Device as _, Memory, Place};
@@ -23,6 +23,20 @@ pub struct Allocation {
     /// The ranges that skipped commands would have written.
     failed: Mutex<RangeMap<usize, Cause>>,
     has_failed: AtomicBool,
+    /// The stretch of commands that asked `is_new_to` last.
+    stretch: AtomicU64,
+}
+
+impl Allocation {
+    /// Whether `stretch` asks for the first time. It may also say so again, after another has asked.
+    #[inline]
+    pub fn is_new_to(&self, stretch: u64) -> bool {
+        let is_new = self.stretch.load(Ordering::Relaxed) != stretch;
+        if is_new {
+            self.stretch.store(stretch, Ordering::Relaxed);
+        }
+        is_new
+    }
 }
 
 #[derive(Clone)]
@@ -84,6 +98,7 @@ impl Region {
             memory,
             failed: Mutex::default(),
             has_failed: AtomicBool::new(false),
+            stretch: AtomicU64::new(u64::MAX),
         });
         Self {
             allocation,
@@ -106,14 +121,17 @@ impl Region {
         Self::of(&self.allocation, start..start + len)
     }
 
+    #[inline]
     pub fn range(&self) -> Range<usize> {
         self.offset..self.offset + self.len
     }
 
+    #[inline]
     pub fn is_token(&self) -> bool {
         self.allocation.memory.is_none()
     }
 
+    #[inline]
     pub fn context(&self) -> &Arc<Context> {
         &self.allocation.context
     }
@@ -124,6 +142,7 @@ impl Region {
     }
 
     /// Where it starts, for a region that is neither empty nor a token.
+    #[inline]
     pub fn place(&self) -> Place<'_> {
         Place {
             memory: self.allocation.memory.as_ref().expect("not empty"),

@@ -9,7 +9,7 @@ use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 
 use super::access::Access;
-use super::allocation::Allocation;
+use super::allocation::{Allocation, Region};
 use crate::engine::command::{Dependencies, Operation};
 use crate::engine::dependency::{Dependency, Reason};
 use crate::engine::timeline::{Point, Timeline};
@@ -20,8 +20,9 @@ const USES_AFTER_CROSSING: u8 = 16;
 const MOST_TRACED_READERS: usize = 64;
 
 pub struct Ledger {
-    /// Covers the allocation without gaps, by start.
-    segments: BTreeMap<usize, Segment>,
+    /// These two cover the allocation without gaps. Most allocations have one segment only.
+    first: Segment,
+    later_by_start: BTreeMap<usize, Segment>,
     crossing: u8,
     tripwires: Vec<(Range<usize>, Weak<Tripwire>)>,
 }
@@ -30,7 +31,7 @@ pub struct Ledger {
 struct Segment {
     end: usize,
     writer: Option<Point>,
-    /// Since the last write, one per queue.
+    /// One per queue, since the last write or since that writer's own read.
     readers: SmallVec<[Point; 1]>,
 }
 
@@ -55,15 +56,12 @@ pub fn register<'a>(
     seq: u64,
     found: &mut Dependencies,
 ) -> bool {
-    let mut accesses: SmallVec<[Access<'a>; 8]> = SmallVec::new();
-    if let Some(turn) = turn {
-        accesses.push(turn);
-    }
+    let mut accesses: SmallVec<[Access<'a>; 16]> = SmallVec::new();
+    accesses.extend(turn);
     operation.accesses(&mut |access| accesses.push(access));
     // Ledgers are locked in order of address, and all stay locked, so dependencies form no cycle.
     accesses.sort_unstable_by_key(|(region, _)| Arc::as_ptr(&region.allocation));
-    let mut locked: SmallVec<[MutexGuard<'a, Ledger>; 8]> = SmallVec::new();
-    let exact: bool = timeline.context.properties().disjoint_access;
+    let mut locked: SmallVec<[MutexGuard<'a, Ledger>; 16]> = SmallVec::new();
     let mut crossed = false;
     let mut previous: *const Allocation = std::ptr::null();
     for &(region, mode) in &accesses {
@@ -75,11 +73,6 @@ pub fn register<'a>(
         if !ledger.tripwires.is_empty() {
             ledger.check_tripwires(region.range(), timeline.id);
         }
-        let range = if exact {
-            region.range()
-        } else {
-            0..allocation.len
-        };
         let writes = mode.writes();
         let conflict = &mut |point: &Point, reason: Reason| {
             let reason = if region.is_token() {
@@ -90,7 +83,7 @@ pub fn register<'a>(
             Dependency::add(found, point, reason)
         };
         ledger.enter(
-            range,
+            tracked_range(region, timeline),
             &User {
                 timeline,
                 seq,
@@ -103,6 +96,38 @@ pub fn register<'a>(
     crossed
 }
 
+/// As `register`, if the queue only does again what it did last, and so has nothing to wait for.
+/// Otherwise it changes nothing, and returns false.
+pub fn register_repeat<'a>(
+    mut accesses: impl Iterator<Item = Access<'a>>,
+    timeline: &Arc<Timeline>,
+    seq: u64,
+) -> bool {
+    let Some((region, mode)) = accesses.next() else {
+        return true;
+    };
+    // It never waits for a lock, so any order will do. All are held before the first change.
+    let Some(mut ledger) = region.allocation.ledger.try_lock() else {
+        return false;
+    };
+    let is_quiet = ledger.crossing == 0 && ledger.tripwires.is_empty();
+    let segment = ledger.segment_of(tracked_range(region, timeline));
+    let last = segment.and_then(|segment| segment.own_use(timeline, mode.writes()));
+    match last {
+        Some(last) if is_quiet && register_repeat(accesses, timeline, seq) => last.seq = seq,
+        _ => return false,
+    }
+    true
+}
+
+#[inline]
+fn tracked_range(region: &Region, timeline: &Timeline) -> Range<usize> {
+    match timeline.context.properties().disjoint_access {
+        true => region.range(),
+        false => 0..region.allocation.len,
+    }
+}
+
 impl Ledger {
     pub fn new(len: usize) -> Self {
         let unused = Segment {
@@ -111,7 +136,8 @@ impl Ledger {
             readers: SmallVec::new(),
         };
         Self {
-            segments: BTreeMap::from([(0, unused)]),
+            first: unused,
+            later_by_start: BTreeMap::new(),
             crossing: 0,
             tripwires: Vec::new(),
         }
@@ -137,15 +163,33 @@ impl Ledger {
         });
     }
 
+    #[inline]
+    fn segment_at(&mut self, start: usize) -> Option<&mut Segment> {
+        match start {
+            0 => Some(&mut self.first),
+            _ => self.later_by_start.get_mut(&start),
+        }
+    }
+
+    #[inline]
+    fn segment_of(&mut self, range: Range<usize>) -> Option<&mut Segment> {
+        (self.segment_at(range.start)).filter(|segment| segment.end == range.end)
+    }
+
     fn enter(
         &mut self,
         range: Range<usize>,
         user: &User<'_>,
         conflict: &mut impl FnMut(&Point, Reason),
     ) {
-        let same = |segment: &&mut Segment| segment.end == range.end;
-        let crossed = match self.segments.get_mut(&range.start).filter(same) {
-            Some(segment) => !segment.repeat(user) && segment.enter(user, conflict),
+        let crossed = match self.segment_of(range.clone()) {
+            Some(segment) => match segment.own_use(user.timeline, user.writes) {
+                Some(last) => {
+                    last.seq = user.seq;
+                    false
+                }
+                None => segment.enter(user, conflict),
+            },
             None => self.enter_several(range, user, conflict),
         };
         self.crossing = match crossed {
@@ -163,19 +207,21 @@ impl Ledger {
     ) -> bool {
         self.split_at(range.start);
         self.split_at(range.end);
-        let (mut crossed, mut start, mut previous) = (false, range.start, range.start);
+        let first: &mut Segment = self.segment_at(range.start).expect("just split");
+        let mut crossed = first.enter(user, conflict);
+        let (mut previous, mut start) = (range.start, first.end);
         while start < range.end
-            && let Some(mut segment) = self.segments.remove(&start)
+            && let Some(mut segment) = self.later_by_start.remove(&start)
         {
             crossed |= segment.enter(user, conflict);
             let end = segment.end;
             // Neighbours that have become alike merge, so many small uses do not slow a large one.
-            match self.segments.get_mut(&previous) {
+            match self.segment_at(previous) {
                 Some(left) if left.writer == segment.writer && left.readers == segment.readers => {
                     left.end = end;
                 }
                 _ => {
-                    self.segments.insert(start, segment);
+                    self.later_by_start.insert(start, segment);
                     previous = start;
                 }
             }
@@ -185,28 +231,28 @@ impl Ledger {
     }
 
     fn split_at(&mut self, at: usize) {
-        let before = self.segments.range_mut(..at).next_back();
-        if let Some((_, left)) = before.filter(|(_, left)| left.end > at) {
+        let before = self.later_by_start.range_mut(..at).next_back();
+        let left: &mut Segment = before.map_or(&mut self.first, |(_, left)| left);
+        if at > 0 && left.end > at {
             let right = left.clone();
             left.end = at;
-            self.segments.insert(at, right);
+            self.later_by_start.insert(at, right);
         }
     }
 }
 
 impl Segment {
-    /// The usual case, in which a queue does again what it did last. Returns whether it was that.
-    fn repeat(&mut self, user: &User<'_>) -> bool {
-        let last: &mut Point = match (user.writes, &mut self.writer, &mut *self.readers) {
+    /// The queue's last use of this kind, if another one would only have to move it on.
+    #[inline]
+    fn own_use(&mut self, timeline: &Arc<Timeline>, writes: bool) -> Option<&mut Point> {
+        let last: &mut Point = match (writes, &mut self.writer, &mut *self.readers) {
             (true, Some(writer), []) => writer,
+            // The queue's own read stays on the list, so that the next one is a repeat too.
+            (true, Some(writer), [reader]) if reader.is_on(timeline) => writer,
             (false, _, [reader]) => reader,
-            _ => return false,
+            _ => return None,
         };
-        let is_own = last.is_on(user.timeline);
-        if is_own {
-            last.seq = user.seq;
-        }
-        is_own
+        last.is_on(timeline).then_some(last)
     }
 
     /// Returns whether the use conflicts with an unfinished one of another queue.

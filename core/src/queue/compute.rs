@@ -2,10 +2,11 @@
 
 use std::panic::Location;
 
-use super::Queue;
+use super::{Queue, Target};
 use crate::engine::command::Operation;
 use crate::engine::host_step::{Code, HostStep};
-use crate::engine::work::{Arguments, Launch, Work};
+use crate::engine::launch::{ArgumentRef, LaunchRef};
+use crate::engine::work::Work;
 use crate::kernel::args;
 use crate::memory::access::Mode;
 use crate::memory::allocation::Region;
@@ -26,20 +27,39 @@ impl Queue {
     /// of [every enqueue](Queue#errors).
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
         self.check_owns(kernel.context(), "the kernel")?;
-        let locate = |error: Error| {
-            let (queue, kernel) = (self.label(), kernel.name());
-            error.at(format_args!("queue {queue:?}: kernel {kernel}"))
-        };
-        let mut arguments = Arguments::new();
-        args::check(kernel, &args, &mut arguments).map_err(locate)?;
-        let Some(geometry) = grid.fit(kernel).map_err(locate)? else {
+        args::with_checked(kernel, &args, |arguments, takes_signal| {
+            self.launch_checked(kernel, &grid, arguments, takes_signal)
+        })
+        .map_err(|error| self.at_kernel(error, kernel))?
+    }
+
+    fn launch_checked(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid,
+        arguments: &[ArgumentRef<'_>],
+        takes_signal: bool,
+    ) -> Result<()> {
+        let geometry = grid.fit(kernel).map_err(|e| self.at_kernel(e, kernel))?;
+        let Some(geometry) = &geometry else {
             return self.submit_nothing();
         };
-        self.submit(Operation::Work(Work::Launch(Launch {
-            kernel: kernel.clone(),
+        let launch = LaunchRef {
+            kernel,
             geometry,
             arguments,
-        })))
+            takes_signal,
+        };
+        match &self.target {
+            Target::Live(queue) if !queue.range.is_open() => queue.launch(&launch),
+            _ => self.submit(Operation::Work(Work::Launch(launch.to_launch(Vec::new())))),
+        }
+    }
+
+    #[cold]
+    fn at_kernel(&self, error: Error, kernel: &Kernel) -> Error {
+        let (queue, kernel) = (self.label(), kernel.name());
+        error.at(format_args!("queue {queue:?}: kernel {kernel}"))
     }
 
     /// Runs a graph, as one command.

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::engine::command::Operation;
 use crate::engine::context::Context;
 use crate::engine::enqueue::Ties;
+use crate::engine::launch::LaunchRef;
 use crate::engine::timeline::{Goal, Timeline};
 use crate::engine::wait::{self, Patience};
 use crate::memory::access::Mode;
@@ -41,14 +42,27 @@ impl LiveQueue {
 
     /// Enqueues. The caller passes the result to `force`.
     pub fn submit_unforced(&self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
-        let ties = Ties {
+        (self.range).enqueue(&self.timeline, operation, self.with_own(ties))
+    }
+
+    /// As `submit`, while no range is open.
+    #[inline]
+    pub fn launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
+        let goal = (self.timeline).enqueue_launch(launch, self.with_own(Ties::default()))?;
+        self.force(goal.as_ref())
+    }
+
+    /// Adds the ties that every command of this queue has.
+    #[inline]
+    fn with_own<'a>(&'a self, ties: Ties<'a>) -> Ties<'a> {
+        Ties {
             observed: ties.observed || self.timeline.context.settings.force_blocking,
             turn: self.turn.as_ref().map(|(token, mode)| (token, *mode)),
             after: ties.after,
-        };
-        self.range.enqueue(&self.timeline, operation, ties)
+        }
     }
 
+    #[inline]
     pub fn force(&self, goal: Option<&Goal>) -> Result<()> {
         // The command may wait for one of our own threads, or for a replay's `before_pass`.
         let is_awaited = || workers::on_worker() || wait::in_host_function();

@@ -91,6 +91,7 @@ impl Queue {
         }
     }
 
+    #[inline]
     fn context(&self) -> &Arc<Context> {
         self.device.context()
     }
@@ -118,10 +119,12 @@ impl Queue {
         }
     }
 
+    #[inline]
     fn owns(&self, context: &Arc<Context>) -> bool {
         Arc::ptr_eq(self.context(), context)
     }
 
+    #[inline]
     fn check_owns(&self, context: &Arc<Context>, what: &str) -> Result<()> {
         if self.owns(context) {
             return Ok(());

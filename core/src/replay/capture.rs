@@ -71,13 +71,18 @@ impl OpenRange {
         result
     }
 
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::SeqCst)
+    }
+
     pub fn enqueue(
         &self,
         timeline: &Arc<Timeline>,
         operation: Operation,
         ties: Ties<'_>,
     ) -> Result<Option<Goal>> {
-        if !self.is_open.load(Ordering::SeqCst) {
+        if !self.is_open() {
             return timeline.enqueue(operation, ties);
         }
         // Room first: a host function that enqueues must not find this lock held by a waiter.

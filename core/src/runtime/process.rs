@@ -28,6 +28,7 @@ thread_local! {
     static MAIN_THREAD_EXIT: MainThreadExit = const { MainThreadExit };
 }
 
+#[inline]
 pub fn is_running() -> bool {
     STATE.load(SeqCst) == RUNNING
 }
@@ -38,20 +39,26 @@ pub fn is_forked() -> bool {
 }
 
 /// Refuses to go on after a fork, or once exit has begun.
+#[inline]
 pub fn check() -> Result<()> {
-    match STATE.load(SeqCst) {
-        RUNNING => Ok(()),
-        FORKED => Err(Error::unsupported(
+    if is_running() { Ok(()) } else { Err(refusal()) }
+}
+
+#[cold]
+fn refusal() -> Error {
+    Error::unsupported(match is_forked() {
+        true => {
             "polyqueue cannot be used after fork, because drivers do not survive it; \
-             exec a new program, or fork before the first use",
-        )),
-        _ => Err(Error::unsupported("the process is exiting")),
-    }
+             exec a new program, or fork before the first use"
+        }
+        false => "the process is exiting",
+    })
 }
 
 /// Proof that drivers may be called. Exit waits for it to be dropped.
 pub struct DriverAccess(&'static Callers);
 
+#[inline]
 pub fn enter() -> Result<DriverAccess> {
     let access = DriverAccess(&CALLERS[SHARD.with(|shard| *shard)]);
     access.0.0.fetch_add(1, SeqCst);
@@ -68,6 +75,7 @@ impl Drop for DriverAccess {
 }
 
 /// Makes a backend call, if the process still allows one.
+#[inline]
 pub fn call<T>(call: impl FnOnce() -> backends::Result<T>) -> Result<T> {
     let _access = enter()?;
     call().map_err(Error::from_backend)

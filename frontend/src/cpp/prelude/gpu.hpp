@@ -2,7 +2,8 @@
 
 // `GpuGeometry`.
 struct pq_ids {
-  pq_ulong global[3], groups[3], first_group[3], dimensions;
+  struct { pq_ulong first_group, global, groups; } x, y, z;
+  pq_ulong dimensions;
 };
 
 extern __shared__ __attribute__((aligned(128))) char pq_shared[];
@@ -20,8 +21,7 @@ PQ_INLINE pq_ulong pq_get_local_size(const pq_ids&, pq_uint axis) {
 }
 
 PQ_INLINE pq_ulong pq_get_group_id(const pq_ids& pq, pq_uint axis) {
-  const pq_ulong* first = pq.first_group;
-  return pq_on_axis(axis, first[0] + blockIdx.x, first[1] + blockIdx.y, first[2] + blockIdx.z, 0);
+  return pq_on_axis(axis, pq.x.first_group + blockIdx.x, pq.y.first_group + blockIdx.y, pq.z.first_group + blockIdx.z, 0);
 }
 
 PQ_INLINE pq_ulong pq_get_global_id(const pq_ids& pq, pq_uint axis) {
@@ -29,17 +29,17 @@ PQ_INLINE pq_ulong pq_get_global_id(const pq_ids& pq, pq_uint axis) {
 }
 
 PQ_INLINE pq_ulong pq_get_global_size(const pq_ids& pq, pq_uint axis) {
-  return pq_on_axis(axis, pq.global[0], pq.global[1], pq.global[2], 1);
+  return pq_on_axis(axis, pq.x.global, pq.y.global, pq.z.global, 1);
 }
 
 PQ_INLINE pq_ulong pq_get_num_groups(const pq_ids& pq, pq_uint axis) {
-  return pq_on_axis(axis, pq.groups[0], pq.groups[1], pq.groups[2], 1);
+  return pq_on_axis(axis, pq.x.groups, pq.y.groups, pq.z.groups, 1);
 }
 
 template <bool TestsRows> PQ_INLINE bool pq_is_padding(const pq_ids& pq) {
-  if (pq_get_global_id(pq, 0) >= pq.global[0]) return true;
+  if (pq_get_global_id(pq, 0) >= pq.x.global) return true;
   if (!TestsRows || pq.dimensions == 1) return false;
-  return pq_get_global_id(pq, 1) >= pq.global[1] || pq_get_global_id(pq, 2) >= pq.global[2];
+  return pq_get_global_id(pq, 1) >= pq.y.global || pq_get_global_id(pq, 2) >= pq.z.global;
 }
 
 template <int Local, class T> PQ_FN T pq_atomic_add(T* at, T x) {
