@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 const ROWS: &str =
-    "launch round-trip hop host-fn graph alloc upload download pinned triad pipeline";
+    "launch two-queues round-trip hop host-fn graph alloc upload download pinned triad pipeline";
 
 /// The report's rows, or `None` if the machine cannot run kernels on this backend.
 fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {

@@ -16,6 +16,8 @@ const FLOATS_PER_MIB: usize = 1 << 18;
 pub enum Workload {
     /// 1,000 small kernels with three buffers, then a wait
     Launch,
+    /// The same on two queues in turn, each with its own buffers
+    TwoQueues,
     /// Launch and wait
     RoundTrip,
     /// Dependent launches on alternating queues
@@ -71,7 +73,7 @@ impl Workload {
     pub fn amount(self, source: &[f32]) -> Amount {
         let bytes = size_of_val(source);
         match self {
-            Self::Launch | Self::Graph => Amount::Operations(LAUNCHES),
+            Self::Launch | Self::TwoQueues | Self::Graph => Amount::Operations(LAUNCHES),
             Self::RoundTrip | Self::Hop | Self::HostFn | Self::Alloc => Amount::Operations(STEPS),
             Self::Upload | Self::Download => Amount::Bytes(bytes),
             Self::Pinned | Self::Pipeline => Amount::Bytes(2 * bytes),
@@ -93,6 +95,7 @@ impl Workload {
         let first = On::default();
         match self {
             Self::Launch => ticking(side, LAUNCHES, move |tick| launches(side, tick)),
+            Self::TwoQueues => two_queues(side),
             Self::RoundTrip => ticking(side, STEPS, move |tick| {
                 (0..STEPS).try_for_each(|_| side.launch(first, tick).and_then(|()| side.finish(0)))
             }),
@@ -140,28 +143,59 @@ fn compare_buffer<S: Side>(side: &S, buffer: &S::Buffer, source: &[f32], by: f32
     compare(&found, source, by)
 }
 
+/// The buffers of the counting kernel.
+struct Counter<B>([B; 3]);
+
+impl<B> Counter<B> {
+    const ONES: [f32; GROUP] = [1.0; GROUP];
+
+    fn new(side: &impl Side<Buffer = B>) -> Result<Self> {
+        let ones = buffer_of(side, &Self::ONES)?;
+        Ok(Self([blank(side, GROUP)?, ones, blank(side, GROUP)?]))
+    }
+
+    fn tick(&self) -> Launch<'_, B> {
+        Launch {
+            kernel: Kernel::Tick,
+            items: GROUP,
+            buffers: self.0.each_ref(),
+        }
+    }
+
+    fn expect(&self, side: &impl Side<Buffer = B>, ticks: usize) -> Result<()> {
+        compare_buffer(side, &self.0[0], &Self::ONES, ticks as f32)
+    }
+}
+
 /// A workload whose `run` launches the counting kernel `launches` times.
 fn ticking<'a, S: Side>(
     side: &'a S,
     launches: usize,
     mut run: impl FnMut(&Launch<'_, S::Buffer>) -> Result<()> + 'a,
 ) -> Result<Trial<'a>> {
-    let ones = [1.0; GROUP];
-    let buffers = [
-        blank(side, GROUP)?,
-        buffer_of(side, &ones)?,
-        blank(side, GROUP)?,
-    ];
+    let counter = Counter::new(side)?;
+    Ok(Box::new(move |step| match step {
+        Step::Run => run(&counter.tick()).and_then(|()| side.finish(0)),
+        Step::Check(runs) => counter.expect(side, runs * launches),
+    }))
+}
+
+fn two_queues<S: Side>(side: &S) -> Result<Trial<'_>> {
+    let counters = [Counter::new(side)?, Counter::new(side)?];
     Ok(Box::new(move |step| match step {
         Step::Run => {
-            run(&Launch {
-                kernel: Kernel::Tick,
-                items: GROUP,
-                buffers: buffers.each_ref(),
-            })?;
-            side.finish(0)
+            for queue in (0..LAUNCHES).map(|launch| launch % 2) {
+                let on = On {
+                    queue,
+                    ..On::default()
+                };
+                side.launch(on, &counters[queue].tick())?;
+            }
+            side.finish(0).and_then(|()| side.finish(1))
         }
-        Step::Check(runs) => compare_buffer(side, &buffers[0], &ones, (runs * launches) as f32),
+        Step::Check(runs) => {
+            (counters.iter()).try_for_each(|c| c.expect(side, runs * LAUNCHES / 2))
+        }
     }))
 }
 

@@ -1,0 +1,111 @@
+//! The workloads of `polyqueue bench` on cudarc and CubeCL, or on opencl3 and ocl, as the chosen
+//! device's backend has it. Each peer opens the first device that it finds under that name.
+
+#[path = "../../src/bench"]
+#[allow(dead_code, reason = "the peers take part in only some workloads")]
+mod bench {
+    pub mod measure;
+    pub mod ours;
+    pub mod side;
+    pub mod workloads;
+}
+mod with_cubecl;
+mod with_cudarc;
+mod with_ocl;
+mod with_opencl3;
+
+use std::time::Duration;
+
+use clap::Parser;
+use polyqueue::{Backend, Device};
+
+use bench::measure::interleave;
+use bench::ours::Ours;
+use bench::side::{Result, Side};
+use bench::workloads::{self, Trial, Workload};
+use with_cudarc::Ordering;
+
+/// The workloads that every peer can run.
+const SHARED: [Workload; 9] = [
+    Workload::Launch,
+    Workload::TwoQueues,
+    Workload::RoundTrip,
+    Workload::Hop,
+    Workload::Alloc,
+    Workload::Upload,
+    Workload::Download,
+    Workload::Triad,
+    Workload::Pipeline,
+];
+
+#[derive(Parser)]
+struct Arguments {
+    /// Measure only these rows
+    #[arg(value_name = "ROW")]
+    rows: Vec<Workload>,
+    /// The size of the large arrays
+    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    size: usize,
+    /// How long to repeat each row, which runs at least five times
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 700)]
+    time: u64,
+}
+
+/// A side with its buffer type hidden, so that different ones fit in a list.
+trait Contender {
+    fn prepare<'a>(&'a self, workload: Workload, source: &'a [f32]) -> Result<Trial<'a>>;
+}
+
+impl<S: Side> Contender for S {
+    fn prepare<'a>(&'a self, workload: Workload, source: &'a [f32]) -> Result<Trial<'a>> {
+        workload.prepare_basic(self, source)
+    }
+}
+
+fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>> {
+    let (name, index) = (device.info().name(), device.info().index());
+    let cudarc = |ordering| with_cudarc::Cudarc::new(index, ordering).map(Box::new);
+    let ours = Box::new(Ours::new(device)?);
+    Ok(match device.info().backend() {
+        Backend::Cuda => vec![
+            ("polyqueue", ours),
+            ("cudarc", cudarc(Ordering::ByHand)?),
+            ("cudarc, tracked", cudarc(Ordering::Tracked)?),
+            ("CubeCL", Box::new(with_cubecl::CubeCl::new(index))),
+        ],
+        Backend::OpenCl => vec![
+            ("polyqueue", ours),
+            ("opencl3", Box::new(with_opencl3::OpenCl3::new(name)?)),
+            ("ocl", Box::new(with_ocl::Ocl::new(name)?)),
+        ],
+        other => return Err(format!("no peer runs on the {other} backend").into()),
+    })
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let device = Device::open_default()?;
+    let (contenders, source) = (contenders(&device)?, workloads::source(arguments.size));
+    println!("{}, arrays of {} MiB", device.info(), arguments.size);
+    print!("{:<17}", "row");
+    contenders.iter().for_each(|(name, _)| print!("{name:>17}"));
+    println!("{:>17}", "speed-up on best");
+
+    let rows: &[Workload] = match arguments.rows.as_slice() {
+        [] => &SHARED,
+        chosen => chosen,
+    };
+    for &workload in rows {
+        let amount = workload.amount(&source);
+        let mut trials: Vec<(&str, Trial<'_>)> = Vec::new();
+        for (name, side) in &contenders {
+            trials.push((name, side.prepare(workload, &source)?));
+        }
+        let timings = interleave(&mut trials, amount, Duration::from_millis(arguments.time))?;
+        print!("{:<12}{:<5}", workload.name(), amount.unit());
+        timings.iter().for_each(|t| print!("{:>17.2}", t.median));
+        let best = (timings[1..].iter()).fold(f64::INFINITY, |best, t| best.min(t.seconds));
+        println!("{:>17.2}", best / timings[0].seconds);
+    }
+    Ok(())
+}
