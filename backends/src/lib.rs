@@ -30,6 +30,7 @@ pub mod library;
 mod memory;
 mod op;
 mod program;
+mod scratch;
 #[cfg(any(feature = "host", feature = "level-zero"))]
 mod stored;
 #[cfg(any(
@@ -55,7 +56,8 @@ pub use discovery::{Adapter, Discovery, discover};
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Api, DeviceKind, Properties};
 pub use memory::{HostMemory, Memory, Owned, Sharing};
-pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word, with_scratch};
+pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};
 pub use program::{HostArg, HostBatch, HostKernel, Kernel, Module, NativeFormat, Source};
+pub use scratch::Scratch;
 pub use traits::{AnyDevice, AnyEvent, AnyQueue, Device, Event, Queue};
 pub use workaround::{Workaround, Workarounds};

@@ -123,26 +123,6 @@ impl Geometry {
     }
 }
 
-/// Lends `code` a list of `len` copies of `blank`. One as long as a kernel's arguments is on the stack.
-#[inline(always)]
-pub fn with_scratch<T: Copy, R>(len: usize, blank: T, code: impl FnOnce(&mut [T]) -> R) -> R {
-    let (mut usual, mut long, mut unusual): ([T; 4], [T; 32], Vec<T>);
-    code(match len {
-        0..=4 => {
-            usual = [blank; _];
-            &mut usual[..len]
-        }
-        5..=32 => {
-            long = [blank; _];
-            &mut long[..len]
-        }
-        _ => {
-            unusual = vec![blank; len];
-            &mut unusual
-        }
-    })
-}
-
 /// A driver's own handles, null where it has none.
 #[derive(Clone, Copy, Debug)]
 pub struct NativeHandles {

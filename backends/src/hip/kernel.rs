@@ -10,7 +10,7 @@ use super::driver::Vendor;
 use super::module::Loaded;
 use super::stream::Stream;
 use super::sys::{Address, Handle};
-use crate::{Arg, Error, ErrorKind, Geometry, Result, with_scratch};
+use crate::{Arg, Error, ErrorKind, Geometry, Result, Scratch};
 
 /// A `hipFunction_t` or `CUfunction`.
 pub(super) struct HipKernel {
@@ -45,13 +45,11 @@ impl HipKernel {
     /// As for `Queue::submit`, and the stream's context is bound.
     #[inline(always)]
     pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
-        with_scratch(args.len(), 0, |words| {
-            with_scratch(args.len() + 1, null_mut(), |params| {
-                let shared_bytes = self.point_to(args, words, params);
-                // SAFETY: the caller's promise is the same, and `words` outlives the call.
-                unsafe { self.launch_in_boxes(stream, geometry, shared_bytes, params) }
-            })
-        })
+        let (mut words, mut params) = (Scratch::new(), Scratch::new());
+        let params = params.list(args.len() + 1, null_mut());
+        let shared_bytes = self.point_to(args, words.list(args.len(), 0), params);
+        // SAFETY: the caller's promise is the same, and `words` outlives the call.
+        unsafe { self.launch_in_boxes(stream, geometry, shared_bytes, params) }
     }
 
     /// Puts each parameter's address in `params`, with `words` to hold pointers and offsets.

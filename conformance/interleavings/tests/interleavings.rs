@@ -19,6 +19,10 @@ const SCENARIOS: &[(&str, Scenario)] = &[
         crossed_accesses_form_no_cycle,
     ),
     (
+        "a repeated launch races with a crossing one",
+        a_repeated_launch_races_with_a_crossing_one,
+    ),
+    (
         "threads add to shared buffers",
         threads_add_to_shared_buffers,
     ),
@@ -151,12 +155,24 @@ fn threads_add_to_shared_buffers(rig: &Rig) -> Result<()> {
 fn crossed_accesses_form_no_cycle(rig: &Rig) -> Result<()> {
     let [a, b] = rig.queues();
     let (x, y) = (a.upload(&[1u32])?, b.upload(&[1u32])?);
-    let threads = [(&a, &x, &y), (&b, &y, &x)].map(|(queue, to, from)| {
+    add_crosswise(rig, [&a, &b], [&x, &y])
+}
+
+fn a_repeated_launch_races_with_a_crossing_one(rig: &Rig) -> Result<()> {
+    let [a, b] = rig.queues();
+    let (x, y) = (a.zeros::<u32>(1)?, a.upload(&[1u32])?);
+    rig.add(&a, &x, &y)?;
+    add_crosswise(rig, [&a, &b], [&x, &y])
+}
+
+/// Adds each of two ones to the other, from two threads. Either may be first.
+fn add_crosswise(rig: &Rig, [a, b]: [&Queue; 2], [x, y]: [&Buffer<u32>; 2]) -> Result<()> {
+    let threads = [(a, x, y), (b, y, x)].map(|(queue, to, from)| {
         let (rig, queue, to, from) = (rig.clone(), queue.clone(), to.clone(), from.clone());
         spawn(move || rig.add(&queue, &to, &from))
     });
     threads.into_iter().try_for_each(|t| t.join().unwrap())?;
-    let seen = (value(&a, &x)?, value(&b, &y)?);
+    let seen = (value(a, x)?, value(b, y)?);
     assert!(seen == (2, 3) || seen == (3, 2), "{seen:?}");
     Ok(())
 }

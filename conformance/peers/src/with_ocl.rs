@@ -67,6 +67,16 @@ impl Ocl {
     }
 }
 
+/// ocl's builders share no trait, and panic if they are given `None` for an event.
+macro_rules! signalling {
+    ($command:expr, $event:expr) => {
+        match $event {
+            Some(event) => $command.enew(event),
+            None => $command,
+        }
+    };
+}
+
 impl Side for Ocl {
     type Buffer = Buffer<f32>;
 
@@ -77,7 +87,7 @@ impl Side for Ocl {
 
     fn write(&self, on: On, to: &Buffer<f32>, data: &[f32]) -> Result<()> {
         self.enqueue(on, |queue, wait, event| {
-            let command = to.write(data).queue(queue).ewait(wait).enew(event);
+            let command = signalling!(to.write(data).queue(queue).ewait(wait), event);
             // SAFETY: `data` outlives the copy.
             unsafe { command.block(false) }.enq()
         })
@@ -85,7 +95,7 @@ impl Side for Ocl {
 
     fn read(&self, on: On, from: &Buffer<f32>, data: &mut [f32]) -> Result<()> {
         self.enqueue(on, |queue, wait, event| {
-            from.read(data).queue(queue).ewait(wait).enew(event).enq()
+            signalling!(from.read(data).queue(queue).ewait(wait), event).enq()
         })
     }
 
@@ -95,7 +105,7 @@ impl Side for Ocl {
             for (index, buffer) in (0u32..).zip(launch.buffers) {
                 kernel.set_arg(index, buffer)?;
             }
-            let command = kernel.cmd().queue(queue).ewait(wait).enew(event);
+            let command = signalling!(kernel.cmd().queue(queue).ewait(wait), event);
             let command = command
                 .global_work_size(launch.items)
                 .local_work_size(GROUP);

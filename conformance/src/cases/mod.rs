@@ -42,6 +42,7 @@ mod queues;
 mod random;
 mod ranges;
 mod recovery;
+mod repeats;
 mod signals;
 mod staging;
 mod stock;

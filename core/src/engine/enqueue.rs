@@ -43,7 +43,7 @@ impl Timeline {
         let seq = locked.state.enqueued + 1;
         if !(ties.observed || ties.after.is_some() || launch.takes_signal)
             && locked.is_clear_for_launch()
-            && ledger::register_repeat(launch.accesses().chain(ties.turn), self, seq)
+            && ledger::register_repeat(&mut launch.accesses().chain(ties.turn), self, seq)
         {
             locked.state.enqueued = seq;
             return locked.launch_now(seq, launch).map(|()| None);

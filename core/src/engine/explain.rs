@@ -94,10 +94,14 @@ impl Link {
         let Some((wanted, stuck)) = locked.find(point.seq).zip(locked.stuck(point.seq)) else {
             return link;
         };
-        if wanted.seq != stuck.seq {
-            let is_held = wanted.seq > locked.state.flight.submitted;
+        if point.seq != stuck.seq {
+            let (seq, wanted) = (point.seq, &wanted.operation);
+            let is_held = seq > locked.state.flight.submitted;
             let how = if is_held { "held" } else { "queued" };
-            let line = format!("{timeline} {wanted} is {how} behind #{}", stuck.seq);
+            let line = format!(
+                "{timeline} #{seq} ({wanted}) is {how} behind #{}",
+                stuck.seq
+            );
             link.lines.push(line);
         }
         let why: String = link.diagnose(&locked, stuck);
@@ -157,8 +161,9 @@ impl Locked<'_> {
         all.take_while(move |command| command.seq <= seq)
     }
 
+    /// Command `seq`, or the launch that it repeats.
     fn find(&self, seq: u64) -> Option<&Command> {
-        self.unfinished(seq).find(|command| command.seq == seq)
+        self.unfinished(seq).last()
     }
 
     /// The command that holds up the others. Before the oldest mark any may be the one, so one that

@@ -10,11 +10,12 @@ use super::command::{Command, Operation};
 use super::context::Context;
 use super::launch::{self, Argument, Launch, LaunchRef, SpareLists};
 use super::work::Work;
+use crate::memory::access::Access;
 use crate::memory::staging::{Chunk, Staging};
 use crate::runtime::process::{self, Guarded};
 use crate::runtime::unique_id;
 use crate::trace::Track;
-use crate::{Error, Result, limits};
+use crate::{Error, Kernel, Result, limits};
 
 /// A driver's event. It is empty only while its allocation waits to be reused.
 #[derive(Default)]
@@ -43,6 +44,7 @@ pub struct Flight {
     profiling: bool,
     track: Option<Arc<Track>>,
     /// The commands after `completed` up to `submitted`, which keep their memory and kernels alive.
+    /// A launch that adds nothing to what the launch before it keeps is left out.
     commands: VecDeque<Command>,
     marks: VecDeque<Mark>,
     /// So that a steady stream of launches allocates nothing.
@@ -142,30 +144,50 @@ impl Flight {
 
     /// Submits a launch, and takes it over as command `seq`, also if the driver refuses it.
     ///
-    /// All that lies between two marks ends together, so it is enough that the first of those
-    /// commands to use an allocation keeps it. The others are spared the reference counts.
+    /// All commands between two marks end together, so only the first to use a buffer keeps it.
     #[inline(always)]
     pub fn launch(&mut self, seq: u64, launch: &LaunchRef<'_>) -> Result<()> {
-        let weight = launch::weight(launch.geometry);
-        let submitted = launch.lower(|op| self.submit(op, weight, false));
-        let mut kept: Vec<Argument> = Vec::new();
-        for (region, mode) in launch.accesses() {
-            if region.allocation.is_new_to(self.stretch) {
-                if kept.is_empty() {
-                    kept = self.spare_lists.take();
+        let submitted = self.submit(&launch.op(), launch::weight(launch.geometry), false);
+        let is_kept = |(region, _): Access<'_>| region.allocation.is_kept_by(self.stretch);
+        if !(self.ends_with(launch.kernel) && launch.accesses().all(is_kept)) {
+            self.keep(seq, launch);
+        }
+        self.submitted = seq;
+        submitted
+    }
+
+    /// Whether the last command launches `kernel`, and no mark has followed it.
+    #[inline]
+    fn ends_with(&self, kernel: &Kernel) -> bool {
+        let marked: u64 = self.marks.back().map_or(0, |mark| mark.seq);
+        self.commands
+            .back()
+            .is_some_and(|last| match &last.operation {
+                Operation::Work(Work::Launch(launch)) => {
+                    launch.kernel.is(kernel) && last.seq > marked
                 }
-                kept.push(Argument::Buffer(region.clone(), mode));
+                _ => false,
+            })
+    }
+
+    fn keep(&mut self, seq: u64, launch: &LaunchRef<'_>) {
+        let mut arguments: Vec<Argument> = self.spare_lists.take();
+        for (region, mode) in launch.accesses() {
+            if !region.allocation.is_kept_by(self.stretch) {
+                region.allocation.note_kept_by(self.stretch);
+                arguments.push(Argument::Buffer(region.clone(), mode));
             }
         }
         let launch = Launch {
             kernel: launch.kernel.clone(),
             geometry: *launch.geometry,
-            arguments: kept,
+            arguments,
             takes_signal: false,
         };
-        self.submitted = seq;
-        (self.commands).push_back(Command::new(seq, Operation::Work(Work::Launch(launch))));
-        submitted
+        self.commands.push_back(Command {
+            parts_issued: 1,
+            ..Command::new(seq, Operation::Work(Work::Launch(launch)))
+        });
     }
 
     fn submit_chunk(&mut self, chunk: Option<Chunk<'_>>) -> Result<Option<usize>> {
@@ -293,8 +315,9 @@ impl Flight {
 
     /// A mark worth polling to make room before the queue is full.
     pub fn mark_to_catch_up(&self) -> Option<Mark> {
-        let crowded = self.issued - self.retired >= limits::IN_FLIGHT / 2 && self.marks.len() > 1;
-        crowded.then(|| self.marks[(self.marks.len() - 1) / 2].clone())
+        let (in_flight, marks) = (self.issued - self.retired, self.marks.len());
+        let crowded = in_flight >= limits::IN_FLIGHT * 2 / 3 && marks > 1;
+        crowded.then(|| self.marks[(marks - 1) * 2 / 3].clone())
     }
 
     /// Lets go of everything up to the mark at `issued`, which has completed.

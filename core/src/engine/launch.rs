@@ -1,6 +1,6 @@
 //! A checked launch, in two forms: borrowed from the caller, and owning all that it names.
 
-use polyqueue_backends::{Arg, Geometry, Op, with_scratch};
+use polyqueue_backends::{Arg, Geometry, Op};
 use smallvec::SmallVec;
 
 use crate::Kernel;
@@ -13,6 +13,8 @@ pub struct LaunchRef<'a> {
     pub kernel: &'a Kernel,
     pub geometry: &'a Geometry,
     pub arguments: &'a [ArgumentRef<'a>],
+    /// The same in the backend's form.
+    pub lowered: &'a [Arg<'a>],
     pub takes_signal: bool,
 }
 
@@ -72,25 +74,19 @@ impl<'a> LaunchRef<'a> {
             })
     }
 
-    /// Gives `submit` the backend's form of this launch.
-    #[inline(always)]
-    pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
-        with_scratch(self.arguments.len(), Arg::Null, |args| {
-            for (arg, argument) in args.iter_mut().zip(self.arguments) {
-                *arg = argument.lower();
-            }
-            submit(&Op::Launch {
-                kernel: self.kernel.driver(),
-                geometry: self.geometry,
-                args,
-            })
-        })
+    #[inline]
+    pub fn op(&self) -> Op<'a> {
+        Op::Launch {
+            kernel: self.kernel.driver(),
+            geometry: self.geometry,
+            args: self.lowered,
+        }
     }
 }
 
 impl<'a> ArgumentRef<'a> {
-    #[inline]
-    fn lower(self) -> Arg<'a> {
+    #[inline(always)]
+    pub fn lower(self) -> Arg<'a> {
         match self {
             Self::Value(bytes) => Arg::Value(bytes),
             Self::Buffer(region, _) => Arg::Buffer(region.place(), region.len),

@@ -194,11 +194,13 @@ impl Locked<'_> {
 
     /// Where a fault that the driver reports late must lie.
     fn suspect(&self) -> String {
-        let (commands, timeline) = (self.state.flight.commands(), self.timeline);
+        let (flight, timeline) = (&self.state.flight, self.timeline);
         let hardware = timeline.context.hardware;
-        match commands.front() {
+        match flight.commands().front() {
             None => timeline.place(),
-            Some(only) if commands.len() == 1 => format!("{timeline} {only} on {hardware}"),
+            Some(only) if only.seq == flight.submitted => {
+                format!("{timeline} {only} on {hardware}")
+            }
             Some(first) => format!("{timeline} {first} or a later command on {hardware}"),
         }
     }

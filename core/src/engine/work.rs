@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, with_scratch};
+use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, Scratch};
 use smallvec::SmallVec;
 
 use super::hardware::Deferred;
@@ -95,12 +95,12 @@ impl Work {
     #[inline]
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
         let arguments = self.arguments();
-        with_scratch(arguments.len(), Arg::Null, |args| {
-            for (arg, argument) in args.iter_mut().zip(arguments) {
-                *arg = argument.lower();
-            }
-            submit(&self.op(args))
-        })
+        let mut scratch = Scratch::new();
+        let args = scratch.list(arguments.len(), Arg::Null);
+        for (arg, argument) in args.iter_mut().zip(arguments) {
+            *arg = argument.lower();
+        }
+        submit(&self.op(args))
     }
 
     /// Gives `record` the backend's form of all of `works`.

@@ -5,7 +5,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use polyqueue_backends::with_scratch;
 use polyqueue_frontend::{Number, Param, ParamKind, Type};
 use sealed::{Element, Given, Passed};
 
@@ -176,7 +175,7 @@ impl Element {
     }
 
     /// Memory of scalars may be seen as vectors of them, and the other way round.
-    #[inline]
+    #[inline(always)]
     fn fits_pointee(&self, ty: &Type) -> bool {
         let lanes_line_up = match (self.lane, ty.lane) {
             (Some(Number::Integer(lane) | Number::Float(lane)), Some(_)) => {
@@ -188,25 +187,17 @@ impl Element {
     }
 }
 
-/// Checks `args` against the kernel, and lends them to `launch` with whether one is a signal.
-#[inline]
-pub(crate) fn with_checked<T>(
-    kernel: &Kernel,
-    args: &impl Args,
-    launch: impl FnOnce(&[ArgumentRef<'_>], bool) -> T,
-) -> Result<T> {
-    with_scratch(args.count(), ArgumentRef::Null, |checked| {
-        let takes_signal = check(kernel, args, checked)?;
-        Ok(launch(checked, takes_signal))
-    })
+pub(crate) fn count(args: &impl Args) -> usize {
+    args.count()
 }
 
-#[inline]
-fn check<'a>(
+/// Checks `args` against the kernel, and gives each to `keep` with its index.
+#[inline(always)]
+pub(crate) fn check<'a>(
     kernel: &Kernel,
     args: &'a impl Args,
-    checked: &mut [ArgumentRef<'a>],
-) -> Result<bool> {
+    mut keep: impl FnMut(usize, ArgumentRef<'a>),
+) -> Result<()> {
     let params: Option<&[Param]> = kernel.signature().map(|s| s.params.as_slice());
     if let Some(params) = params.filter(|params| params.len() != args.count()) {
         let (wanted, given) = (params.len(), args.count());
@@ -214,7 +205,7 @@ fn check<'a>(
             "it takes {wanted} arguments, but got {given}"
         )));
     }
-    let (mut local, mut takes_signal): (usize, bool) = (kernel.driver().local_memory, false);
+    let mut local: usize = kernel.driver().local_memory;
     args.each(
         #[inline(always)]
         |index, given| {
@@ -222,9 +213,11 @@ fn check<'a>(
             if let Passed::Local(bytes) = given.0 {
                 local = local.saturating_add(bytes);
             }
-            takes_signal |= matches!(given.0, Passed::Signals(_));
             let argument = check_one(kernel, given, param);
-            checked[index] = argument.map_err(|error| at_argument(error, index, param))?;
+            keep(
+                index,
+                argument.map_err(|error| at_argument(error, index, param))?,
+            );
             Ok(())
         },
     )?;
@@ -233,7 +226,7 @@ fn check<'a>(
         let message = format!("it needs {local} bytes of local memory, but the device has {limit}");
         return Err(Error::invalid(message));
     }
-    Ok(takes_signal)
+    Ok(())
 }
 
 // Inlined, the match and the type's properties fold away for each argument.

@@ -56,7 +56,7 @@ impl Grid {
     }
 
     /// The geometry for `kernel`, or `None` if there are no work-items.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fit(&self, kernel: &Kernel) -> Result<Option<Geometry>> {
         let Grid {
             dimensions, global, ..

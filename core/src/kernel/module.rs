@@ -106,6 +106,8 @@ impl fmt::Debug for Module {
 #[derive(Clone)]
 pub struct Kernel(Arc<Entry>);
 
+// Away from the reference count, which every thread that launches the kernel writes.
+#[repr(align(128))]
 struct Entry {
     context: Arc<Context>,
     name: String,
@@ -124,6 +126,11 @@ impl Kernel {
     pub fn max_group_size(&self) -> usize {
         let device: usize = self.0.context.properties().max_group_size;
         self.0.driver.max_group_size.min(device)
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, other: &Kernel) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     #[inline]

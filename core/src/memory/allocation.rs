@@ -23,19 +23,19 @@ pub struct Allocation {
     /// The ranges that skipped commands would have written.
     failed: Mutex<RangeMap<usize, Cause>>,
     has_failed: AtomicBool,
-    /// The stretch of commands that asked `is_new_to` last.
-    stretch: AtomicU64,
+    /// One of the stretches of commands that hold a reference to it, or did until they ended.
+    kept_by: AtomicU64,
 }
 
 impl Allocation {
-    /// Whether `stretch` asks for the first time. It may also say so again, after another has asked.
+    /// It may say no by mistake, when several queues read the allocation.
     #[inline]
-    pub fn is_new_to(&self, stretch: u64) -> bool {
-        let is_new = self.stretch.load(Ordering::Relaxed) != stretch;
-        if is_new {
-            self.stretch.store(stretch, Ordering::Relaxed);
-        }
-        is_new
+    pub fn is_kept_by(&self, stretch: u64) -> bool {
+        self.kept_by.load(Ordering::Relaxed) == stretch
+    }
+
+    pub fn note_kept_by(&self, stretch: u64) {
+        self.kept_by.store(stretch, Ordering::Relaxed);
     }
 }
 
@@ -98,7 +98,7 @@ impl Region {
             memory,
             failed: Mutex::default(),
             has_failed: AtomicBool::new(false),
-            stretch: AtomicU64::new(u64::MAX),
+            kept_by: AtomicU64::new(0),
         });
         Self {
             allocation,
@@ -142,7 +142,7 @@ impl Region {
     }
 
     /// Where it starts, for a region that is neither empty nor a token.
-    #[inline]
+    #[inline(always)]
     pub fn place(&self) -> Place<'_> {
         Place {
             memory: self.allocation.memory.as_ref().expect("not empty"),

@@ -99,7 +99,7 @@ pub fn register<'a>(
 /// As `register`, if the queue only does again what it did last, and so has nothing to wait for.
 /// Otherwise it changes nothing, and returns false.
 pub fn register_repeat<'a>(
-    mut accesses: impl Iterator<Item = Access<'a>>,
+    accesses: &mut impl Iterator<Item = Access<'a>>,
     timeline: &Arc<Timeline>,
     seq: u64,
 ) -> bool {

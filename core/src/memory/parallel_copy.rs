@@ -10,8 +10,8 @@ use crate::limits;
 use crate::runtime::workers;
 
 /// What a thread takes at a time: long enough to stream, short enough to share the end evenly.
-const PIECE: usize = 256 << 10;
-const SMALLEST_SHARED: usize = 2 << 20;
+const PIECE: usize = 128 << 10;
+const SMALLEST_SHARED: usize = 512 << 10;
 
 /// A large transfer is a series of copies, and waking a thread takes a good part of one.
 const LINGER: Duration = Duration::from_micros(500);
@@ -51,7 +51,7 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
         return unsafe { to.copy_from_nonoverlapping(from, len) };
     }
     // SAFETY: the caller's promise.
-    unsafe { copy_with_crew(from, to, len, *CREW_SIZE) }
+    unsafe { copy_with_crew(from, to, len, CREW_SIZE.min(len / PIECE - 1)) }
 }
 
 /// # Safety

@@ -2,6 +2,8 @@
 
 use std::panic::Location;
 
+use polyqueue_backends::{Arg, Scratch};
+
 use super::{Queue, Target};
 use crate::engine::command::Operation;
 use crate::engine::host_step::{Code, HostStep};
@@ -27,31 +29,37 @@ impl Queue {
     /// of [every enqueue](Queue#errors).
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
         self.check_owns(kernel.context(), "the kernel")?;
-        args::with_checked(kernel, &args, |arguments, takes_signal| {
-            self.launch_checked(kernel, &grid, arguments, takes_signal)
-        })
-        .map_err(|error| self.at_kernel(error, kernel))?
+        let locate = |error: Error| self.at_kernel(error, kernel);
+        let count = args::count(&args);
+        let (mut arguments, mut lowered) = (Scratch::new(), Scratch::new());
+        let arguments = arguments.list(count, ArgumentRef::Null);
+        let lowered = lowered.list(count, Arg::Null);
+        let mut takes_signal = false;
+        args::check(
+            kernel,
+            &args,
+            #[inline(always)]
+            |index, argument| {
+                (arguments[index], lowered[index]) = (argument, argument.lower());
+                takes_signal |= matches!(argument, ArgumentRef::Signals(_));
+            },
+        )
+        .map_err(locate)?;
+        match &grid.fit(kernel).map_err(locate)? {
+            None => self.submit_nothing(),
+            Some(geometry) => self.submit_launch(&LaunchRef {
+                kernel,
+                geometry,
+                arguments,
+                lowered,
+                takes_signal,
+            }),
+        }
     }
 
-    fn launch_checked(
-        &self,
-        kernel: &Kernel,
-        grid: &Grid,
-        arguments: &[ArgumentRef<'_>],
-        takes_signal: bool,
-    ) -> Result<()> {
-        let geometry = grid.fit(kernel).map_err(|e| self.at_kernel(e, kernel))?;
-        let Some(geometry) = &geometry else {
-            return self.submit_nothing();
-        };
-        let launch = LaunchRef {
-            kernel,
-            geometry,
-            arguments,
-            takes_signal,
-        };
+    fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
         match &self.target {
-            Target::Live(queue) if !queue.range.is_open() => queue.launch(&launch),
+            Target::Live(queue) if !queue.range.is_open() => queue.launch(launch),
             _ => self.submit(Operation::Work(Work::Launch(launch.to_launch(Vec::new())))),
         }
     }

@@ -45,5 +45,17 @@ fn launch_without_allocating() -> Result<()> {
     assert_ne!(batch()?, 0, "the queue's lists must grow at first");
     batch()?;
     assert_eq!([batch()?, batch()?], [0, 0]);
-    rig.expect_steps((0..4).flat_map(|_| (0..BATCH).map(|n| n % 3)))
+
+    let held_batch = || -> Result<usize> {
+        let signal = rig.device.signal(0u32)?;
+        rig.queue.wait_signal(&signal, 1)?;
+        let before = ALLOCATIONS.get();
+        (0..BATCH).try_for_each(|n| rig.step(&rig.queue, &rig.buffer, n % 3))?;
+        let allocations = ALLOCATIONS.get() - before;
+        signal.store(1);
+        rig.queue.finish().map(|()| allocations)
+    };
+    held_batch()?;
+    assert_eq!(held_batch()?, 0);
+    rig.expect_steps((0..6).flat_map(|_| (0..BATCH).map(|n| n % 3)))
 }

@@ -1,0 +1,98 @@
+//! Launches in a loop over the same buffers, which take a short cut, keep every rule.
+
+use crate::harness::prelude::*;
+
+cases![
+    another_queue_waits_for_the_last_of_them,
+    another_queue_waits_for_two_buffers_that_swap_roles,
+    one_that_follows_another_queues_use_waits_for_that,
+    they_keep_a_dropped_buffer_after_earlier_work_has_ended,
+    they_let_a_dropped_buffer_go_when_they_end,
+    a_time_out_gives_the_number_and_kernel_of_each,
+];
+
+fn another_queue_waits_for_the_last_of_them(cx: &Context) -> Outcome {
+    let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
+    let data = filled(&looping, 1)?;
+    looping.finish()?;
+    (2..5).try_for_each(|digit| kernels.slow_step(&looping, &data, 10, digit))?;
+    expect_all(&other, &data, 1234)
+}
+
+fn another_queue_waits_for_two_buffers_that_swap_roles(cx: &Context) -> Outcome {
+    let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
+    let [x, y, ones, delay] = [1; 4].map(|value| filled(&looping, value));
+    let (x, y, ones, delay) = (x?, y?, ones?, delay?);
+    for _ in 0..3 {
+        looping.finish()?;
+        kernels.slow_step(&looping, &delay, 1, 0)?;
+        kernels.sum(&looping, &x, &ones, &y)?;
+        kernels.sum(&looping, &y, &ones, &x)?;
+    }
+    other.fill(&y, 50)?;
+    expect_all(&other, &x, 7)?;
+    expect_all(&looping, &y, 50)
+}
+
+fn one_that_follows_another_queues_use_waits_for_that(cx: &Context) -> Outcome {
+    let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
+    let [own, shared, out] = [1; 3].map(|value| filled(&looping, value));
+    let (own, shared, out) = (own?, shared?, out?);
+    (0..3).try_for_each(|_| kernels.sum(&looping, &own, &shared, &out))?;
+    looping.finish()?;
+    kernels.slow_step(&other, &shared, 10, 2)?;
+    kernels.sum(&looping, &own, &shared, &out)?;
+    expect_all(&looping, &out, 13)
+}
+
+fn they_keep_a_dropped_buffer_after_earlier_work_has_ended(cx: &Context) -> Outcome {
+    let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
+    let (kept, dropped) = (filled(&looping, 1)?, filled(&looping, 1)?);
+    kernels.slow_step(&looping, &dropped, 10, 2)?;
+    looping.finish()?;
+    for data in [&kept, &dropped, &dropped] {
+        kernels.slow_step(&looping, data, 10, 3)?;
+    }
+    drop(dropped);
+    let successors = (0..8).map(|_| filled(&other, 99));
+    let successors = successors.collect::<Result<Vec<_>, _>>()?;
+    looping.finish()?;
+    (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
+}
+
+/// On a device of its own, whose pool holds nothing else.
+fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
+    let host = cx.host(|options| options)?;
+    let (queue, kernels) = (host.queue()?, host.kernels()?);
+    let data = filled(&queue, 1)?;
+    (2..5).try_for_each(|digit| kernels.step(&queue, &data, 10, digit))?;
+    drop(data);
+    queue.finish()?;
+    // The pool's only block of this size comes back, as the launches left it.
+    expect_all(&queue, &queue.alloc::<u32>(LEN)?, 1234)
+}
+
+/// On the host, where a kernel can be made to wait.
+fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
+    cx.require_nonblocking("a launch")?;
+    let host = cx.host(|options| options)?;
+    let ([queue], (released, release)) = (host.queues(["loop"])?, Mailbox::<()>::pair());
+    let program = Program::portable("kernel void first() {} kernel void second() {}")
+        .host_kernel("first", move |_| drop(released.take()))
+        .host_kernel("second", |_| ());
+    let module = host.build(&program)?;
+    for name in ["first", "first", "second", "second", "second"] {
+        // SAFETY: the kernels touch no memory.
+        unsafe { queue.launch(&module.kernel(name)?, Grid::linear(1), ()) }?;
+    }
+    let error = assert_fails(queue.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    assert_mentions(
+        &error,
+        &[
+            "#5 (kernel second) is queued behind #1",
+            "#1 (kernel first) is on the device",
+        ],
+    );
+    (0..2).for_each(|_| release.post(()));
+    Ok(queue.finish()?)
+}
