@@ -24,7 +24,6 @@ fn another_queue_waits_for_two_buffers_that_swap_roles(cx: &Context) -> Outcome 
     let [x, y, ones, delay] = [1; 4].map(|value| filled(&looping, value));
     let (x, y, ones, delay) = (x?, y?, ones?, delay?);
     for _ in 0..3 {
-        looping.finish()?;
         kernels.slow_step(&looping, &delay, 1, 0)?;
         kernels.sum(&looping, &x, &ones, &y)?;
         kernels.sum(&looping, &y, &ones, &x)?;
