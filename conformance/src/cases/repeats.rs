@@ -23,13 +23,16 @@ fn another_queue_waits_for_two_buffers_that_swap_roles(cx: &Context) -> Outcome 
     let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
     let [x, y, ones, delay] = [1; 4].map(|value| filled(&looping, value));
     let (x, y, ones, delay) = (x?, y?, ones?, delay?);
-    for _ in 0..3 {
+    for round in 0..4 {
+        if round == 3 {
+            looping.finish()?;
+        }
         kernels.slow_step(&looping, &delay, 1, 0)?;
         kernels.sum(&looping, &x, &ones, &y)?;
         kernels.sum(&looping, &y, &ones, &x)?;
     }
     other.fill(&y, 50)?;
-    expect_all(&other, &x, 7)?;
+    expect_all(&other, &x, 9)?;
     expect_all(&looping, &y, 50)
 }
 
