@@ -16,6 +16,8 @@ cases![
     #[cfg(target_os = "linux")]
     memory_that_finished_work_still_holds_is_reclaimed,
     #[cfg(target_os = "linux")]
+    the_pool_gives_up_its_memory_before_a_copy_fails,
+    #[cfg(target_os = "linux")]
     another_openings_pool_is_freed_before_an_allocation_fails,
 ];
 
@@ -144,6 +146,20 @@ fn the_pool_gives_up_its_memory_before_an_allocation_fails(cx: &Context) -> Outc
         let end = queue.alloc::<u8>(160 << 20)?.slice((160 << 20) - LEN..)?;
         queue.fill(&end, 3)?;
         expect_all(queue, &end, 3)
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn the_pool_gives_up_its_memory_before_a_copy_fails(cx: &Context) -> Outcome {
+    on_a_full_host(cx, |queue, mut all| {
+        let (data, mut bytes) = (all.remove(0).slice(..4 << 20)?, vec![7; 4 << 20]);
+        let crumbs: Vec<_> = std::iter::from_fn(|| queue.alloc::<u8>(2 << 20).ok()).collect();
+        drop((all, crumbs));
+        queue.write(&data, &bytes)?;
+        bytes.fill(0);
+        queue.read(&data, &mut bytes)?;
+        assert!(bytes.iter().all(|&byte| byte == 7));
+        Ok(())
     })
 }
 

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use polyqueue_backends::HostMemory;
 
 use super::Queue;
+use super::live::LiveQueue;
 use crate::engine::command::Operation;
 use crate::engine::enqueue::Ties;
-use crate::engine::timeline::Timeline;
+use crate::engine::timeline::{Goal, Timeline};
 use crate::engine::work::Work;
 use crate::memory::allocation::Region;
 use crate::memory::buffer::bytes_of;
 use crate::memory::host_bytes::Loan;
-use crate::memory::pool::Lease;
+use crate::memory::pool::{self, Lease};
 use crate::{Buffer, Error, ErrorKind, Event, Pending, Pinned, Pod, Result, limits};
 
 impl Queue {
@@ -65,8 +66,10 @@ impl Queue {
         let data: &[u8] = bytemuck::cast_slice(data);
         // SAFETY: the loan ends within this call, and the source of a write is only read.
         let loan = unsafe { Loan::new(data.as_ptr().cast_mut()) };
-        let (from, to) = (loan.bytes.clone(), to.region.clone());
-        let goal = queue.submit_unforced(Operation::Write { from, to }, Ties::default())?;
+        let goal = submit_staged(queue, Ties::default(), || Operation::Write {
+            from: loan.bytes.clone(),
+            to: to.region.clone(),
+        })?;
         stage_while_moving(&queue.timeline, &loan, data.len());
         loan.keep_rest(data)?;
         queue.force(goal.as_ref())
@@ -102,8 +105,16 @@ impl Queue {
         if from.region.len == 0 {
             return self.record();
         }
-        let (from, to) = (from.region.clone(), to.bytes.clone());
-        (queue.observe(Operation::Read { from, to }, None)).map(Event::new)
+        let ties = Ties {
+            observed: true,
+            ..Ties::default()
+        };
+        let goal = submit_staged(queue, ties, || Operation::Read {
+            from: from.region.clone(),
+            to: to.bytes.clone(),
+        })?;
+        queue.force(goal.as_ref())?;
+        Ok(Event::new(goal.expect("asked for")))
     }
 
     /// Copies pinned memory into a buffer with no staging. The queue owns `from` until the copy is
@@ -159,6 +170,17 @@ impl Queue {
             buffer.len()
         )))
     }
+}
+
+/// Enqueues a copy, and if there is no memory for its staging, makes room and tries again.
+fn submit_staged(
+    queue: &LiveQueue,
+    ties: Ties<'_>,
+    copy: impl Fn() -> Operation,
+) -> Result<Option<Goal>> {
+    pool::with_room(&queue.timeline.context, || {
+        queue.submit_unforced(copy(), ties)
+    })
 }
 
 /// Lets a large write go through staging straight from the user's memory, which saves a heap copy.
