@@ -24,6 +24,13 @@ compile_error!("enable at least one backend: cuda, hip, host, level-zero or open
 ))]
 mod device_files;
 mod discovery;
+#[cfg(any(
+    feature = "hip",
+    feature = "cuda",
+    feature = "level-zero",
+    feature = "opencl"
+))]
+mod entries;
 mod error;
 mod info;
 pub mod library;

@@ -35,6 +35,9 @@ workarounds! {
     UnpaddedStructSize, "unpadded-struct-size",
     "rusticl refuses a struct argument unless its size leaves out the tail padding.";
 
+    DeclaredLocalMemory, "declared-local-memory",
+    "rusticl reports twice the local memory that a kernel declares.";
+
     CopyLastRowApart, "copy-last-row-apart",
     "NVIDIA's OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.";
 

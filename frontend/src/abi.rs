@@ -1,7 +1,6 @@
 //! The types and constants that a backend needs to launch a translated kernel.
 
-/// The symbol of a kernel in [`Unit::gpu_cpp`](crate::Unit::gpu_cpp) and
-/// [`Unit::host_cpp`](crate::Unit::host_cpp). It has a prefix, as `new` or `exit` may name a kernel.
+/// The symbol of a translated kernel. It has a prefix, as `new`, `exit` or `step` may name a kernel.
 pub fn entry_name(kernel: &str) -> String {
     format!("pq_kernel_{kernel}")
 }

@@ -35,7 +35,6 @@ pub struct Kernel {
     pub function: usize,
     /// Each `local` variable, and its offset among them.
     pub locals: Vec<(usize, u64)>,
-    pub local_bytes: u64,
     /// The functions with barriers that it reaches, itself first.
     pub with_barriers: Vec<usize>,
 }
@@ -92,7 +91,6 @@ pub fn analyse(program: &Program) -> Result<Analysis> {
         analysis.kernels.push(Kernel {
             function: id,
             locals,
-            local_bytes,
             with_barriers,
         });
         analysis.signatures.push(Signature {
@@ -104,6 +102,7 @@ pub fn analyse(program: &Program) -> Result<Analysis> {
                 .collect(),
             required_group: function.required_group,
             observes_groups: analysis.facts[id].observes_groups,
+            local_memory: local_bytes as usize,
         });
     }
     Ok(analysis)

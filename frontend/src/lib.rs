@@ -87,16 +87,9 @@ impl Unit {
         &self.analysis.signatures
     }
 
-    /// The bytes of `local` variables that the kernel of this name declares; 0 if there is none.
-    pub fn local_memory(&self, kernel: &str) -> usize {
-        let mut kernels = self.analysis.kernels.iter();
-        let found = kernels.find(|own| *self.program.functions[own.function].name == *kernel);
-        found.map_or(0, |kernel| kernel.local_bytes as usize)
-    }
-
     /// Preprocessed OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
     ///
-    /// Kernels keep their names. Their parameters are, in order:
+    /// Kernels are named by [`entry_name`]. Their parameters are, in order:
     ///
     /// 1. The declared ones.
     /// 2. A `ulong` for each [`ParamKind::Buffer`] and [`ParamKind::Signal`] among them, in the same

@@ -7,7 +7,7 @@ use crate::lexer::Token;
 use crate::source::{Files, Pos};
 use crate::tree::{Edit, Parameter, Program};
 use crate::types::Ty;
-use crate::{ParamKind, literal};
+use crate::{ParamKind, entry_name, literal};
 
 /// New text for some tokens, and pragmas to put before some, by index.
 struct Rewrite<'a> {
@@ -110,6 +110,14 @@ impl Rewrite<'_> {
             Edit::Suffix(suffix) => {
                 self.replaced
                     .insert(at, format!("{}{suffix}", self.tokens[at].text));
+            }
+            // A driver may have a built-in, a macro or a library function of the user's name.
+            Edit::FunctionName(id) => {
+                let name = match &program.functions[id] {
+                    kernel if kernel.is_kernel => entry_name(&kernel.name),
+                    helper => format!("pq_function_{}", helper.name),
+                };
+                self.replaced.insert(at, name);
             }
             Edit::Unroll(count) => {
                 let count = count.map(|count| format!(" {count}")).unwrap_or_default();

@@ -13,6 +13,8 @@ pub struct Signature {
     /// One that cannot may run on a padded grid, whose extra work-items have no effect. Its group
     /// must still be 1 along an axis on which the grid is 1.
     pub observes_groups: bool,
+    /// The bytes of the `local` variables that it declares.
+    pub local_memory: usize,
 }
 
 /// One parameter of a kernel.

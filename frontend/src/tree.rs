@@ -29,6 +29,8 @@ pub struct Program {
 pub enum Edit {
     /// Text to join to the token's end.
     Suffix(&'static str),
+    /// This function's name, where it is declared or called.
+    FunctionName(usize),
     /// The parenthesis that closes a declaration of this kernel's parameters.
     KernelParams(usize),
     /// The parenthesis that closes a call of this kernel.

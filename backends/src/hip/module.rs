@@ -1,15 +1,14 @@
 //! Loading compiled code.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
-
-use polyqueue_frontend::{Signature, entry_name};
 
 use super::context::{Context, Object};
 use super::driver::Own;
 use super::kernel::HipKernel;
 use super::sys::{self, Handle};
+use crate::entries::Entries;
 use crate::table::text;
 use crate::{ErrorKind, Kernel, Module, NativeFormat, Owned, Result, Source};
 
@@ -22,8 +21,7 @@ pub(super) struct Loaded {
 
 pub(super) struct HipModule {
     loaded: Arc<Loaded>,
-    /// `None` for native code, whose kernels take no hidden parameter.
-    signatures: Option<Vec<Signature>>,
+    entries: Entries,
     compiled: bool,
 }
 
@@ -69,21 +67,26 @@ impl HipModule {
             }
             error
         })?;
-        let (signatures, compiled) = match source {
-            Source::Portable { unit, .. } => (Some(unit.kernels().to_vec()), true),
-            Source::Native { format, .. } => {
-                let ready = matches!(format, NativeFormat::CodeObject | NativeFormat::Ptx);
-                (None, !ready)
+        let compiled = !matches!(
+            source,
+            Source::Native {
+                format: NativeFormat::CodeObject | NativeFormat::Ptx,
+                ..
             }
-        };
+        );
+        let entries = Entries::of(source);
         let loaded = Arc::new(Loaded { module, image });
         // Loading one later could wait for a kernel that has started to spin since.
-        for signature in signatures.iter().flatten() {
-            loaded.function(&entry_name(&signature.name))?;
+        for (symbol, _) in entries
+            .declared()
+            .iter()
+            .flat_map(|k| entries.find(&k.name))
+        {
+            loaded.function(&symbol)?;
         }
         Ok(Self {
             loaded,
-            signatures,
+            entries,
             compiled,
         })
     }
@@ -91,10 +94,7 @@ impl HipModule {
 
 impl Loaded {
     /// The function of this symbol, with its code on the device.
-    fn function(&self, symbol: &str) -> Result<Option<Handle>> {
-        let Ok(symbol) = CString::new(symbol) else {
-            return Ok(None);
-        };
+    fn function(&self, symbol: &CStr) -> Result<Option<Handle>> {
         let Object { raw, context, .. } = &self.module;
         let (driver, _bound) = (context.driver, context.bind()?);
         let mut function = null_mut();
@@ -115,12 +115,8 @@ impl Loaded {
 
 impl Module for HipModule {
     fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
-        let (symbol, signature) = match &self.signatures {
-            Some(all) => match all.iter().find(|kernel| kernel.name == name) {
-                None => return Ok(None),
-                found => (entry_name(name), found),
-            },
-            None => (name.into(), None),
+        let Some((symbol, signature)) = self.entries.find(name) else {
+            return Ok(None);
         };
         let Some(function) = self.loaded.function(&symbol)? else {
             return Ok(None);

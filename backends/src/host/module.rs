@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use polyqueue_frontend::{HostEntry, Unit, entry_name};
+use polyqueue_frontend::{HostEntry, Signature, Unit, entry_name};
 
 use super::compiler::{Compiler, SharedObject};
 use super::machine::MAX_GROUP_SIZE;
@@ -45,7 +45,7 @@ impl HostModule {
         };
         let mut object = None;
         let mut functions = HashMap::new();
-        for name in unit.kernels().iter().map(|kernel| &kernel.name) {
+        for signature @ Signature { name, .. } in unit.kernels() {
             let code = match host_kernels.iter().rfind(|(other, _)| other == name) {
                 Some((_, function)) => Ok(Code::Rust(function.clone())),
                 None => object
@@ -57,7 +57,7 @@ impl HostModule {
                 Ok(code) => Ok(Arc::new(Function {
                     name: name.clone(),
                     code,
-                    local_memory: unit.local_memory(name),
+                    local_memory: signature.local_memory,
                 })),
                 // The kernels that have Rust functions are still of use.
                 Err(error) if error.kind == ErrorKind::Unsupported => {

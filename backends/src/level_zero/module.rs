@@ -3,13 +3,14 @@
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
-use polyqueue_frontend::{ParamKind, Signature, Unit};
+use polyqueue_frontend::{ParamKind, Unit};
 
 use super::context::Context;
 use super::discovery::Gpu;
 use super::status::ask_list;
 use super::types::*;
 use super::{kernel, ocloc};
+use crate::entries::Entries;
 use crate::table::text;
 use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
 
@@ -27,8 +28,7 @@ pub(super) struct Loaded {
 
 pub(super) struct LevelZeroModule {
     loaded: Arc<Loaded>,
-    /// `None` for native code.
-    signatures: Option<Vec<Signature>>,
+    entries: Entries,
 }
 
 /// Without this option, kernels address buffers with 32-bit offsets.
@@ -75,10 +75,7 @@ impl LevelZeroModule {
         };
         Ok(Self {
             loaded: Arc::new(loaded),
-            signatures: match source {
-                Source::Portable { unit, .. } => Some(unit.kernels().to_vec()),
-                Source::Native { .. } => None,
-            },
+            entries: Entries::of(source),
         })
     }
 }
@@ -113,13 +110,13 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
 /// Intel's driver answers "out of device memory" to this mistake, with no log.
 fn check_local_memory(gpu: &Gpu, unit: &Unit) -> Result<()> {
     let limit = gpu.properties.local_memory;
-    unit.kernels().iter().try_for_each(|Signature { name, .. }| match unit.local_memory(name) {
-        bytes if bytes > limit => {
-            let message = format!("kernel {name} declares {bytes} bytes of local memory, and the device has {limit}");
-            Err(Error::new(ErrorKind::Build, message))
-        }
-        _ => Ok(()),
-    })
+    let Some(kernel) = unit.kernels().iter().find(|k| k.local_memory > limit) else {
+        return Ok(());
+    };
+    let (name, bytes) = (&kernel.name, kernel.local_memory);
+    let message =
+        format!("kernel {name} declares {bytes} bytes of local memory, and the device has {limit}");
+    Err(Error::new(ErrorKind::Build, message))
 }
 
 fn c_text(bytes: Vec<u8>) -> Result<CString> {
@@ -185,16 +182,9 @@ impl Drop for Loaded {
 
 impl Module for LevelZeroModule {
     fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
-        let signature = self
-            .signatures
-            .iter()
-            .flatten()
-            .find(|kernel| kernel.name == name);
-        match CString::new(name) {
-            Ok(name) if signature.is_some() || self.signatures.is_none() => {
-                kernel::create(&self.loaded, &name, signature)
-            }
-            _ => Ok(None),
+        match self.entries.find(name) {
+            Some((symbol, signature)) => kernel::create(&self.loaded, &symbol, signature),
+            None => Ok(None),
         }
     }
 

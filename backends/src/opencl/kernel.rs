@@ -74,11 +74,17 @@ impl OpenClKernel {
         let device_limit = kernel.program.context.device.properties.max_group_size;
         let max_group_size =
             query::<usize>(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?.max(required.min(device_limit));
-        let local_memory: u64 = query(about(cl::CL_KERNEL_LOCAL_MEM_SIZE))?;
+        let mut local_memory = query::<u64>(about(cl::CL_KERNEL_LOCAL_MEM_SIZE))? as usize;
+        if let Some(declared) = kernel.signature.as_ref().map(|s| s.local_memory)
+            && local_memory == 2 * declared
+            && (kernel.program.context.workarounds).has(Workaround::DeclaredLocalMemory)
+        {
+            local_memory = declared;
+        }
         *kernel.instances[0].lock() = Some(first);
         Ok(Some(Kernel {
             max_group_size,
-            local_memory: local_memory as usize,
+            local_memory,
             object: Owned::new(kernel),
         }))
     }

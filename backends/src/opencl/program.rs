@@ -1,16 +1,17 @@
 //! Building programs.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int, cl_program};
-use polyqueue_frontend::{ParamKind, Signature};
+use polyqueue_frontend::ParamKind;
 
 use super::context::{Context, Handle};
 use super::kernel::OpenClKernel;
 use super::status::{create, query, query_text};
 use super::sys::Core;
+use crate::entries::Entries;
 use crate::table::Called;
 use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
 
@@ -22,8 +23,7 @@ pub(super) struct Program {
 
 pub(super) struct OpenClModule {
     program: Arc<Program>,
-    /// `None` for SPIR-V, whose kernels take no hidden parameters.
-    signatures: Option<Vec<Signature>>,
+    entries: Entries,
 }
 
 pub(super) fn build(
@@ -31,14 +31,8 @@ pub(super) fn build(
     source: &Source<'_>,
     cached: Option<&[u8]>,
 ) -> Result<OpenClModule> {
-    let signatures = match source {
-        Source::Portable { unit, .. } => Some(unit.kernels().to_vec()),
-        Source::Native { .. } => None,
-    };
-    let mut params = signatures
-        .iter()
-        .flatten()
-        .flat_map(|kernel| &kernel.params);
+    let entries = Entries::of(source);
+    let mut params = entries.declared().iter().flat_map(|kernel| &kernel.params);
     let options = match params.any(|param| param.kind == ParamKind::Signal) {
         true => context.device.signal_option,
         false => c"",
@@ -57,7 +51,7 @@ pub(super) fn build(
     };
     Ok(OpenClModule {
         program: Arc::new(program),
-        signatures,
+        entries,
     })
 }
 
@@ -126,17 +120,10 @@ impl Program {
 
 impl Module for OpenClModule {
     fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
-        let signature = match &self.signatures {
-            Some(all) => match all.iter().find(|kernel| kernel.name == name) {
-                None => return Ok(None),
-                found => found.cloned(),
-            },
-            None => None,
+        let Some((symbol, signature)) = self.entries.find(name) else {
+            return Ok(None);
         };
-        match CString::new(name) {
-            Ok(name) => OpenClKernel::load(self.program.clone(), name, signature),
-            Err(_) => Ok(None),
-        }
+        OpenClKernel::load(self.program.clone(), symbol, signature.cloned())
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {

@@ -16,7 +16,7 @@ impl Writer<'_> {
             entry_name(&signature.name)
         ));
 
-        self.line(format!("pq_arena arena{{{}}};", kernel.local_bytes));
+        self.line(format!("pq_arena arena{{{}}};", signature.local_memory));
         for (index, param) in signature.params.iter().enumerate() {
             if param.kind == ParamKind::Local {
                 self.line(format!(

@@ -25,6 +25,7 @@ impl Parser<'_> {
         if !self.peek().is("(") {
             return pos.unsupported("a pointer to a function");
         }
+        (self.program.edits).push((self.at - 1, Edit::FunctionName(id)));
         let arguments = self.arguments()?;
         let function = &self.program.functions[id];
         if arguments.len() != function.params.len() {

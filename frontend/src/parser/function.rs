@@ -51,6 +51,9 @@ impl Parser<'_> {
         };
         let defines = self.peek().is("{") && self.function.is_none();
         let id = self.declare_function(&name, function, defines)?;
+        let list_start = list.params.first().map_or(list.close, |p| p.tokens.start);
+        let name_index = (self.tokens[..list_start].iter()).rposition(|token| token.is(&name.text));
+        (self.program.edits).extend(name_index.map(|at| (at, Edit::FunctionName(id))));
         if specifiers.is_kernel {
             self.program
                 .edits

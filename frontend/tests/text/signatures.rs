@@ -74,7 +74,7 @@ fn kernels_are_listed_as_they_are_defined() {
         .collect();
     assert_eq!(found, [("first", None), ("second", Some([16, 2, 1]))]);
     assert_eq!(
-        ["first", "second"].map(|name| unit.local_memory(name)),
+        [0, 1].map(|index| unit.kernels()[index].local_memory),
         [40, 0]
     );
 }

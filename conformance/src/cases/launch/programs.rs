@@ -7,6 +7,7 @@ cases![
     a_missing_kernel_is_refused_with_the_names_that_exist,
     a_broken_program_is_a_build_error_and_harms_nothing,
     two_programs_keep_their_own_kernel_of_one_name,
+    a_function_can_have_the_name_of_a_built_in_or_a_library_function,
     a_program_builds_and_runs_while_another_queue_is_busy,
     the_host_needs_a_compiler_only_for_kernels_without_a_rust_function,
 ];
@@ -35,6 +36,23 @@ fn a_broken_program_is_a_build_error_and_harms_nothing(cx: &Context) -> Outcome 
     assert_mentions(&assert_fails(built, ErrorKind::Build), &["undeclared"]);
     cx.kernels()?.step(&queue, &data, 10, 2)?;
     expect_all(&queue, &data, 12)
+}
+
+fn a_function_can_have_the_name_of_a_built_in_or_a_library_function(cx: &Context) -> Outcome {
+    const SOURCE: &str = "
+        uint clamp(uint clamp);
+        uint memcpy(uint x) { return clamp(x) + 1; }
+        uint clamp(uint clamp) { return clamp * 10; }
+        kernel void step(global uint *x) { *x = memcpy(*x); }
+        kernel void main(global uint *x) { step(x); }";
+    let (queue, module) = (cx.queue()?, cx.build(&Program::portable(SOURCE))?);
+    let x = queue.upload(&[2u32])?;
+    for name in ["step", "main"] {
+        let kernel = cx.supported(module.kernel(name))?;
+        // SAFETY: one work-item touches one element.
+        unsafe { queue.launch(&kernel, Grid::linear(1), (&x,)) }?;
+    }
+    expect(&queue, &x, &[211])
 }
 
 fn two_programs_keep_their_own_kernel_of_one_name(cx: &Context) -> Outcome {

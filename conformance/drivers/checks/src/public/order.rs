@@ -22,6 +22,7 @@ crate::scenarios![
     time_with_a_broken_clock,
     share_through_local_memory,
     pass_a_padded_struct,
+    use_most_local_memory,
     copy_the_last_column,
 ];
 
@@ -202,6 +203,24 @@ fn share_through_local_memory() -> Result<()> {
         queue.download(&buffer)?.wait()?,
         Vec::from_iter((0..96).map(|i| i + 31 - i % 32))
     );
+    Ok(())
+}
+
+fn use_most_local_memory() -> Result<()> {
+    const SOURCE: &str = "kernel void mirror(global uint *x) {
+        local uint tile[LEN];
+        for (uint i = 0; i < LEN; i++) tile[i] = i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        *x = tile[LEN - 1 - *x];
+    }";
+    let device = Device::open_default()?;
+    let len = device.info().local_memory() / size_of::<u32>() * 3 / 4;
+    let module = device.build(&Program::portable(SOURCE).define("LEN", len))?;
+    let queue = device.queue()?;
+    let x = queue.upload(&[5u32])?;
+    // SAFETY: one work-item touches one element, and the tile is longer than 5.
+    unsafe { queue.launch(&module.kernel("mirror")?, Grid::linear(1), (&x,)) }?;
+    assert_eq!(queue.download(&x)?.wait()?, [len as u32 - 6]);
     Ok(())
 }
 

@@ -30,6 +30,12 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
         "unpadded-struct-size" => {
             vec![(|| on_rusticl("pass_a_padded_struct"), "CL_INVALID_ARG_SIZE")]
         }
+        "declared-local-memory" => {
+            vec![(
+                || on_rusticl("use_most_local_memory"),
+                "bytes of local memory",
+            )]
+        }
         "copy-last-row-apart" => vec![(
             || scenario(OPENCL, "whole-rows", "copy_the_last_column"),
             "CL_INVALID_VALUE",
