@@ -5,6 +5,8 @@ set -euo pipefail
 # Most scenarios wait more than they compute.
 cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4
 
+conformance/drivers/run hip plain -- cargo test -q --workspace --test gpu_backends native::
+
 cargo build -q --workspace --bin polyqueue
 for pair in hip:plain hip:windows-rdna4 level-zero:plain level-zero:aurora opencl:plain opencl:mali-g52; do
     for blocking in 0 1; do

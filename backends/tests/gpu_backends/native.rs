@@ -29,9 +29,21 @@ const PROGRAMS: [(NativeFormat, Api, &str); 3] = [
     (NativeFormat::Ptx, Api::Cuda, PTX),
 ];
 
-fn build(rig: &Rig, format: NativeFormat, code: &str) -> Result<Box<dyn Module>> {
-    let code = code.as_bytes();
+fn build(rig: &Rig, format: NativeFormat, code: impl AsRef<[u8]>) -> Result<Box<dyn Module>> {
+    let code = code.as_ref();
     rig.device.build(&Source::Native { format, code }, None)
+}
+
+fn expect_store(rig: &mut Rig, module: &dyn Module) {
+    let (store, memory) = (module.kernel("k").unwrap().unwrap(), rig.upload(&[0; 8]));
+    let value = 9_u32.to_ne_bytes();
+    let args = [
+        Arg::Buffer(at(&memory, 4), 4),
+        Arg::Local(4),
+        Arg::Value(&value),
+    ];
+    rig.run(&launch(&store, &linear(1, 1), &args));
+    assert_eq!(words(&rig.download(&memory, 8)), [0, 9]);
 }
 
 #[test]
@@ -45,15 +57,12 @@ fn a_format_runs_on_its_backend_and_is_unsupported_on_the_others() {
             }
             let module = built.unwrap();
             assert!(module.kernel("absent").unwrap().is_none());
-            let (store, memory) = (module.kernel("k").unwrap().unwrap(), rig.upload(&[0; 8]));
-            let value = 9_u32.to_ne_bytes();
-            let args = [
-                Arg::Buffer(at(&memory, 4), 4),
-                Arg::Local(4),
-                Arg::Value(&value),
-            ];
-            rig.run(&launch(&store, &linear(1, 1), &args));
-            assert_eq!(words(&rig.download(&memory, 8)), [0, 9]);
+            expect_store(&mut rig, &*module);
+            if api == Api::Hip {
+                let code_object = module.binary().unwrap().unwrap();
+                let loaded = build(&rig, NativeFormat::CodeObject, code_object).unwrap();
+                expect_store(&mut rig, &*loaded);
+            }
 
             let misspelt = code.replacen("value", "valve", 1);
             let error = build(&rig, format, &misspelt).err().unwrap();
