@@ -52,6 +52,8 @@ impl Timeline {
         if marks.is_none() && !is_left_to_runner {
             locked.advance();
         }
+        // Even "not ready" ends a run of failures.
+        let has_strikes: bool = locked.state.flight.strikes > 0;
         drop(locked);
         // The driver is asked with no lock held, so that others can enqueue meanwhile.
         let answer: Option<Answer> = marks.map(|(oldest, wanted)| {
@@ -61,7 +63,7 @@ impl Timeline {
                 .unwrap_or_else(|| oldest.wait(slice))
         });
         match answer {
-            Some(answer) if answer.is_news() => self.soon(move |locked| {
+            Some(answer) if answer.is_news() || has_strikes => self.soon(move |locked| {
                 locked.take_answer(answer);
                 locked.advance();
             }),
@@ -206,8 +208,8 @@ impl Locked<'_> {
     }
 
     /// Handles a failure to make an event, or to read the `mark` behind so many operations.
-    /// Only a lost device shows that work has
-    /// stopped; after any other error the queue fails but keeps what is in flight, and asks again.
+    /// Only a lost device shows that work has stopped; after any other error the queue fails but
+    /// keeps what is in flight, and asks again.
     fn stumble(&mut self, error: Error, mark: Option<u64>) {
         if process::enter().is_err() {
             return;

@@ -73,7 +73,7 @@ fn fails(name: &'static str, target: &str) -> bool {
     let mut counts = COUNTS.lock();
     let count = counts.entry(key).or_default();
     *count += 1;
-    if key == wanted && *count == nth {
+    if key == wanted && (*count == nth || Switch::FailAgain.on() && count.is_multiple_of(nth)) {
         FAILED.store(true, SeqCst);
     } else if !Switch::KeepFailing.on() || !FAILED.load(SeqCst) {
         return false;

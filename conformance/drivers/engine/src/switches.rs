@@ -122,6 +122,8 @@ switches! {
     FailCall = "fail-call" Text,
     /// Every call after the one that `fail-call` names fails too.
     KeepFailing = "keep-failing" Nothing,
+    /// What `fail-call` names as the nth fails at each multiple of n too.
+    FailAgain = "fail-again" Nothing,
     /// Once a device has had time to open, one call in this many fails, by chance.
     FailOneIn = "fail-one-in" Number,
     /// The number of devices.

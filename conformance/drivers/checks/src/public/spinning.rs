@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use polyqueue::{Buffer, ErrorKind, Grid, Kernel, Program, Result, Signal};
+use polyqueue::{Buffer, Device, ErrorKind, Grid, Kernel, Options, Program, Result, Signal};
 
 use super::rig::{LONG, Rig, expect_error, must_return};
 
@@ -15,6 +15,7 @@ crate::scenarios![
     enqueue_while_another_thread_waits,
     first_launch_meanwhile,
     build_meanwhile,
+    outlast_queries_that_fail_now_and_then,
 ];
 
 const SOURCE: &str = "
@@ -159,4 +160,25 @@ fn build_meanwhile() -> Result<()> {
         feeder.write_signal(&spinner.go, 5)?;
         queue.record()?.wait_timeout(LONG)
     })
+}
+
+/// Only failures in a row may cost the device, and "not ready" is an answer.
+fn outlast_queries_that_fail_now_and_then() -> Result<()> {
+    let device = Device::open(&Options::new().timeout(Some(Duration::from_secs(2))))?;
+    let (queue, module) = (device.queue()?, device.build(&Program::portable(SOURCE))?);
+    let (started, go) = (device.signal(0_u32)?, device.signal(0_u32)?);
+    let seen = queue.alloc::<u32>(1)?;
+    // SAFETY: one work-item writes the one element.
+    unsafe {
+        queue.launch(
+            &module.kernel("spin")?,
+            Grid::linear(1),
+            (&started, &go, &seen),
+        )?
+    };
+    started.reaches(1).wait_timeout(LONG)?;
+    expect_error(ErrorKind::Driver, queue.finish());
+    expect_error(ErrorKind::Timeout, queue.recover());
+    go.store(5);
+    queue.recover()
 }

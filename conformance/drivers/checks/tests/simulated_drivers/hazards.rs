@@ -46,6 +46,8 @@ hazards! {
     a_wait_holds_the_queues_lock: DRIVERS, ["wait-holds-lock"] => enqueue_while_another_thread_waits;
     a_fault_fails_every_later_call: DRIVERS, ["fault-after=20", "fault-after=21", "fault-after=22"]
         => fault_in_a_stream_of_commands;
+    some_polls_fail: [HIP], ["fail-call=hipEventQuery:5,fail-again"]
+        => outlast_queries_that_fail_now_and_then;
     a_poll_sets_the_last_error: [HIP], ["sticky-not-ready,stall=doomed"] => poll_a_stalled_kernel;
     the_compiler_is_missing: [HIP], [""] => open_without_a_compiler;
     the_current_device_is_per_thread: [HIP], ["devices=2"] => keep_the_programs_own_device;
