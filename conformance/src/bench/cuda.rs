@@ -249,12 +249,12 @@ impl FullSide for Cuda {
         unsafe { call!(self.cu, cuLaunchHostFunc(self.streams[0], count, calls)) }
     }
 
-    fn record(&self, launch: &Launch<'_, Owner>, n: usize) -> Result<Option<Owner>> {
+    fn record(&self, launches: &[Launch<'_, Owner>]) -> Result<Option<Owner>> {
         let (cu, stream) = (self.cu, self.streams[0]);
         // SAFETY: the stream is alive, and each call writes one handle.
         unsafe {
             call!(cu, cuStreamBeginCapture_v2(stream, CAPTURE_THREAD_LOCAL))?;
-            (0..n).try_for_each(|_| self.launch(On::default(), launch))?;
+            (launches.iter()).try_for_each(|launch| self.launch(On::default(), launch))?;
             let graph = owned(
                 |out| call!(cu, cuStreamEndCapture(stream, out)),
                 cu.cuGraphDestroy,

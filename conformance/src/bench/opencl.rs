@@ -251,7 +251,7 @@ impl FullSide for OpenCl {
         }
     }
 
-    fn record(&self, _: &Launch<'_, Owner>, _: usize) -> Result<Option<Infallible>> {
+    fn record(&self, _: &[Launch<'_, Owner>]) -> Result<Option<Infallible>> {
         Ok(None)
     }
 

@@ -65,8 +65,8 @@ impl FullSide for Ours {
         })?)
     }
 
-    fn record(&self, launch: &Launch<'_, Buffer<f32>>, n: usize) -> Result<Option<Graph>> {
-        let record = |queue: &Queue| (0..n).try_for_each(|_| self.launch_on(queue, launch));
+    fn record(&self, launches: &[Launch<'_, Buffer<f32>>]) -> Result<Option<Graph>> {
+        let record = |queue: &Queue| launches.iter().try_for_each(|l| self.launch_on(queue, l));
         Ok(Some(self.queues[0].device().graph(record)?))
     }
 

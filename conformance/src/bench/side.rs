@@ -58,7 +58,7 @@ pub trait FullSide: Side {
     fn host_fn(&self, after: &Launch<'_, Self::Buffer>, calls: &'static AtomicUsize) -> Result<()>;
 
     /// `None` if the side has no graphs, and so launches one by one.
-    fn record(&self, launch: &Launch<'_, Self::Buffer>, n: usize) -> Result<Option<Self::Graph>>;
+    fn record(&self, launches: &[Launch<'_, Self::Buffer>]) -> Result<Option<Self::Graph>>;
     fn replay(&self, graph: &Self::Graph) -> Result<()>;
 
     fn pinned(&self, len: usize) -> Result<Self::Pinned>;

@@ -42,7 +42,7 @@ impl FullSide for Idle {
         Ok(())
     }
 
-    fn record(&self, _: &Launch<'_, ()>, _: usize) -> Result<Option<()>> {
+    fn record(&self, _: &[Launch<'_, ()>]) -> Result<Option<()>> {
         Ok(Some(()))
     }
 

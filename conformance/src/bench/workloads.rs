@@ -94,7 +94,9 @@ impl Workload {
     pub fn prepare_basic<'a, S: Side>(self, side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
         let first = On::default();
         match self {
-            Self::Launch => ticking(side, LAUNCHES, move |tick| launches(side, tick)),
+            Self::Launch => ticking(side, LAUNCHES, move |tick| {
+                (0..LAUNCHES).try_for_each(|_| side.launch(first, tick))
+            }),
             Self::TwoQueues => two_queues(side),
             Self::RoundTrip => ticking(side, STEPS, move |tick| {
                 (0..STEPS).try_for_each(|_| side.launch(first, tick).and_then(|()| side.finish(0)))
@@ -199,23 +201,29 @@ fn two_queues<S: Side>(side: &S) -> Result<Trial<'_>> {
     }))
 }
 
-fn launches<S: Side>(side: &S, tick: &Launch<'_, S::Buffer>) -> Result<()> {
-    (0..LAUNCHES).try_for_each(|_| side.launch(On::default(), tick))
-}
-
 /// The first run, which is not timed, records it.
 fn graph<S: FullSide>(side: &S) -> Result<Trial<'_>> {
-    let mut recorded = None;
-    ticking(side, LAUNCHES, move |tick| {
+    // A node's time depends on where its buffers lie, so each side gets many places.
+    const PLACES: usize = 50;
+    const EACH: usize = LAUNCHES / PLACES;
+    let counters = (0..PLACES).map(|_| Counter::new(side));
+    let counters: Vec<Counter<S::Buffer>> = counters.collect::<Result<_>>()?;
+    let mut recorded: Option<Option<S::Graph>> = None;
+    Ok(Box::new(move |step| {
+        if let Step::Check(runs) = step {
+            return (counters.iter()).try_for_each(|counter| counter.expect(side, runs * EACH));
+        }
+        let mut ticks = (0..LAUNCHES).map(|launch| counters[launch / EACH].tick());
         let graph = match &recorded {
             Some(graph) => graph,
-            None => recorded.insert(side.record(tick, LAUNCHES)?),
+            None => recorded.insert(side.record(&Vec::from_iter(ticks.clone()))?),
         };
         match graph {
-            Some(graph) => side.replay(graph),
-            None => launches(side, tick),
+            Some(graph) => side.replay(graph)?,
+            None => ticks.try_for_each(|tick| side.launch(On::default(), &tick))?,
         }
-    })
+        side.finish(0)
+    }))
 }
 
 /// Ends on the first queue, so that waiting for that one is enough.
