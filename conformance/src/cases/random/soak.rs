@@ -9,12 +9,13 @@ use crate::harness::prelude::*;
 
 const STEPS_VARIABLE: &str = "POLYQUEUE_SOAK_STEPS";
 const ROUND: usize = 500;
+const READINGS: usize = 8;
 
 /// What the process holds: KiB of memory, threads, open files, and a simulated driver's handles.
 type Holdings = [usize; 4];
 
-/// Pools and the allocator's arenas may still be filling when the first reading is taken.
-const SLACK: Holdings = [96 << 10, 80, 16, 3000];
+/// Pools and the allocator's arenas may still be filling a quarter of the way in.
+const SLACK: Holdings = [96 << 10, 80, 16, 500];
 
 fn holdings() -> Outcome<Holdings> {
     Ok([
@@ -33,24 +34,26 @@ pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
         false => [Failures::Never, Failures::Sometimes],
     };
     cx.subprocess(&[], || {
-        let (began, rounds) = (Instant::now(), steps.div_ceil(ROUND));
+        let (began, rounds) = (Instant::now(), steps.div_ceil(ROUND).max(1));
         let mut opening = cx.reopen(|options| options)?;
         let mut random = Rng::with_seed(cx.seed());
-        let (mut early, mut compared) = (Holdings::default(), 0);
-        for round in 0..rounds {
+        let (mut readings, mut compared) = (Vec::<Holdings>::new(), 0);
+        for round in 1..=rounds {
             let mut world = new_world(cx, &mut opening, kinds[round % 2])?;
             for _ in 0..ROUND {
                 compared += usize::from(world.step(&mut random)?.verify()?);
             }
             world.finish()?;
-            if round == rounds / 4 {
-                early = holdings()?;
+            // Printed as it goes, so that a run which its deadline ends shows how far it came.
+            if round % rounds.div_ceil(READINGS) == 0 || round == rounds {
+                let (done, seconds) = (round * ROUND, began.elapsed().as_secs());
+                let held: Holdings = holdings()?;
+                eprintln!("{done} steps, {seconds} s: KiB, threads, files, handles {held:?}");
+                readings.push(held);
             }
         }
-        let late = holdings()?;
-        let (steps, seconds) = (rounds * ROUND, began.elapsed().as_secs_f64());
-        eprintln!("{steps} steps in {seconds:.0} s, {compared} downloads compared");
-        eprintln!("KiB, threads, files, handles: {early:?} after a quarter, {late:?} at the end");
+        eprintln!("{compared} downloads compared");
+        let (early, late) = (readings[readings.len() / 4], readings[readings.len() - 1]);
         assert!(compared > steps / 100, "too few results were compared");
         assert!((0..4).all(|i| late[i] <= early[i] + SLACK[i]), "it grows");
         Ok(())
