@@ -48,10 +48,8 @@ pub fn interleave(
     let (began, mut rounds) = (Instant::now(), 0);
     while rounds < MIN_ROUNDS || rounds < MAX_ROUNDS && began.elapsed() < budget {
         // No side always goes first.
-        for side in (0..trials.len())
-            .map(|turn| (turn + rounds) % trials.len())
-            .collect::<Vec<_>>()
-        {
+        for turn in 0..trials.len() {
+            let side = (turn + rounds) % trials.len();
             let start = Instant::now();
             take(&mut trials[side], Step::Run)?;
             times[side].push(start.elapsed().as_secs_f64());

@@ -2,8 +2,6 @@
 
 use std::ffi::c_void;
 
-use libloading::Library;
-
 use super::side::Result;
 
 pub type Handle = *mut c_void;
@@ -19,9 +17,9 @@ macro_rules! table {
         impl $table {
             /// Loads the library in the environment's `variable`, or else the first of `names`.
             fn load(variable: &str, names: &[&str]) -> Result<&'static Self> {
-                let library = super::raw::open(variable, names)?;
+                let library = polyqueue_backends::library::Library::open(variable, names)?;
                 // SAFETY: the signatures are those of the vendor's header.
-                let table = unsafe { Self { $($name: *library.get(stringify!($name))?,)* } };
+                let table = unsafe { Self { $($name: library.required(stringify!($name))?,)* } };
                 Ok(Box::leak(Box::new(table)))
             }
         }
@@ -42,15 +40,6 @@ pub fn check(function: &str, status: i32) -> Result<()> {
         0 => Ok(()),
         _ => Err(format!("{function} failed with status {status}").into()),
     }
-}
-
-pub fn open(variable: &str, names: &[&str]) -> Result<&'static Library> {
-    let chosen = std::env::var(variable).ok().filter(|path| !path.is_empty());
-    let mut candidates = chosen.as_deref().into_iter().chain(names.iter().copied());
-    // SAFETY: a driver's initialisers are trusted, and it is never unloaded.
-    let library = candidates.find_map(|name| unsafe { Library::new(name) }.ok());
-    let library = library.ok_or_else(|| format!("found no {}; set {variable}", names[0]))?;
-    Ok(Box::leak(Box::new(library)))
 }
 
 /// Whether a driver's NUL-ended name is `name`.

@@ -9,7 +9,7 @@ use polyqueue::{Device, ErrorKind};
 use serde::Serialize;
 
 use super::Misuse;
-use super::conform::save;
+use super::conform::{save, save_json};
 use crate::bench::{self, Bench, Row, Timing, Workload};
 use crate::report::{DeviceReport, FORMAT_VERSION};
 
@@ -58,10 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     match measured {
         Ok(report) => {
             if let Some(path) = &arguments.json {
-                save(path, |file| {
-                    serde_json::to_writer_pretty(&mut *file, &report)?;
-                    writeln!(file)
-                })?;
+                save_json(path, &report)?;
             }
             Ok(report.failures.is_empty())
         }

@@ -82,10 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     }
     let report = Report::new(arguments.devices.test(&plan, arguments.verbose)?);
     if let Some(path) = &arguments.json {
-        save(path, |file| {
-            serde_json::to_writer_pretty(&mut *file, &report)?;
-            writeln!(file)
-        })?;
+        save_json(path, &report)?;
     }
     if let Some(path) = &arguments.junit {
         save(path, |file| write_junit(&report, file))?;
@@ -113,6 +110,13 @@ fn select(mut cases: Vec<Case>, arguments: &Arguments) -> Result<Vec<Case>, Misu
         return Err(Misuse("--skip leaves no case to run".to_owned()));
     }
     Ok(cases)
+}
+
+pub(super) fn save_json(path: &Path, report: &impl serde::Serialize) -> Result<(), Misuse> {
+    save(path, |file| {
+        serde_json::to_writer_pretty(&mut *file, report)?;
+        writeln!(file)
+    })
 }
 
 pub(super) fn save(

@@ -173,14 +173,8 @@ fn another_queue_that_writes_an_output_declines(cx: &Context) -> Outcome {
 }
 
 fn another_queue_that_writes_an_input_declines(cx: &Context) -> Outcome {
-    let (
-        Fixture {
-            queue,
-            kernels,
-            data,
-        },
-        other,
-    ) = (&Fixture::new(cx)?, cx.queue()?);
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
+    let other = cx.queue()?;
     let input = filled(queue, 20)?;
     let range = queue.begin_range()?;
     kernels.sum(queue, &input, data, data)?;

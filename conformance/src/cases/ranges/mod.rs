@@ -43,9 +43,14 @@ struct Fixture {
 }
 
 impl Fixture {
-    fn new(cx: &Context) -> Outcome<Self> {
+    fn parts(cx: &Context) -> Outcome<(Queue, Kernels, Buffer<u32>)> {
         let (queue, kernels) = (cx.queue()?, cx.kernels()?);
         let data = filled(&queue, 1)?;
+        Ok((queue, kernels, data))
+    }
+
+    fn new(cx: &Context) -> Outcome<Self> {
+        let (queue, kernels, data) = Self::parts(cx)?;
         Ok(Self {
             queue,
             kernels,
@@ -105,11 +110,7 @@ fn passes_are_announced_in_order_and_leave_one_result(cx: &Context) -> Outcome {
 }
 
 fn each_pass_names_and_times_each_dispatch(cx: &Context) -> Outcome {
-    let Fixture {
-        queue,
-        kernels,
-        data,
-    } = &Fixture::new(cx)?;
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
     let range = queue.begin_range()?;
     kernels.sum(queue, data, data, data)?;
     kernels.slow_step(queue, data, 10, 3)?;
@@ -221,11 +222,7 @@ fn no_passes_and_no_commands_are_fine(cx: &Context) -> Outcome {
 }
 
 fn fills_and_downloads_are_replayed_around(cx: &Context) -> Outcome {
-    let Fixture {
-        queue,
-        kernels,
-        data,
-    } = &Fixture::new(cx)?;
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
     let (other, odd) = (filled(queue, 5)?, queue.alloc::<[u8; 3]>(100)?);
     let range = queue.begin_range()?;
     kernels.sum(queue, data, &other, data)?;
@@ -258,11 +255,7 @@ fn overlapping_slices_are_restored_and_their_neighbours_untouched(cx: &Context) 
 }
 
 fn the_launches_of_a_graph_are_dispatches(cx: &Context) -> Outcome {
-    let Fixture {
-        queue,
-        kernels,
-        data,
-    } = &Fixture::new(cx)?;
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
     let graph = cx.device()?.graph(|queue| {
         queue.fill(&queue.alloc(4)?, 0u32)?;
         kernels.step(queue, data, 10, 2)?;
@@ -277,11 +270,7 @@ fn the_launches_of_a_graph_are_dispatches(cx: &Context) -> Outcome {
 }
 
 fn buffers_may_be_made_and_dropped_in_a_range(cx: &Context) -> Outcome {
-    let Fixture {
-        queue,
-        kernels,
-        data,
-    } = &Fixture::new(cx)?;
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
     let input = filled(queue, 20)?;
     let range = queue.begin_range()?;
     kernels.sum(queue, &input, data, data)?;
@@ -309,11 +298,7 @@ fn a_range_begins_after_earlier_work_on_any_queue(cx: &Context) -> Outcome {
 }
 
 fn a_range_may_be_longer_than_a_driver_queue(cx: &Context) -> Outcome {
-    let Fixture {
-        queue,
-        kernels,
-        data,
-    } = &Fixture::new(cx)?;
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
     let (range, data) = (queue.begin_range()?, data.slice(..1)?);
     (0..300).try_for_each(|_| kernels.step(queue, &data, 1, 1))?;
     replay(range, 1, 300)?;
@@ -362,14 +347,8 @@ fn profiling_may_switch_inside_a_range(cx: &Context) -> Outcome {
 }
 
 fn other_queues_neither_see_nor_change_a_pass(cx: &Context) -> Outcome {
-    let (
-        Fixture {
-            queue,
-            kernels,
-            data,
-        },
-        other,
-    ) = (&Fixture::new(cx)?, cx.queue()?);
+    let (queue, kernels, data) = &Fixture::parts(cx)?;
+    let other = cx.queue()?;
     let input = filled(queue, 20)?;
     let range = queue.begin_range()?;
     kernels.slow_step(queue, data, 1, 300)?;
