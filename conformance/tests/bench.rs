@@ -14,7 +14,9 @@ fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {
         .args(["bench", "--size", "1", "--time", "0", "--json"])
         .arg(file.path())
         .args(chosen)
-        .envs([("POLYQUEUE_BACKEND", backend), ("POLYQUEUE_DEVICE", "")])
+        .args(["--backend", backend, "--device", "0"])
+        // The options must win over these.
+        .envs([("POLYQUEUE_BACKEND", "hip"), ("POLYQUEUE_DEVICE", "abacus")])
         .output()
         .unwrap();
     let Ok(report) = serde_json::from_reader::<_, Value>(file) else {
@@ -25,6 +27,7 @@ fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {
     };
     assert!(output.status.success(), "{output:?}");
     assert_eq!(report["format_version"], 1);
+    assert_eq!(report["device"]["backend"], backend);
     report["rows"].as_array().cloned()
 }
 

@@ -9,6 +9,7 @@ use polyqueue::{Device, ErrorKind};
 use serde::Serialize;
 
 use super::Misuse;
+use super::choice::Choice;
 use super::conform::{save, save_json};
 use crate::bench::{self, Bench, Row, Timing, Workload};
 use crate::report::{DeviceReport, FORMAT_VERSION};
@@ -21,6 +22,8 @@ pub struct Arguments {
     /// Measure only these rows
     #[arg(value_name = "ROW")]
     rows: Vec<Workload>,
+    #[command(flatten)]
+    choice: Choice,
     /// The size of the large arrays [default: 1024, or less to fit the device]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..))]
     size: Option<u16>,
@@ -49,6 +52,10 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     // A path that cannot be written is better found before the run than after it.
     if let Some(path) = &arguments.json {
         save(path, |_| Ok(()))?;
+    }
+    for (name, value) in arguments.choice.variables() {
+        // SAFETY: the command has started no thread yet, and has loaded no driver that could.
+        unsafe { std::env::set_var(name, value) };
     }
     let measured = match Device::open_default() {
         Err(error) if error.kind() == ErrorKind::Config => return Err(Misuse(error.to_string())),

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod bench;
+mod choice;
 mod conform;
 mod devices;
 mod probe;
@@ -28,7 +29,7 @@ enum Command {
     Probe(probe::Arguments),
     /// Run the conformance suite
     Conform(Box<conform::Arguments>),
-    /// Time the default device through polyqueue and through its driver
+    /// Time a device through polyqueue and through its driver
     Bench(bench::Arguments),
     #[command(hide = true)]
     ServeCases,

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use polyqueue::Backend;
 use serde::Serialize;
 
 use super::Misuse;
-use super::targets::open_chosen;
+use super::choice::Choice;
 use crate::probe::{Answer, Quirk, Subject, profile};
 use crate::report::{DeviceReport, FORMAT_VERSION};
 use crate::runner::{Opened, Reply, Request, Worker};
@@ -17,12 +16,8 @@ const DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The backend: hip, cuda, level-zero, opencl or host [default: POLYQUEUE_BACKEND]
-    #[arg(long, value_name = "B", value_delimiter = ',')]
-    backend: Vec<Backend>,
-    /// An index within the backend, or part of a name [default: POLYQUEUE_DEVICE]
-    #[arg(long, value_name = "D")]
-    device: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
     /// Fail, instead of skipping, if there is no such device
     #[arg(long)]
     require_device: bool,
@@ -66,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
             anstream::println!("{line}");
         }
     };
-    let passed = match open_chosen(&arguments.backend, arguments.device.as_deref(), DEADLINE) {
+    let passed = match arguments.choice.open(DEADLINE) {
         Opened::Misconfigured(message) => return Err(Misuse(message)),
         Opened::NoDevice(message) if !arguments.require_device => {
             say(format!("skipped: {}", report.no_device.insert(message)));

@@ -1,29 +1,21 @@
 //! The devices that `polyqueue conform` tests.
 
-use std::time::Duration;
-
 use polyqueue::Backend;
 
 use super::Misuse;
+use super::choice::Choice;
 use crate::report::{CaseResult, Console, Run, Status};
-use crate::runner::{Opened, Plan, Reply, Request, Target, Worker};
+use crate::runner::{Opened, Plan, Target};
 
 /// The name of the one result of a run that has no device.
 const DEVICE_CHECK: &str = "runner::a_device_opens";
 
-const BACKEND: &str = "POLYQUEUE_BACKEND";
-const DEVICE: &str = "POLYQUEUE_DEVICE";
-
 #[derive(clap::Args)]
 pub struct Devices {
-    /// The backend: hip, cuda, level-zero, opencl or host [default: POLYQUEUE_BACKEND]
-    #[arg(long, value_name = "B", value_delimiter = ',')]
-    backend: Vec<Backend>,
-    /// An index within the backend, or part of a name [default: POLYQUEUE_DEVICE]
-    #[arg(long, value_name = "D", conflicts_with = "all")]
-    device: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
     /// Test every device of the allowed backends
-    #[arg(long)]
+    #[arg(long, conflicts_with = "device")]
     all: bool,
     /// Fail, instead of skipping, if there is no such device
     #[arg(long)]
@@ -36,12 +28,12 @@ impl Devices {
         if self.all {
             return self.test_all(plan, verbose);
         }
-        let opened = open_chosen(&self.backend, self.device.as_deref(), plan.deadline);
+        let opened = self.choice.open(plan.deadline);
         Ok(vec![run(plan, opened, self.require_device, verbose)?])
     }
 
     fn test_all(&self, plan: &Plan, verbose: bool) -> Result<Vec<Run>, Misuse> {
-        let named = self.named_backends()?;
+        let named = self.choice.named_backends()?;
         let backends = if named.is_empty() {
             Backend::ALL
         } else {
@@ -63,50 +55,12 @@ impl Devices {
                 )?);
             }
             for info in found {
-                let (name, index) = (backend.to_string(), info.index().to_string());
-                let opened = open(&[(BACKEND, &name), (DEVICE, &index)], plan.deadline);
+                let opened = Choice::exactly(backend, info.index()).open(plan.deadline);
                 runs.push(run(plan, opened, true, verbose)?);
             }
         }
         Ok(runs)
     }
-
-    fn named_backends(&self) -> Result<Vec<Backend>, Misuse> {
-        if !self.backend.is_empty() {
-            return Ok(self.backend.clone());
-        }
-        let allowed = std::env::var(BACKEND).unwrap_or_default();
-        let names = allowed.split(',').filter(|name| !name.trim().is_empty());
-        let named: Result<Vec<Backend>, _> = names.map(str::parse).collect();
-        named.map_err(|error| Misuse(format!("cannot use {BACKEND}: {error}")))
-    }
-}
-
-/// Opens the device that the options choose, or else the environment.
-pub fn open_chosen(backends: &[Backend], device: Option<&str>, deadline: Duration) -> Opened {
-    let names: Vec<String> = backends.iter().map(Backend::to_string).collect();
-    let backends = (!names.is_empty()).then(|| names.join(","));
-    let flags = [(BACKEND, backends.as_deref()), (DEVICE, device)];
-    let given = flags
-        .iter()
-        .filter_map(|&(name, value)| Some((name, value?)));
-    open(&given.collect::<Vec<_>>(), deadline)
-}
-
-/// Opens a device in a child, because a driver can hang or crash even here.
-fn open(variables: &[(&str, &str)], deadline: Duration) -> Opened {
-    let mut worker = match Worker::spawn(variables) {
-        Ok(worker) => worker,
-        Err(error) => return Opened::Broken(format!("cannot start a child process: {error}")),
-    };
-    let opened = match worker.ask(&Request::Open(deadline), deadline) {
-        Ok(Reply::Opened(opened)) => opened,
-        Ok(other) => return Opened::Broken(format!("a stray reply: {other:?}")),
-        Err(trouble) => return Opened::Broken(format!("{trouble}\n{}", worker.take_output())),
-    };
-    // A driver that cannot exit is reported after the cases.
-    let _ = worker.close(deadline);
-    opened
 }
 
 fn run(plan: &Plan, opened: Opened, required: bool, verbose: bool) -> Result<Run, Misuse> {
