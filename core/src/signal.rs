@@ -264,10 +264,13 @@ impl fmt::Display for SignalWords {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST_SHOWN: usize = 8;
         if self.len == 1 {
-            return write!(f, "a signal whose value is {}", self.load());
+            return write!(f, "{}", self.load());
         }
         let shown = (0..self.len.min(MOST_SHOWN)).map(|index| self.at(index).load());
         let values: Vec<u64> = shown.collect();
-        write!(f, "{} signals whose values begin {values:?}", self.len)
+        match self.len - values.len() {
+            0 => write!(f, "{values:?}"),
+            more => write!(f, "{values:?} and {more} more"),
+        }
     }
 }

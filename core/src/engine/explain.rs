@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::command::{Command, Operation};
 use super::dependency::{Dependency, Reason};
+use super::launch::{Argument, Launch};
 use super::timeline::{Goal, Locked, Point};
+use super::work::Work;
 use crate::{Error, ErrorKind, limits};
 
 /// A longer chain is printed without its middle.
@@ -133,11 +135,10 @@ impl Link {
                 (self.blocker, self.progress) = (Blocker::Signal, self.progress.wrapping_add(now));
                 format!("waits for a signal to reach {value}; it is {now}")
             }
-            Operation::Work(work) if stuck.operation.may_spin() => {
+            Operation::Work(Work::Launch(launch)) if launch.takes_signal => {
                 self.blocker = Blocker::Signal;
-                let signals: Vec<String> = work.signals().map(ToString::to_string).collect();
-                let signals = signals.join(" and ");
-                format!("is on the device, and may be spinning on {signals}")
+                let signals: String = signals_of(launch);
+                format!("is on the device, and may be spinning on a signal: {signals}")
             }
             _ => {
                 let mut text = "is on the device, and has not finished".to_owned();
@@ -190,6 +191,22 @@ fn waits_for(dependency: &Dependency) -> String {
         Reason::Turn => ", with which it takes turns",
     };
     format!("waits for {timeline} #{seq}{why}")
+}
+
+/// Each signal argument's name and present value.
+fn signals_of(launch: &Launch) -> String {
+    let describe = |(index, argument): (usize, &Argument)| {
+        let Argument::Signals(words) = argument else {
+            return None;
+        };
+        Some(match launch.kernel.signature() {
+            Some(signature) => format!("{} = {words}", signature.params[index].name),
+            None => format!("argument {index} = {words}"),
+        })
+    };
+    let arguments = launch.arguments.iter().enumerate();
+    let signals: Vec<String> = arguments.filter_map(describe).collect();
+    signals.join(", ")
 }
 
 fn span(duration: Duration) -> String {

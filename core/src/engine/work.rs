@@ -11,7 +11,6 @@ use super::launch::{self, Argument, Launch};
 use crate::memory::access::{Access, Footprint, Mode};
 use crate::memory::allocation::Region;
 use crate::memory::pool::Lease;
-use crate::signal::SignalWords;
 
 /// One driver operation, checked, with everything that it uses kept alive. No region is empty.
 #[derive(Clone)]
@@ -66,16 +65,6 @@ impl Work {
             Work::Fill { to, .. } | Work::WritePinned { to, .. } => visit((to, Mode::Overwrite)),
             Work::ReadPinned { from, .. } => visit((from, Mode::Read)),
         }
-    }
-
-    /// The signals that a launch takes.
-    pub fn signals(&self) -> impl Iterator<Item = &SignalWords> {
-        self.arguments()
-            .iter()
-            .filter_map(|argument| match argument {
-                Argument::Signals(words) => Some(&**words),
-                _ => None,
-            })
     }
 
     /// A guess at its length, so that large operations get driver events more often.

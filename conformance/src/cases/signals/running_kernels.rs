@@ -318,7 +318,7 @@ fn a_kernel_that_is_never_released_is_named_with_its_signal(cx: &Context) -> Out
     for result in [queue.finish(), device.finish()] {
         assert_mentions(
             &assert_fails(result, ErrorKind::Timeout),
-            &["answer", "4321"],
+            &["answer", "question = 4321, payload = 1, reply = 4322"],
         );
     }
     drop(stop);
