@@ -59,7 +59,8 @@ impl Cache {
 
     pub fn store(&self, key: &str, binary: &[u8]) {
         let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::with_prefix_in(PREFIX, &self.folder)?;
+            let unfinished = format!("{}.", entry_name(key));
+            let mut file = tempfile::NamedTempFile::with_prefix_in(unfinished, &self.folder)?;
             file.write_all(&[MAGIC, &checksum(key, binary), key.as_bytes(), binary].concat())?;
             file.persist(self.path(key))?;
             self.shrink_to(limits::CACHE_BYTES)
@@ -70,20 +71,17 @@ impl Cache {
     }
 
     fn path(&self, key: &str) -> PathBuf {
-        let name = u64::from_le_bytes(checksum(key, &[]));
-        self.folder.join(format!("{PREFIX}{name:016x}"))
+        self.folder.join(entry_name(key))
     }
 
     /// Removes the entries that were used longest ago, and what killed writers left.
     fn shrink_to(&self, limit: u64) -> io::Result<()> {
         let describe = |entry: fs::DirEntry| {
-            let name = entry.file_name();
-            let suffix = name.to_str()?.strip_prefix(PREFIX)?;
+            let path = entry.path();
             // The user may have named a folder that holds other things.
-            let is_ours =
-                matches!(suffix.len(), 6 | 16) && suffix.chars().all(char::is_alphanumeric);
+            let is_ours = is_entry_name(path.file_stem()?.to_str()?);
             let metadata = entry.metadata().ok().filter(|_| is_ours)?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+            Some((metadata.modified().ok()?, metadata.len(), path))
         };
         let entries = fs::read_dir(&self.folder)?.flatten();
         let mut entries: Vec<(SystemTime, u64, PathBuf)> = entries.filter_map(describe).collect();
@@ -97,6 +95,15 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn entry_name(key: &str) -> String {
+    format!("{PREFIX}{:016x}", u64::from_le_bytes(checksum(key, &[])))
+}
+
+fn is_entry_name(name: &str) -> bool {
+    let is_hash = |hash: &str| hash.len() == 16 && hash.chars().all(|c| c.is_ascii_hexdigit());
+    name.strip_prefix(PREFIX).is_some_and(is_hash)
 }
 
 /// Guards against damage, not against an attacker. It may differ between versions of Rust.
@@ -206,8 +213,14 @@ mod tests {
     #[test]
     fn eviction_takes_the_least_used_and_spares_other_files() {
         let (_root, cache) = cache();
-        let notes = cache.folder.join("pq-notes.txt");
-        fs::write(&notes, [0; 5000]).unwrap();
+        let users = ["pq-notes.txt", "pq-output", "pq-measurements2026"];
+        let users = users.map(|name| cache.folder.join(name));
+        let unfinished = cache.path("killed").with_extension("Xy12ab");
+        for path in users.iter().chain([&unfinished]) {
+            fs::write(path, [0; 5000]).unwrap();
+            let file = File::options().write(true).open(path).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
         for (age, key) in [(30, "a"), (20, "b"), (10, "c")] {
             cache.store(key, &[0; 1000]);
             let file = File::options().write(true).open(cache.path(key)).unwrap();
@@ -220,7 +233,8 @@ mod tests {
             ["a", "b", "c"].map(|key| cache.load(key).is_some()),
             [true, false, true]
         );
-        assert!(notes.exists());
+        assert!(users.iter().all(|path| path.exists()));
+        assert!(!unfinished.exists());
     }
 
     #[cfg(unix)]
