@@ -14,10 +14,11 @@ use crate::{Buffer, Pod, Result};
 
 impl Queue {
     /// Copies one buffer to another. Either may be of another device or backend, in which case the
-    /// data goes through the host.
+    /// data goes through the host, which holds all of it until the copy ends.
     ///
     /// # Errors
-    /// `InvalidArgument` for unequal lengths or overlap, and those of [every enqueue](Queue#errors).
+    /// `InvalidArgument` for unequal lengths or overlap, `OutOfMemory` if the host has no room for a
+    /// copy between devices, and those of [every enqueue](Queue#errors).
     pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &Buffer<T>) -> Result<()> {
         self.copy_batch(&[(from, to)])
     }
