@@ -48,7 +48,7 @@ impl Timeline {
             locked.state.enqueued = seq;
             return locked.launch_now(seq, launch).map(|()| None);
         }
-        let launch = launch.to_launch(locked.state.flight.spare_lists.take());
+        let launch = launch.to_launch(&mut locked.state.flight.spare_lists);
         locked.enqueue(Operation::Work(Work::Launch(launch)), ties)
     }
 

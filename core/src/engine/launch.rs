@@ -36,9 +36,12 @@ pub struct Launch {
     pub takes_signal: bool,
 }
 
+/// A value of up to 16 bytes lies in its argument, and a wider one on the heap.
+type Bytes = SmallVec<[u8; 16]>;
+
 #[derive(Clone)]
 pub enum Argument {
-    Value(SmallVec<[u8; 16]>),
+    Value(Bytes),
     Buffer(Region, Mode),
     Null,
     Local(usize),
@@ -47,10 +50,11 @@ pub enum Argument {
 }
 
 impl<'a> LaunchRef<'a> {
-    /// The owning form, whose arguments go in the empty `list`.
-    pub fn to_launch(&self, mut list: Vec<Argument>) -> Launch {
+    /// The owning form, which takes its memory from `spare` while that has any.
+    pub fn to_launch(&self, spare: &mut SpareLists) -> Launch {
+        let mut list: Vec<Argument> = spare.take();
         list.extend(self.arguments.iter().map(|argument| match *argument {
-            ArgumentRef::Value(bytes) => Argument::Value(bytes.into()),
+            ArgumentRef::Value(bytes) => Argument::Value(spare.copy_of(bytes)),
             ArgumentRef::Buffer(region, mode) => Argument::Buffer(region.clone(), mode),
             ArgumentRef::Null => Argument::Null,
             ArgumentRef::Local(bytes) => Argument::Local(bytes),
@@ -116,20 +120,43 @@ pub fn weight(geometry: &Geometry) -> u64 {
     1 + (geometry.global.iter().product::<usize>() >> 18) as u64
 }
 
-/// The emptied argument lists of launches that have ended, so that later ones allocate nothing.
+/// The emptied lists of launches that have ended, so that later ones allocate nothing.
 #[derive(Default)]
-pub struct SpareLists(Vec<Vec<Argument>>);
+pub struct SpareLists {
+    arguments: Vec<Vec<Argument>>,
+    wide_values: Vec<Bytes>,
+}
 
 impl SpareLists {
     pub fn take(&mut self) -> Vec<Argument> {
-        self.0.pop().unwrap_or_default()
+        self.arguments.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    fn copy_of(&mut self, value: &[u8]) -> Bytes {
+        if value.len() > Bytes::new().inline_size()
+            && let Some(mut spare) = self.wide_values.pop()
+        {
+            spare.clear();
+            spare.extend_from_slice(value);
+            return spare;
+        }
+        Bytes::from_slice(value)
     }
 
     #[inline]
     pub fn reclaim(&mut self, ended: &mut Launch) {
-        if ended.arguments.capacity() > 0 {
-            ended.arguments.clear();
-            self.0.push(std::mem::take(&mut ended.arguments));
+        if ended.arguments.capacity() == 0 {
+            return;
         }
+        for argument in &mut ended.arguments {
+            if let Argument::Value(bytes) = argument
+                && bytes.spilled()
+            {
+                self.wide_values.push(std::mem::take(bytes));
+            }
+        }
+        ended.arguments.clear();
+        self.arguments.push(std::mem::take(&mut ended.arguments));
     }
 }

@@ -7,7 +7,7 @@ use polyqueue_backends::{Arg, Scratch};
 use super::{Queue, Target};
 use crate::engine::command::Operation;
 use crate::engine::host_step::{Code, HostStep};
-use crate::engine::launch::{ArgumentRef, LaunchRef};
+use crate::engine::launch::{ArgumentRef, LaunchRef, SpareLists};
 use crate::engine::work::Work;
 use crate::kernel::args;
 use crate::memory::access::Mode;
@@ -60,7 +60,10 @@ impl Queue {
     fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
         match &self.target {
             Target::Live(queue) if !queue.range.is_open() => queue.launch(launch),
-            _ => self.submit(Operation::Work(Work::Launch(launch.to_launch(Vec::new())))),
+            _ => {
+                let launch = launch.to_launch(&mut SpareLists::default());
+                self.submit(Operation::Work(Work::Launch(launch)))
+            }
         }
     }
 

@@ -3,11 +3,18 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use polyqueue::Result;
+use polyqueue::{Grid, Program, Queue, Result};
 
-use super::rig::Rig;
+use super::rig::{LEN, Rig};
 
-crate::scenarios![launch_without_allocating];
+crate::scenarios![
+    launch_without_allocating,
+    hold_wide_values_without_allocating,
+    hop_with_one_allocation
+];
+
+/// Enough for two periodic driver events, and few enough that none is held.
+const BATCH: u32 = 125;
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
@@ -32,30 +39,72 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// What a batch of launches allocates on this thread. Each is given a digit.
+fn allocations(launch: impl Fn(u32) -> Result<()>) -> Result<usize> {
+    let before = ALLOCATIONS.get();
+    (0..BATCH).try_for_each(|n| launch(n % 3))?;
+    Ok(ALLOCATIONS.get() - before)
+}
+
+/// The same while `queue` holds its commands back.
+fn allocations_while_held(queue: &Queue, launch: impl Fn(u32) -> Result<()>) -> Result<usize> {
+    let signal = queue.device().signal(0u32)?;
+    queue.wait_signal(&signal, 1)?;
+    let allocations = allocations(launch)?;
+    signal.store(1);
+    queue.finish().map(|()| allocations)
+}
+
+fn digits(batches: usize) -> impl Iterator<Item = u32> {
+    (0..batches).flat_map(|_| (0..BATCH).map(|n| n % 3))
+}
+
 fn launch_without_allocating() -> Result<()> {
-    // Enough for two periodic driver events, and few enough that none is held.
-    const BATCH: u32 = 125;
     let rig = Rig::open()?;
+    let step = |digit: u32| rig.step(&rig.queue, &rig.buffer, digit);
     let batch = || -> Result<usize> {
-        let before = ALLOCATIONS.get();
-        (0..BATCH).try_for_each(|n| rig.step(&rig.queue, &rig.buffer, n % 3))?;
-        let allocations = ALLOCATIONS.get() - before;
+        let allocations = allocations(step)?;
         rig.queue.finish().map(|()| allocations)
     };
     assert_ne!(batch()?, 0, "the queue's lists must grow at first");
     batch()?;
     assert_eq!([batch()?, batch()?], [0, 0]);
 
-    let held_batch = || -> Result<usize> {
-        let signal = rig.device.signal(0u32)?;
-        rig.queue.wait_signal(&signal, 1)?;
-        let before = ALLOCATIONS.get();
-        (0..BATCH).try_for_each(|n| rig.step(&rig.queue, &rig.buffer, n % 3))?;
-        let allocations = ALLOCATIONS.get() - before;
-        signal.store(1);
-        rig.queue.finish().map(|()| allocations)
+    allocations_while_held(&rig.queue, step)?;
+    assert_eq!(allocations_while_held(&rig.queue, step)?, 0);
+    rig.expect_steps(digits(6))
+}
+
+fn hold_wide_values_without_allocating() -> Result<()> {
+    const SOURCE: &str = "kernel void append_sum(global uint *x, uint16 wide, uint8 narrower) {
+        x[get_global_id(0)] = x[get_global_id(0)] * 3 + wide.sf - narrower.s7;
+    }";
+    let rig = Rig::open()?;
+    let kernel = (rig.device.build(&Program::portable(SOURCE))?).kernel("append_sum")?;
+    let step = |digit: u32| {
+        let args = (&rig.buffer, [3 * digit; 16], [2 * digit; 8]);
+        // SAFETY: each work-item touches its own element.
+        unsafe { rig.queue.launch(&kernel, Grid::linear(LEN), args) }
     };
-    held_batch()?;
-    assert_eq!(held_batch()?, 0);
-    rig.expect_steps((0..6).flat_map(|_| (0..BATCH).map(|n| n % 3)))
+    assert_ne!(allocations_while_held(&rig.queue, step)?, 0);
+    // The narrower value's memory grows when the wider one gets it.
+    allocations_while_held(&rig.queue, step)?;
+    assert_eq!(allocations_while_held(&rig.queue, step)?, 0);
+    rig.expect_steps(digits(3))
+}
+
+/// The record of a driver event is not reused if another queue is the last to hold it.
+fn hop_with_one_allocation() -> Result<()> {
+    let rig = Rig::open()?;
+    let queues = [rig.queue.clone(), rig.device.queue()?, rig.device.queue()?];
+    let batch = || -> Result<usize> {
+        let allocations =
+            allocations(|digit| rig.step(&queues[digit as usize], &rig.buffer, digit))?;
+        rig.device.finish().map(|()| allocations)
+    };
+    batch()?;
+    batch()?;
+    let allocations = batch()?;
+    assert!(allocations <= BATCH as usize, "{allocations}");
+    rig.expect_steps(digits(3))
 }
