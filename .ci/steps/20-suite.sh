@@ -25,7 +25,8 @@ conform() {
 conform host host
 conform pocl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
 conform rusticl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=llvmpipe
-conform intel-cpu opencl \
+# Its built-ins differ by instruction set, and so might its known failures.
+conform intel-cpu opencl CL_CONFIG_CPU_TARGET_ARCH=core-avx2 \
     OCL_ICD_VENDORS="$POLYQUEUE_RUNTIMES/intel-opencl/etc/OpenCL/vendors/intel-ocl-cpu.icd"
 
 echo "-- PoCL's single-threaded device, which runs a command inside the call that enqueues it"

@@ -167,3 +167,22 @@ CASE(bit_functions_respect_the_width) {
 CASE(abs_diff_spans_the_whole_range) {
     SAME(abs_diff(V(INT_MIN), INT_MAX), 0xffffffff);
 }
+
+CASE(abs_of_the_least_integer_is_its_magnitude) {
+    SAME(abs(V(INT_MIN)), 0x80000000u);
+    SAME(abs(V(INT_MIN)) >> 31, 1);
+    SAME(abs(V(LONG_MIN)) >> 63, 1);
+    LANES(SAME, uint, 2, abs(V((int2)(INT_MIN, -3))) >> 1, 0x40000000, 1);
+}
+
+CASE(mad_sat_saturates_the_product_as_well_as_the_sum) {
+    SAME(mad_sat(V(0x10000u), 0x10000u, 1u), UINT_MAX);
+    SAME(mad_sat(V(0x10000), 0x10000, 1), INT_MAX);
+    SAME(mad_sat(V(-0x10000), 0x10000, 1), INT_MIN);
+    SAME(mad_sat(V(0x10000), 0x8000, -2), INT_MAX - 1);
+    SAME(mad_sat(V(1ul << 32), 1ul << 32, 1ul), ULONG_MAX);
+    SAME(mad_sat(V(1l << 32), 1l << 32, 1l), LONG_MAX);
+    LANES(SAME, uint, 2, mad_sat(V((uint2)(0x10000, 3)), (uint2)0x10000, (uint2)1), UINT_MAX, 0x30001);
+    LANES(SAME, int, 4, mad_sat(V((int4)(0x10000, -0x10000, 0x8000, 3)), (int4)0x10000, (int4)-2),
+          INT_MAX, INT_MIN, INT_MAX - 1, 0x2fffe);
+}

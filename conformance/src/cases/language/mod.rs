@@ -69,6 +69,8 @@ checked! {
     integer_functions_do_not_overflow,
     bit_functions_respect_the_width,
     abs_diff_spans_the_whole_range,
+    abs_of_the_least_integer_is_its_magnitude,
+    mad_sat_saturates_the_product_as_well_as_the_sum,
 }
 
 checked! {
