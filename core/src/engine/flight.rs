@@ -362,7 +362,7 @@ impl Flight {
                 track.write(command, &self.context.clock);
             }
             if let Operation::Work(Work::Launch(launch)) = &mut command.operation {
-                self.spare_lists.reclaim(launch);
+                self.spare_lists.reclaim(&mut launch.arguments);
             }
             ended += 1;
         }

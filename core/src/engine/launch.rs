@@ -3,10 +3,10 @@
 use polyqueue_backends::{Arg, Geometry, Op};
 use smallvec::SmallVec;
 
-use crate::Kernel;
 use crate::memory::access::{Access, Mode};
 use crate::memory::allocation::Region;
 use crate::signal::SignalWords;
+use crate::{Kernel, limits};
 
 /// A launch during the call that makes it.
 pub struct LaunchRef<'a> {
@@ -128,6 +128,9 @@ pub struct SpareLists {
 }
 
 impl SpareLists {
+    /// As many as a queue can have in use. Launches in a range give lists back but take none.
+    const MOST: usize = limits::HELD_COMMANDS + limits::IN_FLIGHT as usize;
+
     pub fn take(&mut self) -> Vec<Argument> {
         self.arguments.pop().unwrap_or_default()
     }
@@ -145,18 +148,35 @@ impl SpareLists {
     }
 
     #[inline]
-    pub fn reclaim(&mut self, ended: &mut Launch) {
-        if ended.arguments.capacity() == 0 {
+    pub fn reclaim(&mut self, ended: &mut Vec<Argument>) {
+        if ended.capacity() == 0 || self.arguments.len() >= Self::MOST {
             return;
         }
-        for argument in &mut ended.arguments {
+        for argument in &mut *ended {
             if let Argument::Value(bytes) = argument
                 && bytes.spilled()
+                && self.wide_values.len() < Self::MOST
             {
                 self.wide_values.push(std::mem::take(bytes));
             }
         }
-        ended.arguments.clear();
-        self.arguments.push(std::mem::take(&mut ended.arguments));
+        ended.clear();
+        self.arguments.push(std::mem::take(ended));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Argument, Bytes, SpareLists};
+
+    #[test]
+    fn spares_that_nobody_takes_stop_growing() {
+        let mut spare = SpareLists::default();
+        let wide = Argument::Value(Bytes::from_slice(&[0; 32]));
+        for _ in 0..SpareLists::MOST + 10 {
+            spare.reclaim(&mut vec![wide.clone(); 2]);
+        }
+        assert_eq!(spare.arguments.len(), SpareLists::MOST);
+        assert_eq!(spare.wide_values.len(), SpareLists::MOST);
     }
 }
