@@ -42,7 +42,7 @@ unsafe impl GlobalAlloc for Counting {
 /// What a batch of launches allocates on this thread. Each is given a digit.
 fn allocations(launch: impl Fn(u32) -> Result<()>) -> Result<usize> {
     let before = ALLOCATIONS.get();
-    (0..BATCH).try_for_each(|n| launch(n % 3))?;
+    digits(1).try_for_each(launch)?;
     Ok(ALLOCATIONS.get() - before)
 }
 
