@@ -47,10 +47,14 @@ validation=(ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1 ZEL_EN
 no_ocloc=POLYQUEUE_OCLOC_LIBRARY=$work/absent
 
 # check MODEL FILTERS VARIABLE=VALUE...: the layer's checkers only print, so the output is searched.
+# The events checker has one table and no lock, so each test gets a process of its own.
 check() {
-    env ProductFamilyOverride="$1" "${@:3}" timeout "${limit:-900}" \
-        cargo test -q --workspace --test vendor_intel_gpu -- --ignored --nocapture $2 2>&1 |
-        tee "$work/log" || return
+    local tests=(cargo test -q --workspace --test vendor_intel_gpu -- --ignored) names name
+    names=$("${tests[@]}" --list $2 | sed -n 's/: test$//p' | grep .) || return
+    for name in $names; do
+        env ProductFamilyOverride="$1" "${@:3}" timeout "${limit:-900}" \
+            "${tests[@]}" --nocapture --exact "$name" || exit
+    done 2>&1 | tee "$work/log" || return
     ! grep -E 'Warning:|LEAK' "$work/log"
 }
 
