@@ -63,6 +63,9 @@ pub struct Properties {
     pub kernel_signals: bool,
     /// Whether `Op::WriteSignal` exists.
     pub signal_writes: bool,
+    /// Whether a completed event keeps nothing alive and is not scarce, so that it can be kept
+    /// for `Queue::renew`.
+    pub inert_events: bool,
     /// How many queues can exist before two of them may share a hardware queue; 1 if unknown.
     pub hardware_queues: usize,
 }

@@ -1,24 +1,34 @@
 //! Memory, and the ownership of driver objects.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A backend's own object. Dropping it releases its driver handles.
-pub struct Owned(Box<dyn Any + Send + Sync>);
+pub struct Owned {
+    object: Box<dyn Any + Send + Sync>,
+    /// The object would tell it too, but through an indirect call in every launch.
+    type_id: TypeId,
+}
 
 impl Owned {
     /// Hides the type of `object`.
-    pub fn new(object: impl Any + Send + Sync) -> Self {
-        Self(Box::new(object))
+    pub fn new<T: Any + Send + Sync>(object: T) -> Self {
+        Self {
+            object: Box::new(object),
+            type_id: TypeId::of::<T>(),
+        }
     }
 
     /// The object again.
     ///
     /// # Panics
     /// If another backend made it, which the safety conditions of the traits rule out.
+    #[inline]
     pub fn get<T: Any>(&self) -> &T {
-        self.0.downcast_ref().expect("an object of this backend")
+        assert!(self.type_id == TypeId::of::<T>(), "another backend's");
+        // SAFETY: the object is a `T`.
+        unsafe { &*std::ptr::from_ref(&*self.object).cast() }
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Source<'a> {
         /// Rust functions that the host runs in place of the kernels of these names.
         host_kernels: &'a [(String, HostKernel)],
     },
-    /// Code for one backend, whose kernels take no hidden parameters. Any other is `Unsupported`.
+    /// Code for one backend, whose kernels take no hidden parameter. Any other is `Unsupported`.
     Native {
         /// What `code` is.
         format: NativeFormat,

@@ -10,7 +10,8 @@ use crate::Result;
 #[must_use]
 #[derive(Clone, Copy)]
 pub(crate) struct Called<T> {
-    pub function: &'static str,
+    /// A thin reference, so that the whole fits two registers.
+    pub function: &'static &'static str,
     pub value: T,
 }
 
@@ -26,7 +27,7 @@ macro_rules! functions {
     )*) => {$(
         $(#[$doc])*
         pub(super) struct $table {
-            $($method: (&'static str, unsafe extern "system" fn($($ty),*) -> $ret),)*
+            $($method: (&'static &'static str, unsafe extern "system" fn($($ty),*) -> $ret),)*
         }
 
         #[allow(clippy::too_many_arguments, reason = "the driver's own signatures")]
@@ -38,7 +39,7 @@ macro_rules! functions {
             ) -> $crate::Result<Self> {
                 Ok(Self {$(
                     $method: {
-                        let symbol = [$(stringify!($symbol)),+][column];
+                        let symbol = &[$(stringify!($symbol)),+][column];
                         // SAFETY: the declared signature is checked against the vendor's header.
                         (symbol, unsafe { library.required(symbol)? })
                     },

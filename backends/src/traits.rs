@@ -54,6 +54,13 @@ pub trait Queue: Send {
     /// It is already flushed, so it completes with no further call on this queue.
     fn sync_event(&mut self) -> Result<AnyEvent>;
 
+    /// Puts a `sync_event` in the place of an earlier event of this queue, which could have been
+    /// dropped. After an error, that one is fit only to be dropped.
+    fn renew(&mut self, spent: &mut AnyEvent) -> Result<()> {
+        // The old one is released last, when that delays no work.
+        self.sync_event().map(|event| *spent = event)
+    }
+
     /// A `sync_event` that also reads the device's clock. Profiling is on.
     fn timestamp(&mut self) -> Result<AnyEvent>;
 

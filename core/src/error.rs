@@ -107,6 +107,7 @@ impl Error {
     }
 
     /// Not `From`, which would make the backends' type part of the public API.
+    #[cold]
     pub(crate) fn from_backend(error: backends::Error) -> Self {
         let kind = match error.kind {
             backends::ErrorKind::NoDevice => ErrorKind::NoDevice,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::engine::timeline::{Goal, Point, Watcher};
 use crate::engine::wait::{self, Announcement, Deadline, Patience, Watch};
 use crate::memory::host_bytes::Loan;
+use crate::runtime::backoff::Pace;
 use crate::runtime::timer::Alarm;
 use crate::runtime::{process, unique_id};
 use crate::{Error, Result};
@@ -34,7 +35,7 @@ impl Event {
         process::check()?;
         let outcome = self.goal.outcome().or_else(|| {
             let Point { timeline, seq } = &self.goal.point;
-            timeline.poll(*seq, Duration::ZERO);
+            timeline.poll(*seq, Pace::ONCE);
             self.goal.outcome()
         });
         Ok(outcome.transpose().map_err(Error::report)?.is_some())

@@ -7,7 +7,7 @@ use std::time::Duration;
 use polyqueue_backends::Event as _;
 
 use crate::engine::command::TimestampSlot;
-use crate::engine::flight::DriverEvent;
+use crate::engine::marks::DriverEvent;
 use crate::{Error, Event, Result};
 
 /// The device's clock at a point in a queue.

@@ -17,6 +17,9 @@ pub enum Dialect {
 /// The options that hiprtc and NVRTC need, besides the architecture.
 pub const GPU_FLAGS: &[&str] = &["-std=c++17", "-w"];
 
+/// The first CUDA architecture on which a kernel can wait for the one before it.
+pub const FIRST_AWAITING_ARCH: u32 = 90;
+
 /// The last parameter of every HIP and CUDA kernel, passed by value: 80 bytes, aligned to 8.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

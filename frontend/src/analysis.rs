@@ -103,6 +103,8 @@ pub fn analyse(program: &Program) -> Result<Analysis> {
             required_group: function.required_group,
             observes_groups: analysis.facts[id].observes_groups,
             local_memory: local_bytes as usize,
+            awaits_predecessor: !(function.params.iter())
+                .any(|own| program.variables[own.variable].qualifiers.is_restrict),
         });
     }
     Ok(analysis)

@@ -27,8 +27,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 pub use abi::{
-    Dialect, GPU_FLAGS, GpuAxis, GpuGeometry, HOST_FLAGS, HOST_STACK, HostEntry, HostGeometry,
-    entry_name,
+    Dialect, FIRST_AWAITING_ARCH, GPU_FLAGS, GpuAxis, GpuGeometry, HOST_FLAGS, HOST_STACK,
+    HostEntry, HostGeometry, entry_name,
 };
 pub use error::Error;
 pub use signature::{Number, Param, ParamKind, Signature, Type};
@@ -89,15 +89,15 @@ impl Unit {
 
     /// Preprocessed OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
     ///
-    /// Kernels are named by [`entry_name`]. Their parameters are, in order:
+    /// Kernels are named by [`entry_name`]. After the declared parameters comes one struct of
+    /// [`Signature::hidden_words`] `ulong`s, if that is not 0. A parameter for each would cost a
+    /// launch on NVIDIA's OpenCL 3%. The words are:
     ///
-    /// 1. The declared ones.
-    /// 2. A `ulong` for each [`ParamKind::Buffer`] and [`ParamKind::Signal`] among them, in the same
-    ///    order: a byte offset that the kernel adds to that pointer. Pass 0 with a null pointer, or
-    ///    with an SVM or USM pointer that already includes the offset.
-    /// 3. Unless [`Signature::observes_groups`], one `ulong4` (32 bytes): the exact global size in
-    ///    its first three lanes, 1 on unused axes, and 0 in the last. Round the global size up to
-    ///    whole groups; the extra work-items return at once.
+    /// 1. Unless [`Signature::observes_groups`], the exact global size on three axes, with 1 on
+    ///    unused ones. Round the global size up to whole groups; the extra work-items return at once.
+    /// 2. For each [`ParamKind::Buffer`] and [`ParamKind::Signal`], a byte offset that the kernel
+    ///    adds to that pointer. Pass 0 with a null pointer, or with an SVM or USM pointer that
+    ///    already includes the offset.
     ///
     /// Launch with no global offset. The text needs no build option, except that a program with
     /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.

@@ -1,4 +1,4 @@
-//! Writes the preprocessed tokens back as OpenCL C, with the hidden parameters added.
+//! Writes the preprocessed tokens back as OpenCL C, with the hidden parameter added.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use crate::lexer::Token;
 use crate::source::{Files, Pos};
 use crate::tree::{Edit, Parameter, Program};
 use crate::types::Ty;
-use crate::{ParamKind, entry_name, literal};
+use crate::{entry_name, literal};
 
 /// New text for some tokens, and pragmas to put before some, by index.
 struct Rewrite<'a> {
@@ -38,7 +38,7 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
             .replaced
             .insert(function.defined().tokens.start, start);
     }
-    let mut text = preamble(program);
+    let mut text = preamble(program, analysis);
     let mut last: Option<Pos> = None;
     for (index, token) in tokens.iter().enumerate() {
         let pos = token.pos;
@@ -70,7 +70,7 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
     text + "\n"
 }
 
-fn preamble(program: &Program) -> String {
+fn preamble(program: &Program, analysis: &Analysis) -> String {
     let wide_atomics = program.uses_long_atomics || program.uses_signals;
     let extensions = [
         ("cl_khr_fp64", program.uses_double),
@@ -87,6 +87,12 @@ fn preamble(program: &Program) -> String {
     if program.uses_signals {
         text += include_str!("signals.h");
     }
+    for id in (0..program.functions.len()).filter(|&id| program.functions[id].is_kernel) {
+        let members = hidden_members(program, analysis, id).join(", ");
+        if !members.is_empty() {
+            text += &format!("typedef struct {{ ulong {members}; }} pq_hidden{id};\n");
+        }
+    }
     text
 }
 
@@ -96,12 +102,14 @@ fn offset_params(program: &Program, kernel: usize) -> impl Iterator<Item = (usiz
         .params
         .iter()
         .enumerate()
-        .filter(|(_, own)| {
-            matches!(
-                analysis::param(program, own).kind,
-                ParamKind::Buffer { .. } | ParamKind::Signal
-            )
-        })
+        .filter(|(_, own)| analysis::param(program, own).kind.has_offset())
+}
+
+fn hidden_members(program: &Program, analysis: &Analysis, kernel: usize) -> Vec<String> {
+    let is_padded = !analysis.facts[kernel].observes_groups;
+    let sizes = (0..if is_padded { 3 } else { 0 }).map(|axis| format!("size{axis}"));
+    let offsets = offset_params(program, kernel).map(|(index, _)| format!("offset{index}"));
+    sizes.chain(offsets).collect()
 }
 
 impl Rewrite<'_> {
@@ -125,33 +133,18 @@ impl Rewrite<'_> {
             }
             Edit::KernelParams(id) | Edit::KernelArguments(id) => {
                 let declares = matches!(edit, Edit::KernelParams(_));
-                let offset = |index| {
-                    if declares {
-                        format!("ulong pq_offset{index}")
-                    } else {
-                        "0".into()
-                    }
+                let hidden = match hidden_members(program, analysis, id).len() {
+                    0 => String::new(),
+                    _ if declares => format!("pq_hidden{id} pq_hidden"),
+                    _ if analysis.facts[id].observes_groups => format!("(pq_hidden{id}){{0}}"),
+                    _ => format!("(pq_hidden{id}){{~0UL, ~0UL, ~0UL}}"),
                 };
-                let mut hidden: Vec<String> = offset_params(program, id)
-                    .map(|(index, _)| offset(index))
-                    .collect();
-                if !analysis.facts[id].observes_groups {
-                    hidden.push(
-                        if declares {
-                            "ulong4 pq_size"
-                        } else {
-                            "(ulong4)(~0UL)"
-                        }
-                        .into(),
-                    );
-                }
                 let follows = !program.functions[id].params.is_empty() && !hidden.is_empty();
                 if self.tokens[at - 1].is("void") && !hidden.is_empty() {
                     self.replaced.insert(at - 1, String::new());
                 }
                 let comma = if follows { ", " } else { "" };
-                self.replaced
-                    .insert(at, format!("{comma}{})", hidden.join(", ")));
+                self.replaced.insert(at, format!("{comma}{hidden})"));
             }
         }
     }
@@ -162,7 +155,7 @@ impl Rewrite<'_> {
         let facts = analysis.facts[kernel];
         if !facts.observes_groups {
             let axes = 0..if facts.tells_rows_apart { 3 } else { 1 };
-            let tests = axes.map(|axis| format!("(get_global_id({axis}) >= pq_size.s{axis})"));
+            let tests = axes.map(|axis| format!("(get_global_id({axis}) >= pq_hidden.size{axis})"));
             text += &format!(" if ({}) return;", tests.collect::<Vec<_>>().join(" | "));
         }
         for (index, param) in offset_params(program, kernel) {
@@ -171,8 +164,9 @@ impl Rewrite<'_> {
                 continue;
             };
             let (name, space) = (&variable.name, at.space.name());
-            text +=
-                &format!(" {name} = ({space} void *)(({space} char *){name} + pq_offset{index});");
+            text += &format!(
+                " {name} = ({space} void *)(({space} char *){name} + pq_hidden.offset{index});"
+            );
             if variable.qualifiers.is_const {
                 for own in param
                     .tokens

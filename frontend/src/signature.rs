@@ -15,6 +15,17 @@ pub struct Signature {
     pub observes_groups: bool,
     /// The bytes of the `local` variables that it declares.
     pub local_memory: usize,
+    /// Whether it begins by waiting for the kernel before it, on [CUDA targets](crate::FIRST_AWAITING_ARCH)
+    /// that can. One with a `restrict` pointer does not, since its loads could move above the wait.
+    pub awaits_predecessor: bool,
+}
+
+impl Signature {
+    /// The number of `ulong`s in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl).
+    pub fn hidden_words(&self) -> usize {
+        let offsets = self.params.iter().filter(|param| param.kind.has_offset());
+        offsets.count() + if self.observes_groups { 0 } else { 3 }
+    }
 }
 
 /// One parameter of a kernel.
@@ -42,6 +53,12 @@ pub enum ParamKind {
     Local,
     /// A pointer to `pq_signal32` or `pq_signal64`; the type's size tells which.
     Signal,
+}
+
+impl ParamKind {
+    pub(crate) fn has_offset(self) -> bool {
+        matches!(self, Self::Buffer { .. } | Self::Signal)
+    }
 }
 
 /// The layout of an OpenCL C type.

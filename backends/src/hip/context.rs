@@ -67,13 +67,13 @@ impl Context {
                 }
             }
         };
+        let mut restore: Option<Current> = None;
         if current != ours {
             self.make_current(Current(ours))?;
+            restore = (!unset).then_some(Current(current));
         }
-        Ok(Bound {
-            context: self,
-            restore: (current != ours && !unset).then_some(Current(current)),
-        })
+        let context = self;
+        Ok(Bound { context, restore })
     }
 
     #[cold]
@@ -87,8 +87,13 @@ impl Context {
         })
     }
 
+    #[cold]
+    fn restore(&self, previous: Current) {
+        log_failure(self.make_current(previous));
+    }
+
     /// Makes one call with the device current.
-    #[inline]
+    #[inline(always)]
     pub fn call(&self, call: impl FnOnce(&Runtime) -> Called<Status>) -> Result<()> {
         let _bound = self.bind()?;
         self.driver.check(call(&self.driver.api))
@@ -148,7 +153,7 @@ impl Drop for Bound<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(previous) = self.restore {
-            log_failure(self.context.make_current(previous));
+            self.context.restore(previous);
         }
     }
 }

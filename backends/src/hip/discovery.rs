@@ -2,10 +2,12 @@
 
 use std::ffi::c_int;
 
+use polyqueue_frontend::FIRST_AWAITING_ARCH;
+
 use super::compiler::Compiler;
 use super::device::HipDevice;
 use super::driver::{Driver, Vendor};
-use super::sys::{self, HipProperties};
+use super::sys::{self, CudaLaunch, HipProperties};
 use crate::table::text;
 use crate::{Adapter, DeviceKind, Discovery, Error, ErrorKind, Properties, Result};
 
@@ -20,6 +22,8 @@ pub(super) struct Found {
     pub target: String,
     /// The most groups along each axis of one launch.
     pub max_grid: [usize; 3],
+    /// The call that lets a kernel start early, where kernels for `target` wait for their predecessor.
+    pub early_launch: Option<CudaLaunch>,
 }
 
 #[cfg(feature = "hip")]
@@ -124,6 +128,7 @@ fn describe(driver: &'static Driver, compiler: &'static Compiler, ordinal: c_int
         disjoint_access: true,
         kernel_signals,
         signal_writes: signal_writes && kernel_signals,
+        inert_events: true,
         hardware_queues,
     };
     let max_grid = axes([sys::MAX_GRID_X, sys::MAX_GRID_Y, sys::MAX_GRID_Z])?;
@@ -132,10 +137,19 @@ fn describe(driver: &'static Driver, compiler: &'static Compiler, ordinal: c_int
         compiler,
         id,
         properties,
+        early_launch: early_launch(driver, &target),
         target,
         // Some HIP runtimes give 2^32 - 1 as an int. Every GPU takes 65,535.
         max_grid: max_grid.map(|groups| if groups == 0 { 65_535 } else { groups }),
     })
+}
+
+fn early_launch(driver: &Driver, target: &str) -> Option<CudaLaunch> {
+    let arch = (target.strip_prefix("sm_")).or(target.strip_prefix("compute_"))?;
+    let awaits = arch.parse::<u32>().ok()? >= FIRST_AWAITING_ARCH;
+    // Earlier drivers cannot capture such a launch in a graph.
+    let captures = (driver.version.major, driver.version.minor) >= (12, 3);
+    (CudaLaunch::load(&driver.library, 0).ok()).filter(|_| awaits && captures)
 }
 
 /// A positive number in one of the driver's own variables.

@@ -79,11 +79,17 @@ unsafe impl Send for HipEvent {}
 unsafe impl Sync for HipEvent {}
 
 impl HipEvent {
-    /// Drops an event that may still be pending.
-    pub(super) fn discard(mut self) {
+    /// For an event that may still be pending when it is dropped.
+    pub(super) fn forbid_reuse(&mut self) {
         self.reusable = false;
     }
 
+    #[inline]
+    pub(super) fn is_from(&self, pool: &Arc<EventPool>) -> bool {
+        Arc::ptr_eq(&self.pool, pool)
+    }
+
+    #[inline]
     pub(super) fn of(event: &AnyEvent) -> Result<&Self> {
         match event {
             AnyEvent::Hip(event) => Ok(event),

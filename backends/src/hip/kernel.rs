@@ -6,17 +6,29 @@ use std::sync::Arc;
 
 use polyqueue_frontend::{GpuAxis, GpuGeometry, Signature};
 
-use super::driver::Vendor;
+use super::discovery::Found;
 use super::module::Loaded;
 use super::stream::Stream;
-use super::sys::{Address, Handle};
-use crate::{Arg, Error, ErrorKind, Geometry, Result, Scratch};
+use super::sys::{self, Address, CudaLaunch, CudaLaunchConfig, Handle};
+use crate::{Arg, Error, ErrorKind, Geometry, Result, scratch};
+
+/// The `CUlaunchAttribute` that leaves it to a kernel to wait for the one before it. The driver then
+/// has less to submit.
+static EARLY_START: [u64; sys::CUDA_ATTRIBUTE_SIZE / 8] = {
+    let mut words = [0; _];
+    (words[0], words[sys::CUDA_ATTRIBUTE_VALUE / 8]) = (sys::CUDA_EARLY_START as u64, 1);
+    words
+};
 
 /// A `hipFunction_t` or `CUfunction`.
 pub(super) struct HipKernel {
     function: Handle,
     /// The alignment of each parameter's type. `None` for a native kernel.
     alignments: Option<Box<[usize]>>,
+    early_launch: Option<&'static CudaLaunch>,
+    /// A number of groups that one launch takes along any axis, whatever their size.
+    always_fits: usize,
+    device: &'static Found,
     _module: Arc<Loaded>,
 }
 
@@ -34,9 +46,15 @@ impl HipKernel {
                 .map(|ty| if ty.size == 0 { 128 } else { ty.align })
                 .collect()
         });
+        let device = module.device();
+        let [x, y, z] = most_groups(device, device.properties.max_group_extent);
+        let awaits = signature.is_some_and(|signature| signature.awaits_predecessor);
         Self {
             function,
             alignments,
+            early_launch: device.early_launch.as_ref().filter(|_| awaits),
+            always_fits: x.min(y).min(z),
+            device,
             _module: module,
         }
     }
@@ -45,69 +63,27 @@ impl HipKernel {
     /// As for `Queue::submit`, and the stream's context is bound.
     #[inline(always)]
     pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
-        let (mut words, mut params) = (Scratch::new(), Scratch::new());
-        let params = params.list(args.len() + 1, null_mut());
-        let shared_bytes = self.point_to(args, words.list(args.len(), 0), params);
-        // SAFETY: the caller's promise is the same, and `words` outlives the call.
-        unsafe { self.launch_in_boxes(stream, geometry, shared_bytes, params) }
-    }
-
-    /// Puts each parameter's address in `params`, with `words` to hold pointers and offsets.
-    /// Returns the bytes of work-group memory.
-    #[inline(always)]
-    fn point_to(&self, args: &[Arg], words: &mut [u64], params: &mut [*mut c_void]) -> u32 {
-        let (mut count, mut shared_bytes): (usize, usize) = (0, 0);
-        for (index, (arg, word)) in args.iter().zip(words).enumerate() {
-            let mut holding = |value: u64| {
-                *word = value;
-                (&raw mut *word).cast()
-            };
-            params[count] = match (*arg, &self.alignments) {
-                (Arg::Value(bytes), _) => bytes.as_ptr().cast_mut().cast(),
-                (Arg::Buffer(place, _), _) => {
-                    holding(place.memory.handle + place.offset as Address)
-                }
-                (Arg::Signal(place, _), _) => {
-                    holding(place.memory.device_address + place.offset as Address)
-                }
-                (Arg::Null, _) => holding(0),
-                (Arg::Local(bytes), Some(alignments)) => {
-                    let offset = shared_bytes.next_multiple_of(alignments[index]);
-                    shared_bytes = offset + bytes;
-                    holding(offset as u64)
-                }
+        scratch!(words, args.len());
+        let mut shared_bytes: usize = 0;
+        for (index, arg) in args.iter().enumerate() {
+            words.push(match *arg {
+                Arg::Buffer(place, _) => place.memory.handle + place.offset as Address,
+                Arg::Value(_) => 0,
+                _ => self.word_for(arg, index, &mut shared_bytes),
+            });
+        }
+        scratch!(params, args.len() + 1);
+        for (arg, word) in args.iter().zip(words.finish()) {
+            match *arg {
+                Arg::Value(bytes) => params.push(bytes.as_ptr().cast_mut().cast()),
                 // A native kernel declares it as `extern __shared__`, not as a parameter.
-                (Arg::Local(bytes), None) => {
-                    shared_bytes = shared_bytes.saturating_add(bytes);
-                    continue;
-                }
-            };
-            count += 1;
+                Arg::Local(_) if self.alignments.is_none() => {}
+                _ => params.push(std::ptr::from_mut(word).cast()),
+            }
         }
-        u32::try_from(shared_bytes).unwrap_or(u32::MAX)
-    }
-
-    /// Launches once, or several times if the grid is too large for that.
-    ///
-    /// # Safety
-    /// As for `launch`. `params` points to the arguments, and has one more place at its end.
-    #[inline(always)]
-    unsafe fn launch_in_boxes(
-        &self,
-        stream: &Stream,
-        geometry: &Geometry,
-        shared_bytes: u32,
-        params: &mut [*mut c_void],
-    ) -> Result<()> {
-        let (driver, device) = (stream.context().driver, stream.context().device);
         let (groups, size) = (geometry.groups(), geometry.group);
-        let mut most = device.max_grid;
-        if driver.vendor == Vendor::Amd {
-            // HIP counts an axis's work-items in 32 bits.
-            most = std::array::from_fn(|axis| most[axis].min(u32::MAX as usize / size[axis]));
-        }
         let mut hidden = GpuGeometry {
-            axes: std::array::from_fn(|axis| GpuAxis {
+            axes: [0, 1, 2].map(|axis| GpuAxis {
                 first_group: 0,
                 global: geometry.global[axis] as u64,
                 groups: groups[axis] as u64,
@@ -116,43 +92,116 @@ impl HipKernel {
         };
         let hidden = &raw mut hidden;
         // A native kernel does not look at it.
-        params[params.len() - 1] = hidden.cast();
-        let params = params.as_mut_ptr();
-        let launch = |[x, y, z]: [usize; 3]| {
-            // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-            driver.check(unsafe {
-                driver.api.launch(
-                    self.function,
-                    x as u32,
-                    y as u32,
-                    z as u32,
-                    size[0] as u32,
-                    size[1] as u32,
-                    size[2] as u32,
-                    shared_bytes,
-                    stream.raw(),
-                    params,
-                    null_mut(),
-                )
-            })
+        params.push(hidden.cast());
+        let call = Call {
+            kernel: self,
+            stream,
+            shared_bytes: u32::try_from(shared_bytes).unwrap_or(u32::MAX),
+            params: params.finish().as_mut_ptr(),
         };
-        if (0..3).all(|axis| groups[axis] <= most[axis]) {
-            return launch(groups);
+        // SAFETY: the caller vouches for the arguments, and `words` and `hidden` outlive the call.
+        unsafe {
+            match groups[0] | groups[1] | groups[2] <= self.always_fits {
+                true => call.make(groups, size),
+                false => call.make_in_boxes(geometry, hidden),
+            }
         }
-        if self.alignments.is_none() {
+    }
+
+    /// The pointer or offset that stands for a rarer kind of argument.
+    #[inline(never)]
+    fn word_for(&self, arg: &Arg, index: usize, shared_bytes: &mut usize) -> u64 {
+        match *arg {
+            Arg::Signal(place, _) => place.memory.device_address + place.offset as Address,
+            Arg::Local(bytes) => {
+                let align: usize = self.alignments.as_ref().map_or(1, |all| all[index]);
+                let offset = shared_bytes.next_multiple_of(align);
+                *shared_bytes = offset.saturating_add(bytes);
+                offset as u64
+            }
+            _ => 0,
+        }
+    }
+}
+
+/// A launch with its parameters in place.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    kernel: &'a HipKernel,
+    stream: &'a Stream,
+    shared_bytes: u32,
+    params: *mut *mut c_void,
+}
+
+impl Call<'_> {
+    /// # Safety
+    /// As for `HipKernel::launch`, and `params` points to the arguments.
+    #[inline(always)]
+    unsafe fn make(self, groups: [usize; 3], size: [usize; 3]) -> Result<()> {
+        let (driver, function) = (self.kernel.device.driver, self.kernel.function);
+        let config = CudaLaunchConfig {
+            groups_x: groups[0] as u32,
+            groups_y: groups[1] as u32,
+            groups_z: groups[2] as u32,
+            size_x: size[0] as u32,
+            size_y: size[1] as u32,
+            size_z: size[2] as u32,
+            shared_bytes: self.shared_bytes,
+            stream: self.stream.raw(),
+            attributes: (&raw const EARLY_START).cast_mut().cast(),
+            attribute_count: 1,
+        };
+        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
+        driver.check(unsafe {
+            match self.kernel.early_launch {
+                Some(early) => early.launch(&config, function, self.params, null_mut()),
+                None => driver.api.launch(
+                    function,
+                    config.groups_x,
+                    config.groups_y,
+                    config.groups_z,
+                    config.size_x,
+                    config.size_y,
+                    config.size_z,
+                    config.shared_bytes,
+                    config.stream,
+                    self.params,
+                    null_mut(),
+                ),
+            }
+        })
+    }
+
+    /// Launches as often as it takes, for a grid that may be too large for the driver.
+    ///
+    /// # Safety
+    /// As for `make`, and `hidden` is the last parameter.
+    #[cold]
+    unsafe fn make_in_boxes(self, geometry: &Geometry, hidden: *mut GpuGeometry) -> Result<()> {
+        let (groups, size) = (geometry.groups(), geometry.group);
+        let most = most_groups(self.kernel.device, size);
+        if self.kernel.alignments.is_none() && (0..3).any(|axis| groups[axis] > most[axis]) {
             let message = format!("a native kernel takes at most {most:?} groups, not {groups:?}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        boxes(groups, most).try_for_each(|first| {
-            // SAFETY: it points to a local, which the driver is not reading now.
-            for (axis, first) in unsafe { &mut (*hidden).axes }.iter_mut().zip(first) {
+        // SAFETY: the caller's promise is the same, and the driver is not reading `hidden` now.
+        boxes(groups, most).try_for_each(|first| unsafe {
+            for (axis, first) in (*hidden).axes.iter_mut().zip(first) {
                 axis.first_group = first as u64;
             }
-            launch(std::array::from_fn(|axis| {
-                most[axis].min(groups[axis] - first[axis])
-            }))
+            self.make(
+                [0, 1, 2].map(|axis| most[axis].min(groups[axis] - first[axis])),
+                size,
+            )
         })
     }
+}
+
+/// The most groups of this size along each axis of one launch.
+fn most_groups(device: &Found, size: [usize; 3]) -> [usize; 3] {
+    // HIP counts an axis's work-items in 32 bits.
+    let most_items: usize = device.driver.pick([u32::MAX as usize, usize::MAX]);
+    [0, 1, 2].map(|axis| device.max_grid[axis].min(most_items / size[axis].max(1)))
 }
 
 /// The first group of each box, when `groups` are cut into boxes of `most`.

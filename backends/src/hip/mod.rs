@@ -32,12 +32,12 @@ macro_rules! constants {
 }
 use constants;
 
-/// Declares a C struct, with the C name of each field.
-macro_rules! c_struct {
-    ($name:ident = $c:ident { $($field:ident = $c_field:ident: $ty:ty,)* }) => {
+/// Declares C structs, with the C name of each field.
+macro_rules! c_structs {
+    ($($name:ident = $c:ident { $($field:ident = $c_field:ident: $ty:ty,)* })*) => {$(
         #[repr(C)]
         #[derive(Default)]
         pub(super) struct $name { $(pub $field: $ty,)* }
-    };
+    )*};
 }
-use c_struct;
+use c_structs;

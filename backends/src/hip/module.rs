@@ -5,6 +5,7 @@ use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 
 use super::context::{Context, Object};
+use super::discovery::Found;
 use super::driver::Own;
 use super::kernel::HipKernel;
 use super::sys::{self, Handle};
@@ -93,6 +94,10 @@ impl HipModule {
 }
 
 impl Loaded {
+    pub fn device(&self) -> &'static Found {
+        self.module.context.device
+    }
+
     /// The function of this symbol, with its code on the device.
     fn function(&self, symbol: &CStr) -> Result<Option<Handle>> {
         let Object { raw, context, .. } = &self.module;

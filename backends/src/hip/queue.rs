@@ -25,36 +25,46 @@ impl HipQueue {
         })
     }
 
-    #[inline]
-    fn record(&mut self, event: HipEvent) -> Result<AnyEvent> {
+    /// Records an event that nothing refers to.
+    #[inline(always)]
+    fn record(&mut self, event: &mut HipEvent) -> Result<()> {
         let context = self.stream.context();
-        // SAFETY: nothing refers to an event from the pool.
+        // SAFETY: both handles are alive.
         context.call(|api| unsafe { api.event_record(event.raw, self.stream.raw()) })?;
-        if context.workarounds.has(Workaround::FlushSyncEvent)
-            && let Err(error) = self.flush()
-        {
+        match context.workarounds.has(Workaround::FlushSyncEvent) {
             // It may be pending, and HIP forbids recording such an event again.
-            event.discard();
-            return Err(error);
+            true => self.flush().inspect_err(|_| event.forbid_reuse()),
+            false => Ok(()),
         }
-        Ok(event.into())
+    }
+
+    #[inline(never)]
+    fn record_new(&mut self, mut event: HipEvent) -> Result<AnyEvent> {
+        self.record(&mut event).map(|()| event.into())
     }
 }
 
 impl Queue for HipQueue {
-    #[inline]
+    #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, _sync_follows: bool) -> Result<()> {
         // SAFETY: the caller's promise is the same.
         unsafe { self.stream.enqueue(op) }
     }
 
-    #[inline]
     fn sync_event(&mut self) -> Result<AnyEvent> {
-        self.record(self.events.take()?)
+        self.record_new(self.events.take()?)
+    }
+
+    #[inline]
+    fn renew(&mut self, spent: &mut AnyEvent) -> Result<()> {
+        match spent {
+            AnyEvent::Hip(event) if event.is_from(&self.events) => self.record(event),
+            _ => self.sync_event().map(|event| *spent = event),
+        }
     }
 
     fn timestamp(&mut self) -> Result<AnyEvent> {
-        self.record(self.timed_events.take()?)
+        self.record_new(self.timed_events.take()?)
     }
 
     #[inline]
@@ -67,11 +77,10 @@ impl Queue for HipQueue {
     #[inline]
     fn flush(&mut self) -> Result<()> {
         let context = self.stream.context();
-        if context.driver.batches {
-            // SAFETY: the stream is alive.
-            context.poll(|api| unsafe { api.stream_query(self.stream.raw()) })?;
+        match context.driver.batches {
+            true => self.stream.query(),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     fn set_profiling(&mut self, _on: bool) -> Result<()> {

@@ -36,29 +36,54 @@ impl Stream {
         .map(Self)
     }
 
+    #[inline]
     pub fn raw(&self) -> Handle {
         self.0.raw
     }
 
+    #[inline]
     pub fn context(&self) -> &Context {
         &self.0.context
     }
 
+    /// Asks whether it is idle, which makes the driver submit what it has batched.
+    #[inline(never)]
+    pub fn query(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        (self
+            .context()
+            .poll(|api| unsafe { api.stream_query(self.raw()) }))
+        .map(drop)
+    }
+
     /// # Safety
     /// As for `Queue::submit`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn enqueue(&self, op: &Op<'_>) -> Result<()> {
         let _bound = self.context().bind()?;
-        let (driver, stream) = (self.context().driver, self.raw());
-        let api = &driver.api;
-        // SAFETY: the caller keeps what the op names in bounds and alive.
-        driver.check(unsafe {
+        // SAFETY: the caller's promise is the same, and the context is bound.
+        unsafe {
             match *op {
                 Op::Launch {
                     kernel,
                     geometry,
                     args,
-                } => return (kernel.object.get::<HipKernel>()).launch(self, geometry, args),
+                } => (kernel.object.get::<HipKernel>()).launch(self, geometry, args),
+                _ => self.enqueue_other(op),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `enqueue`, and the context is bound.
+    #[inline(never)]
+    unsafe fn enqueue_other(&self, op: &Op<'_>) -> Result<()> {
+        let (driver, stream) = (self.context().driver, self.raw());
+        let api = &driver.api;
+        // SAFETY: the caller keeps what the op names in bounds and alive.
+        driver.check(unsafe {
+            match *op {
+                Op::Launch { .. } => unreachable!("`enqueue` takes launches"),
                 Op::Write { from, to, len } => {
                     let host = from.memory.pointer.as_ptr().add(from.offset);
                     api.write(address(to), host.cast(), len, stream)

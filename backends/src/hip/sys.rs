@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use super::{c_struct, constants};
+use super::{c_structs, constants};
 use crate::table::functions;
 
 /// A `hipError_t`, `CUresult`, `hiprtcResult` or `nvrtcResult`.
@@ -159,6 +159,14 @@ functions! {
         load_function = cuFuncLoad(function: Handle) -> Status;
     }
 
+    /// A launch with attributes, from CUDA 11.8.
+    struct CudaLaunch {
+        launch = cuLaunchKernelEx(
+            config: *const CudaLaunchConfig, function: Handle, params: *mut *mut c_void,
+            extra: *mut *mut c_void,
+        ) -> Status;
+    }
+
     /// The run-time compiler.
     struct Rtc {
         version = hiprtcVersion | nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Status;
@@ -190,7 +198,7 @@ functions! {
     }
 }
 
-c_struct! {
+c_structs! {
     CudaCopy2d = CUDA_MEMCPY2D {
         from_x = srcXInBytes: usize,
         from_y = srcY: usize,
@@ -208,6 +216,19 @@ c_struct! {
         to_pitch = dstPitch: usize,
         width = WidthInBytes: usize,
         rows = Height: usize,
+    }
+
+    CudaLaunchConfig = CUlaunchConfig {
+        groups_x = gridDimX: c_uint,
+        groups_y = gridDimY: c_uint,
+        groups_z = gridDimZ: c_uint,
+        size_x = blockDimX: c_uint,
+        size_y = blockDimY: c_uint,
+        size_z = blockDimZ: c_uint,
+        shared_bytes = sharedMemBytes: c_uint,
+        stream = hStream: Handle,
+        attributes = attrs: *mut c_void,
+        attribute_count = numAttrs: c_uint,
     }
 }
 
@@ -298,6 +319,9 @@ constants! {
     CAPTURE_RELAXED: c_int = 2, "hipStreamCaptureModeRelaxed" | "CU_STREAM_CAPTURE_MODE_RELAXED";
     HIP_DEVICE_TO_DEVICE: c_int = 3, "hipMemcpyDeviceToDevice";
     CUDA_DEVICE_MEMORY: c_int = 2, "CU_MEMORYTYPE_DEVICE";
+    CUDA_EARLY_START: c_uint = 6, "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION";
+    CUDA_ATTRIBUTE_SIZE: usize = 72, "sizeof(CUlaunchAttribute)";
+    CUDA_ATTRIBUTE_VALUE: usize = 8, "offsetof(CUlaunchAttribute, value)";
     CUDA_ERROR_LOG: c_int = 5, "CU_JIT_ERROR_LOG_BUFFER";
     CUDA_ERROR_LOG_SIZE: c_int = 6, "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES";
 }

@@ -50,6 +50,7 @@ pub fn properties() -> Properties {
         disjoint_access: true,
         kernel_signals: true,
         signal_writes: true,
+        inert_events: false,
         hardware_queues: usize::MAX,
     }
 }

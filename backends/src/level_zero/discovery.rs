@@ -231,6 +231,7 @@ fn describe(loader: &Arc<Loader>, driver: &Driver, handle: ze_device_handle_t) -
         // Level Zero has no command that stores a word at once, and Intel's fills and copies write
         // short runs byte by byte. A reader could see half a value, so the host does the store.
         signal_writes: false,
+        inert_events: false,
         hardware_queues: group.numQueues.max(1) as usize,
     };
     let target = (

@@ -5,24 +5,24 @@ use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use polyqueue_frontend::{ParamKind, Signature};
+use polyqueue_frontend::Signature;
 
 use super::module::Loaded;
 use super::status::ask;
 use super::types::*;
 use crate::stored::{StoredArg, StoredArgs};
-use crate::{Arg, Error, ErrorKind, Geometry, Kernel, Owned, Result};
+use crate::{Arg, Error, ErrorKind, Geometry, Kernel, Owned, Result, scratch};
 
 struct Function {
     module: Arc<Loaded>,
     /// The arguments are state of the kernel, so the lock is held from setting them to the append.
     handle: Mutex<ze_kernel_handle_t>,
     declared_params: usize,
-    /// The index of the hidden parameter that takes the exact size of a padded grid.
-    grid_param: Option<u32>,
+    /// The length of the hidden parameter, if that takes the exact size of a padded grid.
+    hidden_words: Option<usize>,
 }
 
-/// The kernel of this name. A portable one has a signature, and hidden parameters.
+/// The kernel of this name. A portable one has a signature, and a hidden parameter.
 pub(super) fn create(
     module: &Arc<Loaded>,
     name: &CStr,
@@ -44,22 +44,16 @@ pub(super) fn create(
         module: module.clone(),
         handle: Mutex::new(handle),
         declared_params: 0,
-        grid_param: None,
+        hidden_words: None,
     };
     // SAFETY: the kernel is alive, and `ask` passes room for the answer.
     let properties = ask(|properties| unsafe { ze.kernel_properties(handle, properties) })?;
     function.declared_params =
         signature.map_or(properties.numKernelArgs as usize, |s| s.params.len());
-    if let Some(signature) = signature {
-        // A pointer carries its own offset here, so the hidden offsets stay 0 for good.
-        let mut index = signature.params.len() as u32;
-        for param in &signature.params {
-            if matches!(param.kind, ParamKind::Buffer { .. } | ParamKind::Signal) {
-                function.set(handle, index, &0u64)?;
-                index += 1;
-            }
-        }
-        function.grid_param = (!signature.observes_groups).then_some(index);
+    match signature.map(|s| (s.hidden_words(), s.observes_groups)) {
+        None | Some((0, _)) => {}
+        Some((words, true)) => function.set_hidden(handle, words, &[])?,
+        Some((words, false)) => function.hidden_words = Some(words),
     }
     let device_limit = module.context.gpu.properties.max_group_size;
     let own_limit = properties.maxSubgroupSize as usize * properties.maxNumSubgroups as usize;
@@ -79,6 +73,13 @@ impl Function {
         let (ze, bytes) = (self.module.context.ze(), ptr::from_ref(value).cast());
         // SAFETY: no other thread has the kernel, and the driver copies the value's bytes.
         unsafe { ze.kernel_set_argument(locked, index, size_of_val(value), bytes) }.check()
+    }
+
+    /// A pointer carries its own offset here, so the words after `size` are 0.
+    fn set_hidden(&self, locked: ze_kernel_handle_t, words: usize, size: &[u64]) -> Result<()> {
+        scratch!(hidden, words);
+        (0..words).for_each(|word| hidden.push(size.get(word).copied().unwrap_or(0)));
+        self.set::<[u64]>(locked, self.declared_params as u32, hidden.finish())
     }
 
     /// Passes a null pointer, or `size` bytes of work-group memory.
@@ -160,9 +161,9 @@ impl Launch {
                 StoredArg::Local(bytes) => function.set_size(*kernel, index, bytes),
             }?;
         }
-        if let Some(index) = function.grid_param {
-            let [x, y, z] = self.geometry.global.map(|items| items as u64);
-            function.set(*kernel, index, &[x, y, z, 0])?;
+        if let Some(words) = function.hidden_words {
+            let size = self.geometry.global.map(|items| items as u64);
+            function.set_hidden(*kernel, words, &size)?;
         }
         let [x, y, z] = self.geometry.group.map(|items| items as u32);
         // SAFETY: the lock is held.

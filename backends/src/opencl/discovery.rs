@@ -202,11 +202,16 @@ impl Questions {
         });
         let driver = format!("{platform_name} {}", self.text(cl::CL_DRIVER_VERSION)?);
         let align_bits: cl_uint = self.number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
+        let prefers_markers = platform_name.starts_with("NVIDIA");
         Ok(Found {
             api: self.api,
             platform,
             id: self.id,
-            properties: self.properties(name, driver, svm.is_some())?,
+            properties: Properties {
+                // A command's own event may keep the command's buffers.
+                inert_events: prefers_markers,
+                ..self.properties(name, driver, svm.is_some())?
+            },
             svm,
             il,
             signal_option: match (svm, version) {
@@ -214,7 +219,7 @@ impl Questions {
                 (Some(_), (2, _)) => c"-cl-std=CL2.0",
                 (Some(_), _) => c"-cl-std=CL3.0",
             },
-            prefers_markers: platform_name.starts_with("NVIDIA"),
+            prefers_markers,
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })
     }
@@ -241,6 +246,7 @@ impl Questions {
             disjoint_access: false,
             kernel_signals,
             signal_writes: false,
+            inert_events: false,
             hardware_queues: 1,
         })
     }

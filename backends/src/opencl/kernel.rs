@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int, cl_mem, cl_uint};
 use parking_lot::Mutex;
-use polyqueue_frontend::Signature;
+use polyqueue_frontend::{Signature, Type};
 
 use super::context::{Context, Handle};
 use super::program::Program;
@@ -33,6 +33,25 @@ struct Instance {
     handle: Handle,
     /// What each parameter was last set to.
     bound: Vec<Bound>,
+    hidden: Hidden,
+}
+
+/// The last parameter of a portable kernel.
+struct Hidden {
+    words: Box<[u64]>,
+    /// Whether the driver has these values.
+    is_set: bool,
+}
+
+impl Hidden {
+    /// Gives the word at `next` its value, and moves on.
+    #[inline(always)]
+    fn put(&mut self, next: &mut usize, value: usize) {
+        if self.words[*next] != value as u64 {
+            (self.words[*next], self.is_set) = (value as u64, false);
+        }
+        *next += 1;
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,6 +108,7 @@ impl OpenClKernel {
         }))
     }
 
+    #[cold]
     fn instantiate(&self) -> Result<Instance, Called<cl_int>> {
         let Handle { cl, raw, .. } = self.program.handle;
         // SAFETY: the program is built, and the new kernel is ours.
@@ -96,8 +116,15 @@ impl OpenClKernel {
             let kernel = create(|status| cl.create_kernel(raw, self.name.as_ptr(), status))?;
             Handle::new(cl, kernel, Core::release_kernel)
         };
-        let bound = Vec::new();
-        Ok(Instance { handle, bound })
+        let words: usize = self.signature.as_ref().map_or(0, Signature::hidden_words);
+        Ok(Instance {
+            handle,
+            bound: Vec::new(),
+            hidden: Hidden {
+                words: vec![0; words].into(),
+                is_set: words == 0,
+            },
+        })
     }
 
     /// # Safety
@@ -112,12 +139,12 @@ impl OpenClKernel {
 
         let context = &*self.program.context;
         // A kernel does not keep its arguments alive, but an enqueued launch does.
-        let mut sub_buffers = Vec::new();
+        let _sub_buffers: Vec<Handle>;
         // SAFETY: the caller vouches that the arguments match, and are alive.
         unsafe {
             match &self.signature {
                 Some(signature) => instance.set_portable(context, signature, geometry, args)?,
-                None => instance.set_native(context, args, &mut sub_buffers)?,
+                None => _sub_buffers = instance.set_native(context, args)?,
             }
         }
         let mut global = geometry.groups();
@@ -145,7 +172,8 @@ impl OpenClKernel {
 }
 
 impl Instance {
-    /// Sets the declared parameters, and the hidden ones that `Unit::opencl` adds.
+    /// Sets the declared parameters, and the hidden one that `Unit::opencl` adds.
+    #[inline(always)]
     unsafe fn set_portable(
         &mut self,
         context: &Context,
@@ -153,40 +181,63 @@ impl Instance {
         geometry: &Geometry,
         args: &[Arg],
     ) -> Result<()> {
-        let mut hidden = args.len();
-        for (index, (arg, param)) in args.iter().zip(&signature.params).enumerate() {
-            // SAFETY: the caller vouches for the argument.
-            let set = unsafe { self.set(context, index, arg) };
-            let offset = match (*arg, set) {
-                (Arg::Value(bytes), Err(_))
-                    if param.ty.unpadded_size < bytes.len()
-                        && context.workarounds.has(Workaround::UnpaddedStructSize) =>
-                {
-                    self.set_bytes(index, &bytes[..param.ty.unpadded_size])?;
-                    continue;
-                }
-                (_, Err(error)) => return Err(error),
-                (Arg::Value(_) | Arg::Local(_), _) => continue,
-                (Arg::Buffer(place, _), _) => place.offset as u64,
-                (Arg::Null | Arg::Signal(..), _) => 0,
-            };
-            self.set_bytes(hidden, &offset.to_ne_bytes())?;
-            hidden += 1;
-        }
+        let mut word: usize = 0;
         if !signature.observes_groups {
-            let [x, y, z] = geometry.global.map(|items| items as u64);
-            self.set_bytes(hidden, [x, y, z, 0].map(u64::to_ne_bytes).as_flattened())?;
+            for items in geometry.global {
+                self.hidden.put(&mut word, items);
+            }
+        }
+        for (index, arg) in args.iter().enumerate() {
+            let is_set = match (*arg, self.bound.get(index)) {
+                (Arg::Buffer(place, _), bound) => {
+                    self.hidden.put(&mut word, place.offset);
+                    matches!(bound, Some(Bound::Memory(id)) if *id == place.memory.id)
+                }
+                (Arg::Null | Arg::Signal(..), _) => {
+                    self.hidden.put(&mut word, 0);
+                    false
+                }
+                (Arg::Value(_) | Arg::Local(_), _) => false,
+            };
+            if !is_set {
+                // SAFETY: the caller vouches for the argument.
+                unsafe { self.set_declared(context, index, arg, &signature.params[index].ty) }?;
+            }
+        }
+        if !self.hidden.is_set {
+            let (Handle { cl, raw, .. }, words) = (&self.handle, &*self.hidden.words);
+            let (index, bytes) = (args.len() as cl_uint, size_of_val(words));
+            // SAFETY: the driver copies exactly these bytes.
+            unsafe { cl.set_kernel_arg(*raw, index, bytes, words.as_ptr().cast()) }.check()?;
+            self.hidden.is_set = true;
         }
         Ok(())
     }
 
-    /// Sets the parameters of a kernel that knows no offsets, so that a slice needs a sub-buffer.
-    unsafe fn set_native(
+    #[inline(never)]
+    unsafe fn set_declared(
         &mut self,
         context: &Context,
-        args: &[Arg],
-        sub_buffers: &mut Vec<Handle>,
+        index: usize,
+        arg: &Arg,
+        ty: &Type,
     ) -> Result<()> {
+        // SAFETY: the caller vouches for the argument.
+        match (*arg, unsafe { self.set(context, index, arg) }) {
+            (Arg::Value(bytes), Err(_))
+                if ty.unpadded_size < bytes.len()
+                    && context.workarounds.has(Workaround::UnpaddedStructSize) =>
+            {
+                self.set_bytes(index, &bytes[..ty.unpadded_size])
+            }
+            (_, set) => set,
+        }
+    }
+
+    /// Sets the parameters of a kernel that knows no offsets, so that a slice needs a sub-buffer.
+    #[inline(never)]
+    unsafe fn set_native(&mut self, context: &Context, args: &[Arg]) -> Result<Vec<Handle>> {
+        let mut sub_buffers: Vec<Handle> = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             // SAFETY: the caller vouches for the argument.
             unsafe {
@@ -200,7 +251,7 @@ impl Instance {
                 }
             }
         }
-        Ok(())
+        Ok(sub_buffers)
     }
 
     /// Sets one parameter. A buffer's offset is left to the caller.

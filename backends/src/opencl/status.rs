@@ -69,7 +69,7 @@ impl Called<cl_int> {
             }
             cl::CL_COMPILER_NOT_AVAILABLE => ErrorKind::Unsupported,
             NVIDIA_FAULT => ErrorKind::DeviceLost,
-            cl::CL_OUT_OF_RESOURCES if NEED_NO_RESOURCES.contains(&self.function) => {
+            cl::CL_OUT_OF_RESOURCES if NEED_NO_RESOURCES.contains(self.function) => {
                 ErrorKind::DeviceLost
             }
             _ => ErrorKind::Driver,

@@ -88,13 +88,3 @@ pub fn threads(rig: &Rig) -> Result<()> {
     }
     Ok(())
 }
-
-/// It waits often enough that nothing is held, so all the work is done on this thread.
-pub fn launches(rig: &Rig) -> Result<()> {
-    let mut lane = rig.lane()?;
-    for _ in 0..LAUNCHES / 200 {
-        (0..200).try_for_each(|_| lane.tick(None))?;
-        lane.queue.finish()?;
-    }
-    lane.check()
-}

@@ -4,6 +4,7 @@
 
 mod growth;
 mod host;
+mod profile;
 mod rig;
 mod waiting;
 
@@ -16,7 +17,7 @@ use rig::Rig;
 #[derive(Parser)]
 #[command(about)]
 struct Arguments {
-    /// What to measure; by default, all but the last
+    /// What to measure; by default, all but those for a profiler
     parts: Vec<Part>,
 }
 
@@ -34,6 +35,10 @@ enum Part {
     Host,
     /// 100,000 launches and nothing else, for a profiler
     Launches,
+    /// The same, each depending on another queue
+    Hops,
+    /// The same, each followed by a wait
+    RoundTrips,
 }
 
 fn main() -> Result<()> {
@@ -55,6 +60,8 @@ fn main() -> Result<()> {
         Part::Waiting => waiting::waiting(&rig),
         Part::Build => waiting::build(&rig),
         Part::Host => host::compare(),
-        Part::Launches => growth::launches(&rig),
+        Part::Launches => profile::launches(&rig),
+        Part::Hops => profile::hops(&rig),
+        Part::RoundTrips => profile::round_trips(&rig),
     })
 }

@@ -7,9 +7,9 @@ use std::time::Instant;
 use smallvec::SmallVec;
 
 use super::dependency::Dependency;
-use super::flight::DriverEvent;
 use super::hardware::Spinner;
 use super::host_step::HostStep;
+use super::marks::DriverEvent;
 use super::work::{Sequence, Work};
 use crate::Error;
 use crate::memory::access::{Access, Mode};
@@ -33,6 +33,26 @@ pub struct Command {
 }
 
 pub type Dependencies = SmallVec<[Dependency; 1]>;
+
+/// A command's place in its queue, and what the ledgers say of its memory.
+pub struct Ticket {
+    pub seq: u64,
+    /// Most commands have none, and even an empty list takes time to drop.
+    pub dependencies: Option<Dependencies>,
+    /// Whether the memory has crossed queues lately, so that another is likely to wait for it.
+    pub has_crossed: bool,
+}
+
+impl Ticket {
+    #[inline]
+    pub fn new(seq: u64) -> Self {
+        Self {
+            seq,
+            dependencies: None,
+            has_crossed: false,
+        }
+    }
+}
 
 /// Where a timestamp's driver event is left.
 pub type TimestampSlot = Arc<OnceLock<Arc<DriverEvent>>>;

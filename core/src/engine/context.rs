@@ -32,6 +32,7 @@ pub struct Context {
     /// Whether any command has been skipped. Until then, no buffer needs checking for stale bytes.
     pub has_skipped: AtomicBool,
     pub clock: DeviceClock,
+    properties: &'static Properties,
     lost: OnceLock<Error>,
     unreported: Mutex<Vec<Error>>,
     driver: Deferred<AnyDevice>,
@@ -57,6 +58,7 @@ impl Context {
             mark_stride: seconds.clamp(1, limits::MARK_STRIDE),
             has_skipped: AtomicBool::new(false),
             clock: DeviceClock::default(),
+            properties: hardware.properties(),
             lost: OnceLock::new(),
             unreported: Mutex::default(),
             driver,
@@ -67,7 +69,7 @@ impl Context {
 
     #[inline]
     pub fn properties(&self) -> &'static Properties {
-        self.hardware.properties()
+        self.properties
     }
 
     /// Refuses to go on if the device is lost, or the process exiting or forked.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::command::Dependencies;
-use super::flight::DriverEvent;
+use super::context::Context;
+use super::marks::DriverEvent;
 use super::timeline::{Goal, Point, Timeline, Watcher};
 use crate::Result;
 use crate::runtime::workers;
@@ -52,16 +53,20 @@ impl Dependency {
         }
     }
 
-    /// Adds an order-only dependency, keeping one per queue.
-    pub fn add(list: &mut Dependencies, point: &Point, reason: Reason) {
-        let same_queue = |known: &&mut Dependency| {
-            known.goal.epoch.is_none() && known.goal.point.is_on(&point.timeline)
+    /// Adds to a list of order-only dependencies, keeping one per queue.
+    #[inline]
+    pub fn add(list: &mut Option<Dependencies>, point: Point, reason: Reason) {
+        let new = |point: Point| Self::new(Goal { point, epoch: None }, reason);
+        let Some(list) = list else {
+            return *list = Some(Dependencies::from_buf([new(point)]));
         };
-        let new = || Self::new(Goal::end_of(&point.timeline, point.seq), reason);
+        let same_queue = |known: &&mut Dependency| known.goal.point.is_on(&point.timeline);
         match list.iter_mut().find(same_queue) {
-            Some(known) if known.goal.point.seq < point.seq => *known = new(),
+            Some(known) if known.goal.point.seq < point.seq => {
+                (known.goal.point.seq, known.reason) = (point.seq, reason);
+            }
             Some(_) => {}
-            None => list.push(new()),
+            None => list.push(new(point)),
         }
     }
 
@@ -71,6 +76,24 @@ impl Dependency {
             DependencyState::Open | DependencyState::OpenForHost
         )
     }
+}
+
+/// The event by which a queue of the same `Device` can wait for `point`, if there is one to be had
+/// with no wait and no driver call.
+#[inline]
+pub fn event_at_hand(Point { timeline, seq }: &Point) -> Option<Arc<DriverEvent>> {
+    timeline.peek(|producer| {
+        let mark = producer.flight.mark_covering(*seq)?;
+        // Once the command has ended, that is a later command's mark.
+        let is_needed = *seq > producer.flight.completed;
+        (is_needed && can_wait_on_device(&timeline.context)).then(|| mark.event.clone())
+    })
+}
+
+/// Behind a spinning kernel a device-side wait could block a hardware queue that others share.
+#[inline]
+fn can_wait_on_device(context: &Context) -> bool {
+    !context.hardware.has_spinner()
 }
 
 /// Asks the producer how `consumer` can wait for `goal`. Call with no timeline locked.
@@ -92,9 +115,8 @@ pub fn resolve(goal: &Goal, consumer: &Arc<Timeline>, on_host: bool) -> Resoluti
         return Resolution::Ended(outcome);
     }
     let context = &timeline.context;
-    // Behind a spinning kernel a device-side wait could block a hardware queue that others share.
     let on_device =
-        !on_host && Arc::ptr_eq(context, &consumer.context) && !context.hardware.has_spinner();
+        !on_host && Arc::ptr_eq(context, &consumer.context) && can_wait_on_device(context);
     let flight = &producer.state.flight;
     if let Some(mark) = flight.mark_covering(*seq).filter(|_| on_device) {
         return Resolution::Event(mark.event.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::command::{Command, Dependencies, Operation};
+use super::command::{Command, Operation, Ticket};
 use super::dependency::{Dependency, Reason};
 use super::launch::LaunchRef;
 use super::submit::Verdict;
@@ -11,6 +11,7 @@ use super::wait::{self, Patience};
 use super::work::Work;
 use crate::memory::access::Access;
 use crate::memory::ledger;
+use crate::runtime::backoff::Pace;
 use crate::trace::Span;
 use crate::{ErrorKind, Result, limits};
 
@@ -32,24 +33,26 @@ impl Timeline {
         self.lock_with_room()?.enqueue(operation, ties)
     }
 
-    /// As `enqueue`, with a short cut for the usual launch: one that nobody watches, that nothing
-    /// stands in the way of, and whose buffers this queue has just used in the same way.
+    /// As `enqueue`, for a launch that nobody watches or traces. One that can go at once is
+    /// submitted from the caller's own arguments.
+    #[inline(always)]
     pub fn enqueue_launch(
         self: &Arc<Self>,
         launch: &LaunchRef<'_>,
-        ties: Ties<'_>,
-    ) -> Result<Option<Goal>> {
-        let mut locked = self.lock_with_room()?;
-        let seq = locked.state.enqueued + 1;
-        if !(ties.observed || ties.after.is_some() || launch.takes_signal)
-            && locked.is_clear_for_launch()
-            && ledger::register_repeat(&mut launch.accesses().chain(ties.turn), self, seq)
+        turn: Option<Access<'_>>,
+    ) -> Result<()> {
+        let mut locked = self.lock_in_time()?;
+        let mut ticket = Ticket::new(locked.state.enqueued + 1);
+        if !locked.is_clear_for_launch()
+            || !ledger::try_register(launch.accesses(), turn, self, &mut ticket)
         {
-            locked.state.enqueued = seq;
-            return locked.launch_now(seq, launch).map(|()| None);
+            return locked.enqueue_owned(launch, turn, None);
         }
-        let launch = launch.to_launch(&mut locked.state.flight.spare_lists);
-        locked.enqueue(Operation::Work(Work::Launch(launch)), ties)
+        locked.state.enqueued = ticket.seq;
+        match locked.clear_way(launch, &mut ticket) {
+            true => locked.launch_now(launch, &mut ticket),
+            false => locked.enqueue_owned(launch, turn, Some(ticket)),
+        }
     }
 
     /// As `enqueue`, but it goes past the limit on held commands.
@@ -64,27 +67,23 @@ impl Timeline {
     }
 
     /// Locks a queue that has not failed, once it holds fewer commands than its limit.
-    #[inline(always)]
     pub fn lock_with_room(self: &Arc<Self>) -> Result<Locked<'_>> {
-        loop {
-            let locked = self.lock_in_time()?;
-            locked.check()?;
-            // A host function that waited for room might be what everything is held behind.
-            if !locked.is_full() || wait::in_host_function() {
-                return Ok(locked);
-            }
-            let first_held = locked.goal(locked.state.flight.submitted + 1);
-            drop(locked);
-            wait_for_room(first_held)?;
-        }
+        self.lock_in_time()?.with_room()
     }
 
     /// A goal for everything enqueued so far, which the driver is made to start.
     pub fn record(self: &Arc<Self>) -> Result<Goal> {
+        Ok(self.lock_in_time()?.record())
+    }
+
+    /// As `record`, and then polls for a moment, which saves a short wait a turn with the lock.
+    pub fn record_and_poll(self: &Arc<Self>) -> Result<Goal> {
         let mut locked = self.lock_in_time()?;
-        let seq = locked.state.enqueued;
-        locked.request_mark(seq);
-        Ok(locked.goal(seq))
+        let goal = locked.record();
+        if locked.state.flight.is_busy() && !locked.state.has_runner && locked.failure().is_none() {
+            locked.poll(goal.point.seq, Pace::Spin);
+        }
+        Ok(goal)
     }
 
     /// Waits for everything enqueued to end or be skipped, and then clears the failure.
@@ -107,15 +106,34 @@ impl Timeline {
     }
 }
 
-#[cold]
-fn wait_for_room(first_held: Goal) -> Result<()> {
-    wait::wait(&first_held, Patience::UntilStalled).map_err(|error| match error.kind() {
-        ErrorKind::Timeout => error.at("the queue is full, so nothing was enqueued"),
-        _ => error,
-    })
-}
-
 impl Locked<'_> {
+    fn record(&mut self) -> Goal {
+        let seq = self.state.enqueued;
+        self.request_mark(seq);
+        self.goal(seq)
+    }
+
+    /// Gives the lock up for as long as the queue is full.
+    fn with_room(mut self) -> Result<Self> {
+        let timeline = self.timeline;
+        loop {
+            self.check()?;
+            // A host function that waited for room might be what everything is held behind.
+            if !self.is_full() || wait::in_host_function() {
+                return Ok(self);
+            }
+            let first_held = self.goal(self.state.flight.submitted + 1);
+            drop(self);
+            wait::wait(&first_held, Patience::UntilStalled).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Timeout => error.at("the queue is full, so nothing was enqueued"),
+                    _ => error,
+                }
+            })?;
+            self = timeline.lock_in_time()?;
+        }
+    }
+
     #[inline]
     fn is_full(&self) -> bool {
         let state = &*self.state;
@@ -129,17 +147,52 @@ impl Locked<'_> {
             .map_or(Ok(()), |cause| Err(cause.clone().report()))
     }
 
+    /// Enqueues a launch as a command, with its ticket if the ledgers know of it already.
+    #[cold]
+    fn enqueue_owned(
+        self,
+        launch: &LaunchRef<'_>,
+        turn: Option<Access<'_>>,
+        ticket: Option<Ticket>,
+    ) -> Result<()> {
+        let mut locked = match ticket {
+            Some(_) => self,
+            None => self.with_room()?,
+        };
+        let launch = launch.to_launch(&mut locked.state.flight.spare_lists);
+        let operation = Operation::Work(Work::Launch(launch));
+        let ties = Ties {
+            turn,
+            ..Ties::default()
+        };
+        match ticket {
+            Some(ticket) => locked.place(operation, ticket, ties),
+            None => locked.enqueue(operation, ties),
+        }
+        .map(drop)
+    }
+
     fn enqueue(&mut self, operation: Operation, ties: Ties<'_>) -> Result<Option<Goal>> {
         self.state.enqueued += 1;
-        let seq = self.state.enqueued;
-        let mut dependencies = Dependencies::new();
-        let crossed =
-            ledger::register(&operation, ties.turn, self.timeline, seq, &mut dependencies);
+        let mut ticket = Ticket::new(self.state.enqueued);
+        ledger::register(&operation, ties.turn, self.timeline, &mut ticket);
+        self.place(operation, ticket, ties)
+    }
+
+    /// Submits or holds a command that the ledgers know of.
+    fn place(
+        &mut self,
+        operation: Operation,
+        ticket: Ticket,
+        ties: Ties<'_>,
+    ) -> Result<Option<Goal>> {
+        let seq = ticket.seq;
+        let mut dependencies = ticket.dependencies.unwrap_or_default();
         if let Some(goal) = ties.after {
             dependencies.push(Dependency::new(goal.clone(), Reason::Event));
         }
         let mut command = Command {
-            wants_mark: ties.observed || crossed || operation.may_spin(),
+            wants_mark: ties.observed || ticket.has_crossed || operation.may_spin(),
             dependencies,
             span: self.timeline.track.as_ref().map(|_| Span::new()),
             ..Command::new(seq, operation)
@@ -170,6 +223,11 @@ impl Locked<'_> {
     fn hold(&mut self, mut command: Command) {
         if let Some(span) = &mut command.span {
             span.was_held = true;
+        }
+        if let (Operation::Host(_), Some(before)) = (&command.operation, self.state.held.back_mut())
+        {
+            // The host step will wait for exactly that command.
+            before.wants_mark = true;
         }
         self.state.held_bytes += command.operation.held_bytes();
         self.state.held.push_back(command);

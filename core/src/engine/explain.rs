@@ -10,6 +10,7 @@ use super::dependency::{Dependency, Reason};
 use super::launch::{Argument, Launch};
 use super::timeline::{Goal, Locked, Point};
 use super::work::Work;
+use crate::runtime::backoff::Pace;
 use crate::{Error, ErrorKind, limits};
 
 /// A longer chain is printed without its middle.
@@ -47,7 +48,7 @@ impl Chain {
                 break;
             }
             // Nobody else may be polling a queue that only the driver waits for.
-            point.timeline.poll(point.seq, Duration::ZERO);
+            point.timeline.poll(point.seq, Pace::ONCE);
             let link = Link::find(&point);
             if let Blocker::Queue(point) | Blocker::Host(_, Some(point)) = &link.blocker {
                 next = Some(point.clone());

@@ -1,35 +1,43 @@
-//! What the driver holds of one queue, and the events (marks) that show how far it has come.
+//! What the driver holds of one queue.
 
 use std::collections::VecDeque;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op, Queue as _};
 
-use super::command::{Command, Operation};
+use super::command::{Command, Operation, Ticket};
 use super::context::Context;
-use super::launch::{self, Argument, Launch, LaunchRef, SpareLists};
+use super::launch::{self, Launch, LaunchRef, SpareLists};
+use super::marks::{DriverEvent, EventPlace, Mark, Marks};
 use super::work::Work;
-use crate::memory::access::Access;
+use crate::kernel::module::KernelId;
+use crate::memory::keeper::Keeper;
 use crate::memory::staging::{Chunk, Staging};
 use crate::runtime::process::{self, Guarded};
-use crate::runtime::unique_id;
 use crate::trace::Track;
-use crate::{Error, Kernel, Result, limits};
-
-/// A driver's event. It is empty only while its allocation waits to be reused.
-#[derive(Default)]
-pub struct DriverEvent(Option<Guarded<AnyEvent>>);
-
-impl Deref for DriverEvent {
-    type Target = AnyEvent;
-    fn deref(&self) -> &AnyEvent {
-        self.0.as_ref().expect("filled before it is shared")
-    }
-}
+use crate::{Error, Result, limits};
 
 /// The weight of an operation that gets a mark of its own.
 const HEAVY: u64 = limits::MARK_STRIDE;
+
+/// Empty once the queue is closed, or if it never had a driver.
+struct DriverQueue(Option<Guarded<AnyQueue>>);
+
+impl DriverQueue {
+    #[inline(always)]
+    fn call<T>(&mut self, call: impl FnOnce(&mut AnyQueue) -> backends::Result<T>) -> Result<T> {
+        process::check_drivers()?;
+        match &mut self.0 {
+            Some(queue) => call(queue).map_err(Error::from_backend),
+            None => Err(Self::closed()),
+        }
+    }
+
+    #[cold]
+    fn closed() -> Error {
+        Error::unsupported("the queue has been closed")
+    }
+}
 
 pub struct Flight {
     /// The last command that is no longer held.
@@ -40,31 +48,21 @@ pub struct Flight {
     pub strikes: u32,
     pub spare_lists: SpareLists,
     context: Arc<Context>,
-    queue: Option<Guarded<AnyQueue>>,
+    queue: DriverQueue,
     profiling: bool,
     track: Option<Arc<Track>>,
-    /// The commands after `completed` up to `submitted`, which keep their memory and kernels alive.
-    /// A launch that adds nothing to what the launch before it keeps is left out.
+    /// The commands after `completed` up to `submitted`, which keep what they use alive. A launch
+    /// that was never held leaves its memory to `keeper`, and is left out if it continues `run`.
     commands: VecDeque<Command>,
-    marks: VecDeque<Mark>,
-    /// So that a steady stream of launches allocates nothing.
-    spare_events: Vec<Arc<DriverEvent>>,
+    keeper: Keeper,
+    /// The kernel of the last command, if no mark has followed that.
+    run: Option<KernelId>,
+    marks: Marks,
     staging: Staging,
     /// Operations handed to the driver, and those of them that have ended.
     issued: u64,
     retired: u64,
     unmarked_weight: u64,
-    /// Tells the commands since the last mark from all others, of any queue.
-    stretch: u64,
-}
-
-#[derive(Clone)]
-pub struct Mark {
-    pub event: Arc<DriverEvent>,
-    /// The last command that ends with the event.
-    pub seq: u64,
-    /// The operations before the event.
-    pub issued: u64,
 }
 
 impl Flight {
@@ -75,17 +73,17 @@ impl Flight {
             strikes: 0,
             spare_lists: SpareLists::default(),
             context: context.clone(),
-            queue: queue.map(Guarded::new),
+            queue: DriverQueue(queue.map(Guarded::new)),
             profiling: false,
             track,
             commands: VecDeque::new(),
-            marks: VecDeque::new(),
-            spare_events: Vec::new(),
+            keeper: Keeper::default(),
+            run: None,
+            marks: Marks::new(context.properties().inert_events),
             staging: Staging::new(context),
             issued: 0,
             retired: 0,
             unmarked_weight: 0,
-            stretch: unique_id(),
         }
     }
 
@@ -98,7 +96,7 @@ impl Flight {
     }
 
     pub fn has_driver(&self) -> bool {
-        self.queue.is_some()
+        self.queue.0.is_some()
     }
 
     pub fn progress(&self) -> u64 {
@@ -107,14 +105,6 @@ impl Flight {
 
     pub fn commands(&self) -> &VecDeque<Command> {
         &self.commands
-    }
-
-    #[inline(always)]
-    fn call<T>(&mut self, call: impl FnOnce(&mut AnyQueue) -> backends::Result<T>) -> Result<T> {
-        match &mut self.queue {
-            Some(queue) => process::call(|| call(queue)),
-            None => Err(Error::unsupported("the queue has been closed")),
-        }
     }
 
     /// Counts an operation, also one that the driver may refuse: part of it could still run.
@@ -135,58 +125,45 @@ impl Flight {
         let sync_follows = wants_mark || was_idle || self.is_mark_due();
         // SAFETY: the API checked the operation, and its command stays in `commands`, or held, until
         // a later mark has completed.
-        self.call(|queue| unsafe { queue.submit(op, sync_follows) })
+        (self.queue).call(
+            #[inline(always)]
+            |queue| unsafe { queue.submit(op, sync_follows) },
+        )
     }
 
     fn submit_work(&mut self, work: &Work, wants_mark: bool) -> Result<()> {
         work.lower(|op| self.submit(op, work.weight(), wants_mark))
     }
 
-    /// Submits a launch, and takes it over as command `seq`, also if the driver refuses it.
-    ///
-    /// All commands between two marks end together, so only the first to use a buffer keeps it.
+    /// Submits a launch, and takes it over as a command, also if the driver refuses it.
     #[inline(always)]
-    pub fn launch(&mut self, seq: u64, launch: &LaunchRef<'_>) -> Result<()> {
-        let submitted = self.submit(&launch.op(), launch::weight(launch.geometry), false);
-        let is_kept = |(region, _): Access<'_>| region.allocation.is_kept_by(self.stretch);
-        if !(self.ends_with(launch.kernel) && launch.accesses().all(is_kept)) {
-            self.keep(seq, launch);
+    pub fn launch(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> Result<()> {
+        let weight = launch::weight(launch.geometry);
+        let submitted = self.submit(&launch.op(), weight, ticket.has_crossed);
+        for (region, _) in launch.accesses() {
+            self.keeper.keep(region, ticket.seq);
         }
-        self.submitted = seq;
+        if self.run != Some(launch.kernel.id()) || ticket.dependencies.is_some() {
+            self.begin_run(launch, ticket);
+        }
+        self.submitted = ticket.seq;
         submitted
     }
 
-    /// Whether the last command launches `kernel`, and no mark has followed it.
-    #[inline]
-    fn ends_with(&self, kernel: &Kernel) -> bool {
-        let marked: u64 = self.marks.back().map_or(0, |mark| mark.seq);
-        self.commands
-            .back()
-            .is_some_and(|last| match &last.operation {
-                Operation::Work(Work::Launch(launch)) => {
-                    launch.kernel.is(kernel) && last.seq > marked
-                }
-                _ => false,
-            })
-    }
-
-    fn keep(&mut self, seq: u64, launch: &LaunchRef<'_>) {
-        let mut arguments: Vec<Argument> = self.spare_lists.take();
-        for (region, mode) in launch.accesses() {
-            if !region.allocation.is_kept_by(self.stretch) {
-                region.allocation.note_kept_by(self.stretch);
-                arguments.push(Argument::Buffer(region.clone(), mode));
-            }
-        }
+    /// All commands between two marks end together, so the first of a run stands for the others.
+    #[inline(never)]
+    fn begin_run(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) {
+        self.run = Some(launch.kernel.id());
         let launch = Launch {
             kernel: launch.kernel.clone(),
             geometry: *launch.geometry,
-            arguments,
+            arguments: Vec::new(),
             takes_signal: false,
         };
         self.commands.push_back(Command {
             parts_issued: 1,
-            ..Command::new(seq, Operation::Work(Work::Launch(launch)))
+            dependencies: ticket.dependencies.take().unwrap_or_default(),
+            ..Command::new(ticket.seq, Operation::Work(Work::Launch(launch)))
         });
     }
 
@@ -236,7 +213,7 @@ impl Flight {
     fn set_profiling(&mut self, on: bool) -> Result<()> {
         if self.profiling != on {
             self.count(1);
-            self.call(|queue| queue.set_profiling(on))?;
+            self.queue.call(|queue| queue.set_profiling(on))?;
             self.profiling = on;
         }
         Ok(())
@@ -251,25 +228,26 @@ impl Flight {
     fn timestamp(&mut self) -> Result<Arc<DriverEvent>> {
         self.set_profiling(true)?;
         self.count(1);
-        let event = self.call(|queue| queue.timestamp())?;
-        Ok(self.push_mark(event).event.clone())
+        self.push_mark(|queue, place| Self::fill(place, queue, AnyQueue::timestamp))?;
+        Ok((self.marks.pending.back().expect("just made").event).clone())
     }
 
+    #[inline(always)]
     pub fn wait_for(&mut self, event: &DriverEvent) -> Result<()> {
         // It weighs nothing, so that no mark parts it from the command that it guards.
         self.count(0);
         // SAFETY: the event is of this device, and the waiting command keeps it until it retires.
-        self.call(|queue| unsafe { queue.wait_event(event) })
+        self.queue.call(|queue| unsafe { queue.wait_event(event) })
     }
 
     pub fn native_handles(&mut self) -> Result<NativeHandles> {
-        self.call(|queue| queue.native())
+        self.queue.call(|queue| queue.native())
     }
 
     /// Takes over a command whose parts have all been issued, or that was skipped.
     #[inline(always)]
     pub fn accept(&mut self, command: Command) {
-        self.submitted = command.seq;
+        (self.submitted, self.run) = (command.seq, None);
         if !self.is_busy() {
             self.completed = command.seq;
             if let Some(track) = &self.track {
@@ -277,7 +255,8 @@ impl Flight {
             }
             return;
         }
-        if let Some(last) = self.marks.back_mut().filter(|m| m.issued == self.issued) {
+        let last: Option<&mut Mark> = self.marks.pending.back_mut();
+        if let Some(last) = last.filter(|mark| mark.issued == self.issued) {
             last.seq = command.seq;
         }
         self.commands.push_back(command);
@@ -288,65 +267,78 @@ impl Flight {
     }
 
     /// Puts a mark behind everything issued, unless there is one.
+    #[inline]
     pub fn mark(&mut self) -> Result<()> {
-        if self.marks.back().map_or(self.retired, |last| last.issued) < self.issued {
-            let event = self.call(|queue| queue.sync_event())?;
-            self.push_mark(event);
+        let marked: u64 = (self.marks.pending.back()).map_or(self.retired, |last| last.issued);
+        if marked == self.issued {
+            return Ok(());
         }
+        self.push_mark(|queue, place| match place {
+            Some(spent) => queue.renew(spent),
+            None => Self::fill(place, queue, AnyQueue::sync_event),
+        })
+    }
+
+    #[inline(never)]
+    fn fill(
+        place: &mut EventPlace,
+        queue: &mut AnyQueue,
+        make: fn(&mut AnyQueue) -> backends::Result<AnyEvent>,
+    ) -> backends::Result<()> {
+        make(queue).map(|event| *place = Some(Guarded::new(event)))
+    }
+
+    #[inline(always)]
+    fn push_mark(
+        &mut self,
+        record: impl FnOnce(&mut AnyQueue, &mut EventPlace) -> backends::Result<()>,
+    ) -> Result<()> {
+        let record = |place: &mut EventPlace| self.queue.call(|queue| record(queue, place));
+        self.marks.push(self.submitted, self.issued, record)?;
+        (self.unmarked_weight, self.run) = (0, None);
         Ok(())
     }
 
-    fn push_mark(&mut self, event: AnyEvent) -> &Mark {
-        (self.unmarked_weight, self.stretch) = (0, unique_id());
-        let mut shared = self.spare_events.pop().unwrap_or_default();
-        Arc::get_mut(&mut shared).expect("spare").0 = Some(Guarded::new(event));
-        self.marks.push_back(Mark {
-            event: shared,
-            seq: self.submitted,
-            issued: self.issued,
-        });
-        &self.marks[self.marks.len() - 1]
-    }
-
     /// The first mark that shows the end of command `seq`; for 0, the oldest.
+    #[inline]
     pub fn mark_covering(&self, seq: u64) -> Option<&Mark> {
-        self.marks.get(self.marks.partition_point(|m| m.seq < seq))
+        self.marks.covering(seq)
     }
 
     /// A mark worth polling to make room before the queue is full.
-    pub fn mark_to_catch_up(&self) -> Option<Mark> {
-        let (in_flight, marks) = (self.issued - self.retired, self.marks.len());
-        let crowded = in_flight >= limits::IN_FLIGHT * 2 / 3 && marks > 1;
-        crowded.then(|| self.marks[(marks - 1) * 2 / 3].clone())
+    #[inline]
+    pub fn mark_to_catch_up(&self) -> Option<&Mark> {
+        let (in_flight, marks) = (self.issued - self.retired, &self.marks.pending);
+        let crowded = in_flight >= limits::IN_FLIGHT * 2 / 3 && marks.len() > 1;
+        crowded.then(|| &marks[(marks.len() - 1) * 2 / 3])
     }
 
     /// Lets go of everything up to the mark at `issued`, which has completed.
     pub fn retire(&mut self, issued: u64) {
-        let mut seq = self.completed;
-        while let Some(mut mark) = self.marks.pop_front_if(|mark| mark.issued <= issued) {
-            seq = mark.seq;
-            if let Some(unshared) = Arc::get_mut(&mut mark.event) {
-                unshared.0 = None;
-                self.spare_events.push(mark.event);
-            }
-        }
+        let seq = self.marks.retire(issued).unwrap_or(self.completed);
         self.retire_through(issued, seq);
+    }
+
+    /// Releases the events that other queues have done with, since one may keep memory alive.
+    pub fn release_events(&mut self) {
+        self.marks.recall_lent();
     }
 
     /// Lets go of everything, when the driver has said that none of it runs any more.
     pub fn discard(&mut self) {
-        self.marks.clear();
+        self.marks.pending.clear();
+        self.run = None;
         self.retire_through(self.issued, self.submitted);
     }
 
     /// Leaks everything, when there is no way to learn whether it still runs.
     pub fn abandon(&mut self) {
         self.staging.leak();
-        let (commands, marks) = (&mut self.commands, &mut self.marks);
         std::mem::forget((
-            std::mem::take(commands),
-            std::mem::take(marks),
-            self.queue.take(),
+            std::mem::take(&mut self.commands),
+            std::mem::take(&mut self.keeper),
+            self.marks.take(),
+            self.queue.0.take(),
         ));
         self.discard();
     }
@@ -356,6 +348,7 @@ impl Flight {
             return;
         }
         self.staging.retire(issued);
+        self.keeper.retire(seq);
         let mut ended: usize = 0;
         for command in self.commands.iter_mut().take_while(|c| c.seq <= seq) {
             if let Some(track) = &self.track {
@@ -375,7 +368,8 @@ impl Flight {
 
     /// Gives up the driver's queue, which has drained.
     pub fn close(&mut self) -> Option<Guarded<AnyQueue>> {
-        (self.commands, self.spare_events, self.spare_lists) = Default::default();
-        self.queue.take()
+        (self.commands, self.keeper, self.spare_lists) = Default::default();
+        drop(self.marks.take());
+        self.queue.0.take()
     }
 }

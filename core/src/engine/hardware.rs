@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use polyqueue_backends::{self as backends, Adapter, Properties};
 
 use super::context::Context;
 use super::timeline::Timeline;
+use crate::runtime::backoff::Pace;
 use crate::runtime::process;
 use crate::runtime::workers::{self, Errand};
 use crate::{Backend, Error, Result};
@@ -27,6 +28,8 @@ pub struct Hardware {
     spinners: AtomicUsize,
     loads: AtomicUsize,
     chores: Mutex<Chores>,
+    /// So that a queue that drains need not take the lock that all queues share.
+    has_chores: AtomicBool,
     /// Held during each release, which may wait for every kernel on the device.
     releasing: Mutex<()>,
 }
@@ -67,16 +70,19 @@ pub fn find(backend: Backend) -> Result<&'static Found> {
     }))
 }
 
-/// Waits, until `deadline` at most, for the work that drivers hold. Some crash if exit overtakes it.
-/// Returns whether none is left.
+/// Waits, until `deadline` at most, for queues' driver calls and the work that drivers hold. Some
+/// crash if exit overtakes it. Returns whether none is left.
 pub fn drain_all(deadline: Instant) -> bool {
     let found = FOUND.iter().filter_map(OnceLock::get);
     let mut all = found.flat_map(|found| &found.hardware);
+    for timeline in all.clone().flat_map(Hardware::timelines) {
+        timeline.outwait_holder(deadline);
+    }
     // A kernel that spins on a signal would use up the whole deadline.
     for hardware in all.clone().filter(|hardware| !hardware.has_spinner()) {
         for timeline in hardware.timelines() {
             while timeline.is_busy() && Instant::now() < deadline {
-                timeline.poll(0, Duration::from_micros(200));
+                timeline.poll(0, Pace::Block(Duration::from_micros(200)));
             }
         }
     }
@@ -96,6 +102,7 @@ impl Hardware {
             spinners: AtomicUsize::new(0),
             loads: AtomicUsize::new(0),
             chores: Mutex::default(),
+            has_chores: AtomicBool::new(false),
             releasing: Mutex::default(),
         }
     }
@@ -138,18 +145,20 @@ impl Hardware {
     }
 
     pub fn queue_became_idle(&'static self) {
-        if self.busy_queues.fetch_sub(1, SeqCst) == 1 {
+        if self.busy_queues.fetch_sub(1, SeqCst) == 1 && self.has_chores.load(SeqCst) {
             self.schedule_chores();
         }
     }
 
     /// Whether a launch that takes a signal, and so may never end by itself, is in flight.
+    #[inline]
     pub fn has_spinner(&self) -> bool {
         self.spinners.load(SeqCst) > 0
     }
 
     /// Whether code is being loaded. Some drivers then wait for running kernels under a lock that
     /// every other call needs, even a query.
+    #[inline]
     pub fn is_loading(&self) -> bool {
         self.loads.load(SeqCst) > 0
     }
@@ -189,7 +198,10 @@ impl Hardware {
         if !process::is_running() {
             return std::mem::forget(release);
         }
-        self.chores.lock().list.push_back(Box::new(release));
+        let mut chores = self.chores.lock();
+        chores.list.push_back(Box::new(release));
+        self.has_chores.store(true, SeqCst);
+        drop(chores);
         self.schedule_chores();
     }
 
@@ -208,6 +220,7 @@ impl Hardware {
             let mut chores = self.chores.lock();
             let Some(release) = chores.list.pop_front_if(|_| self.is_idle()) else {
                 chores.scheduled = false;
+                self.has_chores.store(!chores.list.is_empty(), SeqCst);
                 return;
             };
             drop(chores);

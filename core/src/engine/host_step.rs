@@ -139,7 +139,8 @@ impl Locked<'_> {
 }
 
 impl HostCall {
-    pub fn run(self, timeline: &Arc<Timeline>) {
+    /// Runs it and submits what it held back. Returns with the timeline locked.
+    pub fn run(self, timeline: &Arc<Timeline>) -> Locked<'_> {
         let point = Point {
             timeline: timeline.clone(),
             seq: self.seq,
@@ -161,5 +162,6 @@ impl HostCall {
             step.phase = Phase::Finished(result);
         }
         locked.advance();
+        locked
     }
 }

@@ -78,6 +78,12 @@ impl<'a> LaunchRef<'a> {
             })
     }
 
+    /// Whether a skipped command should have written one of its buffers.
+    #[cold]
+    pub fn has_failed_input(&self) -> bool {
+        (self.accesses()).any(|(region, _)| region.failure().is_some())
+    }
+
     #[inline]
     pub fn op(&self) -> Op<'a> {
         Op::Launch {
@@ -125,13 +131,16 @@ pub fn weight(geometry: &Geometry) -> u64 {
 pub struct SpareLists {
     arguments: Vec<Vec<Argument>>,
     wide_values: Vec<Bytes>,
+    /// Lists that were taken. Some launches bring their own, which must not pile up here.
+    lent: usize,
 }
 
 impl SpareLists {
-    /// As many as a queue can have in use. Launches in a range give lists back but take none.
+    /// As many as a queue can have in use.
     const MOST: usize = limits::HELD_COMMANDS + limits::IN_FLIGHT as usize;
 
-    pub fn take(&mut self) -> Vec<Argument> {
+    fn take(&mut self) -> Vec<Argument> {
+        self.lent = Self::MOST.min(self.lent + 1);
         self.arguments.pop().unwrap_or_default()
     }
 
@@ -149,9 +158,10 @@ impl SpareLists {
 
     #[inline]
     pub fn reclaim(&mut self, ended: &mut Vec<Argument>) {
-        if ended.capacity() == 0 || self.arguments.len() >= Self::MOST {
+        if ended.capacity() == 0 || self.lent == 0 {
             return;
         }
+        self.lent -= 1;
         for argument in &mut *ended {
             if let Argument::Value(bytes) = argument
                 && bytes.spilled()
@@ -170,13 +180,21 @@ mod tests {
     use super::{Argument, Bytes, SpareLists};
 
     #[test]
-    fn spares_that_nobody_takes_stop_growing() {
+    fn no_more_lists_are_kept_than_were_taken() {
+        let mut spare = SpareLists::default();
+        drop([spare.take(), spare.take()]);
+        (0..10).for_each(|_| spare.reclaim(&mut vec![Argument::Null]));
+        assert_eq!(spare.arguments.len(), 2);
+    }
+
+    #[test]
+    fn wide_values_that_nobody_takes_stop_growing() {
         let mut spare = SpareLists::default();
         let wide = Argument::Value(Bytes::from_slice(&[0; 32]));
-        for _ in 0..SpareLists::MOST + 10 {
+        for _ in 0..SpareLists::MOST {
+            drop(spare.take());
             spare.reclaim(&mut vec![wide.clone(); 2]);
         }
-        assert_eq!(spare.arguments.len(), SpareLists::MOST);
         assert_eq!(spare.wide_values.len(), SpareLists::MOST);
     }
 }

@@ -4,11 +4,11 @@
 //!
 //! 1. [`enqueue`] numbers it, and learns from its buffers which [`dependency`]s it has.
 //! 2. [`submit`] hands it to the driver once it can finish without the host. Until then it is held.
-//! 3. [`flight`] keeps it, and all that it uses, until a driver event shows that it has ended.
-//! 4. [`progress`] polls those events, for a thread in [`wait`] or in the background.
+//! 3. [`flight`] keeps it, and all that it uses, until one of its [`marks`] shows that it has ended.
+//! 4. [`progress`] polls those driver events, for a thread in [`wait`] or in the background.
 //!
-//! Each timeline has one lock, and no thread holds two. Under it a thread may take the locks of
-//! ledgers, pools and the workers, and make driver calls that do not wait for the device.
+//! Each timeline has one lock, and a thread that holds it never waits for another's. Under it a
+//! thread may take the locks of ledgers, pools and the workers, and make driver calls that do not wait for the device.
 
 pub mod command;
 pub mod context;
@@ -19,6 +19,7 @@ pub mod flight;
 pub mod hardware;
 pub mod host_step;
 pub mod launch;
+pub mod marks;
 pub mod progress;
 pub mod submit;
 pub mod timeline;

@@ -7,16 +7,38 @@ use polyqueue_backends::Event as _;
 
 use super::command::Operation;
 use super::context::Context;
-use super::flight::Mark;
+use super::marks::Mark;
 use super::timeline::{Locked, State, Timeline};
+use crate::runtime::backoff::{self, Pace};
 use crate::runtime::{process, workers};
 use crate::{Error, ErrorKind, Result, limits};
 
 impl Mark {
-    fn wait(self, limit: Duration) -> Answer {
+    fn wait(&self, limit: Duration) -> Answer {
         let completed = process::call(|| self.event.wait(limit));
         let issued = self.issued;
         Answer { issued, completed }
+    }
+}
+
+/// What a poll asks the driver about.
+struct Question {
+    oldest: Mark,
+    /// The mark that the caller waits for, if that is another.
+    wanted: Option<Mark>,
+}
+
+impl Question {
+    fn ask(self, pace: Pace) -> Answer {
+        let once = || {
+            let early = self.wanted.as_ref().map(|mark| mark.wait(Duration::ZERO));
+            (early.filter(Answer::is_news)).unwrap_or_else(|| self.oldest.wait(pace.sleep()))
+        };
+        match pace {
+            Pace::Spin => backoff::spin_for(|| Some(once()).filter(Answer::is_news)),
+            Pace::Block(_) => None,
+        }
+        .unwrap_or_else(once)
     }
 }
 
@@ -33,55 +55,22 @@ impl Answer {
 }
 
 impl Timeline {
-    /// Looks for command `seq` to end, or with 0 for any progress, blocking for `slice` at most.
-    /// Then submits what can go and tells the watchers. Returns whether anything ended.
-    pub fn poll(self: &Arc<Self>, seq: u64, slice: Duration) -> bool {
-        let before = self.progress();
-        let Some(mut locked) = self.lock_briefly() else {
-            return false;
-        };
-        // A query might not return during a load, so a user's thread leaves it to the runner.
-        let is_left_to_runner = self.context.hardware.is_loading()
-            && !workers::on_worker()
-            && process::is_running()
-            && locked.state.flight.is_busy();
-        let marks: Option<(Mark, Option<Mark>)> = match is_left_to_runner {
-            true => None,
-            false => locked.marks_to_poll(seq),
-        };
-        if marks.is_none() && !is_left_to_runner {
-            locked.advance();
-        }
-        // Even "not ready" ends a run of failures.
-        let has_strikes: bool = locked.state.flight.strikes > 0;
-        drop(locked);
-        // The driver is asked with no lock held, so that others can enqueue meanwhile.
-        let answer: Option<Answer> = marks.map(|(oldest, wanted)| {
-            let early = wanted.map(|mark| mark.wait(Duration::ZERO));
-            early
-                .filter(Answer::is_news)
-                .unwrap_or_else(|| oldest.wait(slice))
-        });
-        match answer {
-            Some(answer) if answer.is_news() || has_strikes => self.soon(move |locked| {
-                locked.take_answer(answer);
-                locked.advance();
-            }),
-            None if self.progress() == before => std::thread::sleep(slice),
-            _ => {}
-        }
-        self.progress() != before
+    /// Looks for command `seq` to end, or with 0 for any progress. Then submits what can go and
+    /// tells the watchers. Returns whether anything ended.
+    pub fn poll(self: &Arc<Self>, seq: u64, pace: Pace) -> bool {
+        (self.lock_briefly()).is_some_and(|locked| locked.poll(seq, pace))
     }
 
     /// The runner: attends to the queue for as long as something depends on that. It also runs the
     /// host functions, since there is nothing to poll while one runs, and a hand-over costs time.
     pub fn run(self: Arc<Self>) {
         let mut backoff = self.context.backoff();
+        let mut still_locked: Option<Locked<'_>> = None;
         while process::is_running() {
-            let mut locked = self.lock();
+            let mut locked = still_locked.take().unwrap_or_else(|| self.lock());
             if let Some(call) = locked.start_host_step() {
                 drop(locked);
-                call.run(&self);
+                still_locked = Some(call.run(&self));
                 backoff.reset();
             } else if locked.state.is_ready_to_close() {
                 let queue = locked.state.flight.close();
@@ -94,9 +83,9 @@ impl Timeline {
                     false => drop(queue),
                 }
             } else if locked.state.needs_runner(&self.context) {
-                drop(locked);
-                if self.poll(0, backoff.slice()) {
-                    backoff.reset();
+                match locked.poll(0, backoff.pace()) {
+                    true => backoff.reset(),
+                    false => backoff.give_way(),
                 }
             } else {
                 locked.state.has_runner = false;
@@ -118,11 +107,17 @@ impl State {
         self.closed && self.flight.has_driver() && self.held.is_empty() && !self.flight.is_busy()
     }
 
+    /// Whether, on a device that is not lost, it has no watcher to tell and needs no runner.
+    #[inline(always)]
+    pub fn is_left_alone(&self, context: &Context) -> bool {
+        self.held.is_empty() && !(self.is_watched() || self.closed || context.hardware.is_loading())
+    }
+
+    #[inline]
     pub fn has_something_to_poll(&self) -> bool {
         self.flight.is_busy() || self.waits_for_signal()
     }
 
-    #[inline]
     pub fn needs_runner(&self, context: &Context) -> bool {
         let watched = self.is_watched();
         let Some(head) = self.held.front() else {
@@ -140,6 +135,41 @@ impl State {
 }
 
 impl Locked<'_> {
+    /// As `Timeline::poll`.
+    pub fn poll(mut self, seq: u64, pace: Pace) -> bool {
+        let timeline = self.timeline;
+        let before = timeline.progress();
+        // A query might not return during a load, so a user's thread leaves it to the runner.
+        let is_left_to_runner = timeline.context.hardware.is_loading()
+            && !workers::on_worker()
+            && process::is_running()
+            && self.state.flight.is_busy();
+        let question: Option<Question> = match is_left_to_runner {
+            true => None,
+            false => self.question(seq),
+        };
+        if question.is_none() && !is_left_to_runner {
+            self.advance();
+        }
+        // Even "not ready" ends a run of failures.
+        let has_strikes: bool = self.state.flight.strikes > 0;
+        let pace = match pace {
+            Pace::Spin if has_strikes => Pace::ONCE,
+            pace => pace,
+        };
+        // The driver is asked with no lock held, so that others can enqueue meanwhile.
+        drop(self);
+        match question.map(|question| question.ask(pace)) {
+            Some(answer) if answer.is_news() || has_strikes => timeline.soon(move |locked| {
+                locked.take_answer(answer);
+                locked.advance();
+            }),
+            None if timeline.progress() == before => std::thread::sleep(pace.sleep()),
+            _ => {}
+        }
+        timeline.progress() != before
+    }
+
     /// Puts a mark behind what the driver has, which also flushes it.
     pub fn mark(&mut self) {
         if let Err(error) = self.state.flight.mark() {
@@ -170,8 +200,7 @@ impl Locked<'_> {
         }
     }
 
-    /// The oldest mark, and the one for command `seq` if that is another.
-    fn marks_to_poll(&mut self, seq: u64) -> Option<(Mark, Option<Mark>)> {
+    fn question(&mut self, seq: u64) -> Option<Question> {
         let seq = seq.min(self.state.flight.submitted);
         if self.state.flight.mark_covering(seq).is_none() {
             self.mark();
@@ -179,7 +208,10 @@ impl Locked<'_> {
         let oldest: &Mark = self.state.flight.mark_covering(0)?;
         let wanted = self.state.flight.mark_covering(seq);
         let wanted = wanted.filter(|mark| mark.issued != oldest.issued);
-        Some((oldest.clone(), wanted.cloned()))
+        Some(Question {
+            oldest: oldest.clone(),
+            wanted: wanted.cloned(),
+        })
     }
 
     fn take_answer(&mut self, Answer { issued, completed }: Answer) {
@@ -210,6 +242,7 @@ impl Locked<'_> {
     /// Handles a failure to make an event, or to read the `mark` behind so many operations.
     /// Only a lost device shows that work has stopped; after any other error the queue fails but
     /// keeps what is in flight, and asks again.
+    #[cold]
     fn stumble(&mut self, error: Error, mark: Option<u64>) {
         if process::enter().is_err() {
             return;

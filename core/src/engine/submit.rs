@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
-use super::command::{Command, Operation};
+use super::command::{Command, Operation, Ticket};
 use super::dependency::{self, DependencyState, Resolution};
 use super::launch::LaunchRef;
 use super::timeline::Locked;
@@ -104,25 +104,60 @@ impl Locked<'_> {
     /// Whether `try_submit` would hand a launch with no dependencies straight to the driver.
     #[inline]
     pub fn is_clear_for_launch(&self) -> bool {
-        let context = &self.timeline.context;
-        self.state.held.is_empty()
-            && self.state.flight.has_room()
-            && !context.has_skipped.load(Ordering::Acquire)
-            && self.timeline.track.is_none()
+        self.state.held.is_empty() && self.state.flight.has_room() && self.failure().is_none()
+    }
+
+    /// Meets a launch's dependencies as far as that takes no waiting. Returns whether it can go.
+    #[inline(always)]
+    pub fn clear_way(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> bool {
+        let is_met = ticket.dependencies.is_none() || self.meet_at_hand(launch, ticket);
+        // Only now is it known whether a producer was skipped.
+        let may_be_stale = self.timeline.context.has_skipped.load(Ordering::Acquire);
+        is_met && !(may_be_stale && launch.has_failed_input())
+    }
+
+    #[inline(never)]
+    fn meet_at_hand(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> bool {
+        for dependency in ticket.dependencies.iter_mut().flatten() {
+            let Some(event) = dependency::event_at_hand(&dependency.goal.point) else {
+                return false;
+            };
+            if let Err(error) = self.state.flight.wait_for(&event) {
+                let error = self.locate_launch(error, ticket.seq, launch);
+                dependency.state = self.wait_on_host_instead(ticket.seq, error);
+                return false;
+            }
+            dependency.state = DependencyState::InDriver { _event: event };
+            if !self.state.flight.has_room() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Fails the command whose wait the driver has refused.
+    #[cold]
+    fn wait_on_host_instead(&mut self, seq: u64, refusal: Error) -> DependencyState {
+        self.fail(seq, refusal);
+        DependencyState::OpenForHost
     }
 
     /// Submits a launch for which the way is clear.
     #[inline(always)]
-    pub fn launch_now(&mut self, seq: u64, launch: &LaunchRef<'_>) -> Result<()> {
-        let submitted = self.state.flight.launch(seq, launch);
-        let submitted = submitted.map_err(|error| {
-            self.locate(
-                error,
-                format_args!("#{seq} (kernel {})", launch.kernel.name()),
-            )
-        });
-        self.mark_if_due();
+    pub fn launch_now(mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> Result<()> {
+        let submitted = self.state.flight.launch(launch, ticket);
+        let submitted = submitted.map_err(|error| self.locate_launch(error, ticket.seq, launch));
+        if ticket.has_crossed || self.state.flight.is_mark_due() {
+            self.mark();
+        }
+        self.unlock_after_launch();
         submitted
+    }
+
+    #[cold]
+    fn locate_launch(&self, error: Error, seq: u64, launch: &LaunchRef<'_>) -> Error {
+        let kernel = launch.kernel.name();
+        self.locate(error, format_args!("#{seq} (kernel {kernel})"))
     }
 
     fn locate(&self, error: Error, command: impl Display) -> Error {
@@ -216,21 +251,22 @@ impl Locked<'_> {
         if !self.state.held.front().is_some_and(still_open) {
             return true;
         }
-        let (state, failure) = match resolution {
+        self.state.held[0].dependencies[index].state = match resolution {
             Resolution::Later => return false,
-            Resolution::Ended(outcome) => (DependencyState::Met, outcome.err()),
+            Resolution::Ended(outcome) => {
+                if let Err(cause) = outcome {
+                    self.fail(seq, cause);
+                }
+                DependencyState::Met
+            }
             Resolution::Event(event) => match self.state.flight.wait_for(&event) {
-                Ok(()) => (DependencyState::InDriver { _event: event }, None),
+                Ok(()) => DependencyState::InDriver { _event: event },
                 Err(error) => {
                     let error = self.locate(error, &self.state.held[0]);
-                    (DependencyState::OpenForHost, Some(error))
+                    self.wait_on_host_instead(seq, error)
                 }
             },
         };
-        self.state.held[0].dependencies[index].state = state;
-        if let Some(cause) = failure {
-            self.fail(seq, cause);
-        }
         true
     }
 

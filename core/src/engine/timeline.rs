@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use polyqueue_backends::{AnyQueue, Device as _};
@@ -14,7 +15,7 @@ use super::command::Command;
 use super::context::Context;
 use super::flight::Flight;
 use super::wait::HostWait;
-use crate::runtime::{process, unique_id, workers};
+use crate::runtime::{backoff, process, unique_id, workers};
 use crate::trace::Track;
 use crate::{Error, ErrorKind, Result};
 
@@ -29,13 +30,22 @@ pub struct Timeline {
     /// What the running host function, if any, is itself waiting for.
     pub host_wait: Mutex<Option<HostWait>>,
     state: Mutex<State>,
-    // Copies of the state, for readers that must not take the lock.
+    published: Published,
+}
+
+/// Copies of the state, for readers that must not take the lock. Waiters spin on them, so they have
+/// a cache line of their own, which is written only when they change.
+#[derive(Default)]
+#[repr(align(128))]
+struct Published {
     completed: AtomicU64,
     progress: AtomicU64,
     busy: AtomicBool,
     unattended: AtomicBool,
 }
 
+// Apart from the fields of `Timeline` that other threads read without the lock.
+#[repr(align(128))]
 pub struct State {
     /// The number of the last command; the first is 1.
     pub enqueued: u64,
@@ -54,6 +64,18 @@ pub struct State {
     pub asking: usize,
     /// The user has dropped the queue.
     pub closed: bool,
+    /// Watchers to tell once the lock is released.
+    due: Vec<Watcher>,
+    /// What `Published` holds.
+    shown: Summary,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Summary {
+    completed: u64,
+    progress: u64,
+    busy: bool,
+    unattended: bool,
 }
 
 impl State {
@@ -83,7 +105,7 @@ pub struct Point {
 
 impl Point {
     pub fn has_ended(&self) -> bool {
-        self.timeline.completed.load(Ordering::Acquire) >= self.seq
+        self.timeline.published.completed.load(Ordering::Acquire) >= self.seq
     }
 
     #[inline]
@@ -175,58 +197,80 @@ impl Timeline {
                 has_runner: false,
                 asking: 0,
                 closed: false,
+                due: Vec::new(),
+                shown: Summary::default(),
             }),
-            completed: AtomicU64::new(0),
-            progress: AtomicU64::new(0),
-            busy: AtomicBool::new(false),
-            unattended: AtomicBool::new(false),
+            published: Published::default(),
         })
     }
 
     /// Grows whenever a command, or a part of one, ends.
     pub fn progress(&self) -> u64 {
-        self.progress.load(Ordering::Relaxed)
+        self.published.progress.load(Ordering::Relaxed)
     }
 
     /// Whether the driver holds work that has not been seen to end.
     pub fn is_busy(&self) -> bool {
-        self.busy.load(Ordering::Relaxed)
+        self.published.busy.load(Ordering::Relaxed)
     }
 
     /// Whether there is something to poll, and no runner polling it.
     pub fn is_unattended(&self) -> bool {
-        self.unattended.load(Ordering::Relaxed)
+        self.published.unattended.load(Ordering::Relaxed)
     }
 
     /// For our own threads, which may stay behind a driver call that does not return.
     pub fn lock(self: &Arc<Self>) -> Locked<'_> {
-        self.locked(self.state.lock())
+        self.locked(self.spin_for_lock().unwrap_or_else(|| self.state.lock()))
     }
 
     /// For callers that can do without the lock.
     pub fn lock_briefly(self: &Arc<Self>) -> Option<Locked<'_>> {
-        Some(self.locked(self.state.try_lock_for(BRIEFLY)?))
+        let state = (self.spin_for_lock()).or_else(|| self.state.try_lock_for(BRIEFLY))?;
+        Some(self.locked(state))
+    }
+
+    /// A holder is usually in one short driver call, and would take as long again to wake a sleeper.
+    #[inline]
+    fn spin_for_lock(&self) -> Option<MutexGuard<'_, State>> {
+        (self.state.try_lock()).or_else(|| backoff::spin_for(|| self.state.try_lock()))
+    }
+
+    /// Reads the state if the lock is free, which is allowed under another timeline's lock.
+    #[inline]
+    pub fn peek<T>(&self, read: impl FnOnce(&State) -> Option<T>) -> Option<T> {
+        read(&*self.state.try_lock()?)
+    }
+
+    /// Waits for whoever holds the lock, who may be inside the driver.
+    pub fn outwait_holder(&self, deadline: Instant) {
+        let limit = deadline.saturating_duration_since(Instant::now());
+        drop(self.state.try_lock_for(limit));
     }
 
     /// For the user's calls, which fail rather than hang behind a stuck driver call.
-    #[inline]
+    #[inline(always)]
     pub fn lock_in_time(self: &Arc<Self>) -> Result<Locked<'_>> {
         self.context.check()?;
-        match self.state.try_lock() {
-            Some(state) => Ok(self.locked(state)),
-            None => self.wait_for_lock(),
-        }
+        let state = match self.state.try_lock() {
+            Some(state) => state,
+            None => self.wait_for_lock()?,
+        };
+        Ok(self.locked(state))
     }
 
     #[cold]
-    fn wait_for_lock(self: &Arc<Self>) -> Result<Locked<'_>> {
+    fn wait_for_lock(&self) -> Result<MutexGuard<'_, State>> {
+        if let Some(state) = self.spin_for_lock() {
+            return Ok(state);
+        }
         let Some(limit) = self.context.settings.timeout else {
-            return Ok(self.lock());
+            return Ok(self.state.lock());
         };
         loop {
             let progress = self.progress();
             match self.state.try_lock_for(limit.max(Duration::from_secs(1))) {
-                Some(state) => return Ok(self.locked(state)),
+                Some(state) => return Ok(state),
                 None if self.progress() != progress => {}
                 None => {
                     let message = "timed out behind a driver call that has not returned";
@@ -255,11 +299,11 @@ impl Timeline {
         self.soon(|locked| locked.advance());
     }
 
+    #[inline(always)]
     fn locked<'a>(self: &'a Arc<Self>, state: MutexGuard<'a, State>) -> Locked<'a> {
         Locked {
             timeline: self,
-            state,
-            due: Due(Vec::new()),
+            state: ManuallyDrop::new(state),
         }
     }
 
@@ -278,8 +322,7 @@ impl fmt::Display for Timeline {
 /// A locked timeline. Dropping it publishes what changed, unlocks, and then tells the watchers.
 pub struct Locked<'a> {
     pub timeline: &'a Arc<Timeline>,
-    pub state: MutexGuard<'a, State>,
-    due: Due,
+    pub state: ManuallyDrop<MutexGuard<'a, State>>,
 }
 
 impl Locked<'_> {
@@ -291,6 +334,7 @@ impl Locked<'_> {
     }
 
     /// Why the queue takes no more commands.
+    #[inline]
     pub fn failure(&self) -> Option<&Error> {
         self.state.epoch.failure(u64::MAX)
     }
@@ -301,7 +345,7 @@ impl Locked<'_> {
             log::warn!("{} fails from #{seq}: {cause}", self.timeline);
             self.timeline.context.note_failure(&cause);
             let failed = self.state.on_outcome.split_off(&(seq, 0));
-            self.due.0.extend(failed.into_values());
+            self.state.due.extend(failed.into_values());
         }
     }
 
@@ -309,7 +353,7 @@ impl Locked<'_> {
     pub fn watch(&mut self, goal: &Goal, id: u64, watcher: Watcher) {
         let key = (goal.point.seq, id);
         match (goal.outcome(), &goal.epoch) {
-            (Some(_), _) => self.due.0.push(watcher),
+            (Some(_), _) => self.state.due.push(watcher),
             (None, Some(_)) => _ = self.state.on_outcome.insert(key, watcher),
             (None, None) => _ = self.state.on_end.insert(key, watcher),
         }
@@ -317,8 +361,9 @@ impl Locked<'_> {
 
     /// A waker's drop is the executor's code, so it leaves by the usual way, as a spurious wake-up.
     pub fn unwatch(&mut self, key: (u64, u64)) {
-        self.due.0.extend(self.state.on_end.remove(&key));
-        self.due.0.extend(self.state.on_outcome.remove(&key));
+        let state: &mut State = &mut self.state;
+        state.due.extend(state.on_end.remove(&key));
+        state.due.extend(state.on_outcome.remove(&key));
     }
 
     /// Runs `action` with the lock released. The state may be different afterwards.
@@ -331,72 +376,106 @@ impl Locked<'_> {
         result
     }
 
-    fn publish(&mut self) {
-        let (timeline, state) = (self.timeline, &mut *self.state);
-        let (mut completed, mut submitted) = (state.flight.completed, state.flight.submitted);
-        if timeline.context.lost().is_none() {
-            timeline.completed.store(completed, Ordering::Release);
-        } else {
-            // Nothing completes any more, and every watcher must hear of it.
-            (completed, submitted) = (u64::MAX, u64::MAX);
+    /// As a drop, but quicker for a busy queue that has only been given more to do.
+    #[inline(always)]
+    pub fn unlock_after_launch(self) {
+        let State { flight, shown, .. } = &**self.state;
+        if shown.busy && shown.progress == flight.progress() && flight.strikes == 0 {
+            // SAFETY: `self` is never dropped, so the guard is dropped once.
+            unsafe { ManuallyDrop::drop(&mut ManuallyDrop::new(self).state) }
         }
+    }
+
+    #[inline(always)]
+    fn publish(&mut self) {
+        let is_lost = self.timeline.context.lost().is_some();
+        if is_lost || !self.state.is_left_alone(&self.timeline.context) {
+            self.alert(is_lost);
+        }
+        let state: &mut State = &mut self.state;
+        let summary = Summary {
+            // Nothing completes on a lost device.
+            completed: match is_lost {
+                true => state.shown.completed,
+                false => state.flight.completed,
+            },
+            progress: state.flight.progress(),
+            busy: state.flight.is_busy(),
+            unattended: !state.has_runner && state.has_something_to_poll(),
+        };
+        if summary != state.shown {
+            state.shown = summary;
+            self.timeline.published.store(summary);
+        }
+    }
+
+    /// Finds the watchers whose time has come, and starts a runner if one is needed.
+    #[inline(never)]
+    fn alert(&mut self, is_lost: bool) {
+        let (timeline, state) = (self.timeline, &mut **self.state);
+        let (completed, submitted) = match is_lost {
+            true => (u64::MAX, u64::MAX),
+            false => (state.flight.completed, state.flight.submitted),
+        };
         if state.is_watched() {
-            self.due.take_through(&mut state.on_end, completed);
-            self.due.take_through(&mut state.on_outcome, completed);
-            self.due.take_through(&mut state.on_submit, submitted);
+            take_through(&mut state.on_end, completed, &mut state.due);
+            take_through(&mut state.on_outcome, completed, &mut state.due);
+            take_through(&mut state.on_submit, submitted, &mut state.due);
         }
         if !state.has_runner && state.needs_runner(&timeline.context) {
             state.has_runner = true;
             let timeline = timeline.clone();
             workers::spawn(move || timeline.run());
         }
-        let unattended = !state.has_runner && state.has_something_to_poll();
-        timeline.unattended.store(unattended, Ordering::Relaxed);
-        (timeline.busy).store(state.flight.is_busy(), Ordering::Relaxed);
-        (timeline.progress).store(state.flight.progress(), Ordering::Relaxed);
+    }
+}
+
+impl Published {
+    #[inline]
+    fn store(&self, summary: Summary) {
+        self.completed.store(summary.completed, Ordering::Release);
+        self.unattended.store(summary.unattended, Ordering::Relaxed);
+        self.busy.store(summary.busy, Ordering::Relaxed);
+        self.progress.store(summary.progress, Ordering::Relaxed);
     }
 }
 
 impl Drop for Locked<'_> {
+    #[inline(never)]
     fn drop(&mut self) {
+        // SAFETY: the guard is not used again.
+        let unlock = |locked: &mut Self| drop(unsafe { ManuallyDrop::take(&mut locked.state) });
         self.publish();
+        if self.state.due.is_empty() {
+            return unlock(self);
+        }
+        let due = std::mem::take(&mut self.state.due);
+        unlock(self);
+        tell(due);
     }
 }
 
-/// Watchers to tell once the lock is released.
-struct Due(Vec<Watcher>);
-
-impl Due {
-    fn take_through(&mut self, watchers: &mut Watchers, seq: u64) {
-        while let Some(first) = watchers.first_entry().filter(|first| first.key().0 <= seq) {
-            self.0.push(first.remove());
-        }
-    }
-
-    fn tell(&mut self) {
-        // A work list, because a chain of queues that release each other can be of any length.
-        while let Some(watcher) = self.0.pop() {
-            match watcher {
-                Watcher::Task(waker) => _ = workers::catch_panic(|| waker.wake()),
-                Watcher::Callback(callback) => workers::spawn(callback),
-                Watcher::Queue(timeline) => match timeline.lock_briefly() {
-                    Some(mut locked) => {
-                        locked.advance();
-                        locked.publish();
-                        self.0.append(&mut locked.due.0);
-                    }
-                    None => timeline.nudge(),
-                },
-            }
-        }
+fn take_through(watchers: &mut Watchers, seq: u64, due: &mut Vec<Watcher>) {
+    while let Some(first) = watchers.first_entry().filter(|first| first.key().0 <= seq) {
+        due.push(first.remove());
     }
 }
 
-impl Drop for Due {
-    #[inline]
-    fn drop(&mut self) {
-        if !self.0.is_empty() {
-            self.tell();
+#[inline(never)]
+fn tell(mut due: Vec<Watcher>) {
+    // A work list, because a chain of queues that release each other can be of any length.
+    while let Some(watcher) = due.pop() {
+        match watcher {
+            Watcher::Task(waker) => _ = workers::catch_panic(|| waker.wake()),
+            Watcher::Callback(callback) => workers::spawn(callback),
+            Watcher::Queue(timeline) => match timeline.lock_briefly() {
+                Some(mut locked) => {
+                    locked.advance();
+                    locked.publish();
+                    due.append(&mut locked.state.due);
+                }
+                None => timeline.nudge(),
+            },
         }
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::explain::{self, Chain, StallClock};
 use super::timeline::{Goal, Point, Watcher};
+use crate::runtime::backoff::Pace;
 use crate::runtime::{process, unique_id};
 use crate::{Result, limits, trace};
 
@@ -137,22 +138,35 @@ pub fn wait(goal: &Goal, patience: Patience) -> Result<()> {
     outcome.map_err(|error| error.report())
 }
 
+#[inline(never)]
 fn block(goal: &Goal, patience: Patience) -> Result<()> {
-    let _announcement = Announcement::new(goal, matches!(patience, Patience::For(_)))?;
     let Point { timeline, seq } = &goal.point;
+    // A short wait ends before it pays for a deadline.
+    if timeline.is_unattended()
+        && timeline.poll(*seq, Pace::Spin)
+        && let Some(outcome) = goal.outcome()
+    {
+        return outcome;
+    }
+    let _announcement = Announcement::new(goal, matches!(patience, Patience::For(_)))?;
     let mut deadline = Deadline::new(goal, patience);
     let mut backoff = timeline.context.backoff();
     let mut watch: Option<Watch> = None;
     loop {
-        let slice = backoff.slice();
+        let pace = backoff.pace();
+        let may_sleep = !pace.sleep().is_zero();
         if timeline.is_unattended() {
-            if timeline.poll(*seq, slice.min(deadline.time_to_next_check())) {
+            let pace = match may_sleep {
+                true => Pace::Block(pace.sleep().min(deadline.time_to_next_check())),
+                false => pace,
+            };
+            if timeline.poll(*seq, pace) && !goal.point.has_ended() {
                 backoff.reset();
             }
-        } else if !slice.is_zero() && watch.is_none() {
+        } else if may_sleep && watch.is_none() {
             let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
             watch = Some(Watch::new(goal, waker));
-        } else if !slice.is_zero() {
+        } else if may_sleep {
             std::thread::park_timeout(deadline.time_to_next_check());
         }
         if let Some(outcome) = goal.outcome() {
@@ -162,6 +176,7 @@ fn block(goal: &Goal, patience: Patience) -> Result<()> {
         if let Some(verdict) = deadline.check(goal) {
             return goal.outcome().unwrap_or(verdict);
         }
+        backoff.give_way();
     }
 }
 

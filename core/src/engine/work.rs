@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, Scratch};
+use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, scratch};
 use smallvec::SmallVec;
 
 use super::hardware::Deferred;
@@ -84,12 +84,11 @@ impl Work {
     #[inline]
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
         let arguments = self.arguments();
-        let mut scratch = Scratch::new();
-        let args = scratch.list(arguments.len(), Arg::Null);
-        for (arg, argument) in args.iter_mut().zip(arguments) {
-            *arg = argument.lower();
+        scratch!(args, arguments.len());
+        for argument in arguments {
+            args.push(argument.lower());
         }
-        submit(&self.op(args))
+        submit(&self.op(args.finish()))
     }
 
     /// Gives `record` the backend's form of all of `works`.

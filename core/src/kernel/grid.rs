@@ -1,8 +1,9 @@
 //! The work-items of a launch, and how they are cut into groups.
 
 use polyqueue_backends::Geometry;
+use polyqueue_frontend::Signature;
 
-use crate::{Error, Kernel, Result};
+use crate::{Error, Result};
 
 /// Fills a GPU's multiprocessors well, and leaves registers for most kernels.
 const USUAL_GROUP: usize = 256;
@@ -55,12 +56,39 @@ impl Grid {
         self
     }
 
-    /// The geometry for `kernel`, or `None` if there are no work-items.
+    /// The geometry within a kernel's limits, or `None` if there are no work-items.
     #[inline(always)]
-    pub(crate) fn fit(&self, kernel: &Kernel) -> Result<Option<Geometry>> {
+    pub(crate) fn fit(self, limits: &Limits) -> Result<Option<Geometry>> {
+        match self.fit_line(limits) {
+            Some(geometry) => Ok(Some(geometry)),
+            None => self.fit_any(limits),
+        }
+    }
+
+    /// What `fit_any` gives for the usual grids of one dimension, in a tenth of the time.
+    #[inline(always)]
+    fn fit_line(self, limits: &Limits) -> Option<Geometry> {
+        let [len, _, _] = self.global;
+        if self.dimensions != 1 || !(1..=isize::MAX as usize).contains(&len) {
+            return None;
+        }
+        let size: usize = match self.group {
+            Some([size, 1, 1]) if len.is_multiple_of(size) => size,
+            None if !limits.must_divide => len.next_power_of_two().min(limits.usual_line),
+            _ => return None,
+        };
+        (size <= limits.longest_line).then_some(Geometry {
+            dimensions: 1,
+            global: [len, 1, 1],
+            group: [size, 1, 1],
+        })
+    }
+
+    #[inline(never)]
+    fn fit_any(self, limits: &Limits) -> Result<Option<Geometry>> {
         let Grid {
             dimensions, global, ..
-        } = *self;
+        } = self;
         if global.contains(&0) {
             return Ok(None);
         }
@@ -69,19 +97,14 @@ impl Grid {
                 "the grid {global:?} has too many work-items"
             )));
         }
-        let limits = Limits {
-            size: kernel.max_group_size(),
-            extent: kernel.context().properties().max_group_extent,
-        };
-        let signature = kernel.signature();
-        let group = match (self.group, signature.and_then(|s| s.required_group)) {
+        let group = match (self.group, limits.required) {
             (Some(given), Some(required)) if given != required => {
                 let message =
                     format!("the group is {given:?}, but the kernel requires {required:?}");
                 return Err(Error::invalid(message));
             }
             (Some(group), _) | (_, Some(group)) => limits.check(global, group)?,
-            (None, None) => limits.pick(global, signature.is_none_or(|s| s.observes_groups)),
+            (None, None) => limits.pick(global, limits.must_divide),
         };
         Ok(Some(Geometry {
             dimensions,
@@ -97,15 +120,36 @@ fn volume(size: [usize; 3]) -> Option<usize> {
     volume.filter(|volume| isize::try_from(*volume).is_ok())
 }
 
-struct Limits {
-    size: usize,
+/// The groups that a kernel can run in.
+pub(crate) struct Limits {
+    pub size: usize,
     extent: [usize; 3],
+    required: Option<[usize; 3]>,
+    must_divide: bool,
+    /// The longest group of one dimension, or 0 if the kernel requires a group.
+    longest_line: usize,
+    /// The group of a long, padded grid of one dimension.
+    usual_line: usize,
 }
 
 impl Limits {
+    pub fn new(size: usize, extent: [usize; 3], signature: Option<&Signature>) -> Self {
+        let required = signature.and_then(|signature| signature.required_group);
+        let mut limits = Self {
+            size,
+            extent,
+            required,
+            must_divide: signature.is_none_or(|signature| signature.observes_groups),
+            longest_line: required.map_or(size.min(extent[0]), |_| 0),
+            usual_line: 1,
+        };
+        limits.usual_line = limits.pick([USUAL_GROUP, 1, 1], false)[0];
+        limits
+    }
+
     #[inline(always)]
     fn check(&self, global: [usize; 3], group: [usize; 3]) -> Result<[usize; 3]> {
-        let Limits { size, extent } = *self;
+        let Limits { size, extent, .. } = *self;
         // A division is slow, and on most axes the two are equal.
         let divides =
             |axis: usize| global[axis] == group[axis] || global[axis].is_multiple_of(group[axis]);
@@ -141,12 +185,51 @@ impl Limits {
 
 #[cfg(test)]
 mod tests {
-    use super::Limits;
+    use super::{Grid, Limits};
 
     const GPU: Limits = Limits {
         size: 1024,
         extent: [1024, 1024, 64],
+        required: None,
+        must_divide: true,
+        longest_line: 1024,
+        usual_line: 256,
     };
+
+    #[test]
+    fn the_short_cut_for_lines_gives_what_the_long_way_gives() {
+        let lens = [
+            0,
+            1,
+            3,
+            64,
+            100,
+            256,
+            1000,
+            4096,
+            usize::MAX >> 1,
+            usize::MAX,
+        ];
+        let mut short_cuts = 0;
+        for (size, extent) in [(1024, 1024), (100, 1024), (1024, 48), (1, 1)] {
+            for must_divide in [false, true] {
+                let limits = Limits {
+                    must_divide,
+                    ..Limits::new(size, [extent, 8, 8], None)
+                };
+                for line in lens.map(Grid::linear) {
+                    let groups = lens.map(|size| line.group([size]));
+                    for grid in groups.into_iter().chain([line, line.group([1, 2])]) {
+                        if let Some(geometry) = grid.fit_line(&limits) {
+                            assert_eq!(grid.fit_any(&limits).unwrap(), Some(geometry));
+                            short_cuts += 1;
+                        }
+                    }
+                }
+            }
+        }
+        assert!(short_cuts > 100, "{short_cuts}");
+    }
 
     #[test]
     fn a_kernel_that_sees_its_groups_gets_a_divisor() {

@@ -3,6 +3,7 @@
 pub mod args;
 pub mod build;
 pub mod cache;
+pub mod check;
 pub mod grid;
 pub mod host;
 pub mod module;

@@ -1,11 +1,15 @@
 //! Built programs and their kernels.
 
 use std::fmt;
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use polyqueue_backends as backends;
 use polyqueue_frontend::Signature;
 
+use super::check::Slots;
+use super::grid::Limits;
 use crate::engine::context::Context;
 use crate::engine::hardware::Deferred;
 use crate::{Error, ErrorKind, Result};
@@ -87,11 +91,15 @@ impl Loaded {
         };
         let missing =
             || Error::invalid(format!("the program's native code has no kernel {name:?}"));
+        let (driver, device) = (found.ok_or_else(missing)?, context.properties());
+        let group_size = driver.max_group_size.min(device.max_group_size);
         Ok(Kernel(Arc::new(Entry {
             context: context.clone(),
             name: name.to_owned(),
+            slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
+            group_limits: Limits::new(group_size, device.max_group_extent, signature.as_ref()),
             signature,
-            driver: Deferred::new(found.ok_or_else(missing)?, context.hardware),
+            driver: Deferred::new(driver, context.hardware),
         })))
     }
 }
@@ -112,8 +120,14 @@ struct Entry {
     context: Arc<Context>,
     name: String,
     signature: Option<Signature>,
+    slots: Slots,
+    group_limits: Limits,
     driver: Deferred<backends::Kernel>,
 }
+
+/// Tells a kernel from the others, for as long as it lives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KernelId(NonZeroUsize);
 
 impl Kernel {
     /// Its name in the program.
@@ -124,13 +138,22 @@ impl Kernel {
     /// The most work-items in one of its groups.
     #[inline]
     pub fn max_group_size(&self) -> usize {
-        let device: usize = self.0.context.properties().max_group_size;
-        self.0.driver.max_group_size.min(device)
+        self.0.group_limits.size
     }
 
     #[inline]
-    pub(crate) fn is(&self, other: &Kernel) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    pub(crate) fn slots(&self) -> &Slots {
+        &self.0.slots
+    }
+
+    #[inline]
+    pub(crate) fn group_limits(&self) -> &Limits {
+        &self.0.group_limits
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> KernelId {
+        KernelId(NonNull::from_ref(&*self.0).addr())
     }
 
     #[inline]

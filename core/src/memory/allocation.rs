@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use polyqueue_backends::{Device as _, Memory, Place};
@@ -18,25 +18,13 @@ pub struct Allocation {
     pub context: Arc<Context>,
     pub len: usize,
     pub ledger: Mutex<Ledger>,
+    /// That of the driver's memory, which counts up.
+    pub memory_id: u64,
     /// None for an empty buffer, or a token.
     memory: Option<Lease<Memory>>,
     /// The ranges that skipped commands would have written.
     failed: Mutex<RangeMap<usize, Cause>>,
     has_failed: AtomicBool,
-    /// One of the stretches of commands that hold a reference to it, or did until they ended.
-    kept_by: AtomicU64,
-}
-
-impl Allocation {
-    /// It may say no by mistake, when several queues read the allocation.
-    #[inline]
-    pub fn is_kept_by(&self, stretch: u64) -> bool {
-        self.kept_by.load(Ordering::Relaxed) == stretch
-    }
-
-    pub fn note_kept_by(&self, stretch: u64) {
-        self.kept_by.store(stretch, Ordering::Relaxed);
-    }
 }
 
 #[derive(Clone)]
@@ -95,10 +83,10 @@ impl Region {
             context: context.clone(),
             len,
             ledger: Mutex::new(Ledger::new(len)),
+            memory_id: memory.as_ref().map_or(0, |memory| memory.id),
             memory,
             failed: Mutex::default(),
             has_failed: AtomicBool::new(false),
-            kept_by: AtomicU64::new(0),
         });
         Self {
             allocation,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::access::Access;
 use super::allocation::{Allocation, Region};
-use crate::engine::command::{Dependencies, Operation};
+use crate::engine::command::{Operation, Ticket};
 use crate::engine::dependency::{Dependency, Reason};
 use crate::engine::timeline::{Point, Timeline};
 
@@ -41,28 +41,28 @@ pub struct Tripwire {
     pub tripped: AtomicBool,
 }
 
+/// A command that is being entered.
 struct User<'a> {
     timeline: &'a Arc<Timeline>,
-    seq: u64,
-    writes: bool,
+    ticket: &'a mut Ticket,
+    /// The device lets no two queues into one allocation while one of them writes.
+    takes_whole: bool,
 }
 
-/// Enters all of a command's accesses in one step, and adds what it must wait for to `found`.
-/// Returns whether its memory has crossed queues lately.
+/// Enters all of a command's accesses in one step, and notes on its ticket what it must wait for.
 pub fn register<'a>(
     operation: &'a Operation,
     turn: Option<Access<'a>>,
     timeline: &Arc<Timeline>,
-    seq: u64,
-    found: &mut Dependencies,
-) -> bool {
+    ticket: &mut Ticket,
+) {
     let mut accesses: SmallVec<[Access<'a>; 16]> = SmallVec::new();
     accesses.extend(turn);
     operation.accesses(&mut |access| accesses.push(access));
     // Ledgers are locked in order of address, and all stay locked, so dependencies form no cycle.
     accesses.sort_unstable_by_key(|(region, _)| Arc::as_ptr(&region.allocation));
     let mut locked: SmallVec<[MutexGuard<'a, Ledger>; 16]> = SmallVec::new();
-    let mut crossed = false;
+    let mut user = User::new(timeline, ticket);
     let mut previous: *const Allocation = std::ptr::null();
     for &(region, mode) in &accesses {
         let allocation: &Allocation = &region.allocation;
@@ -70,61 +70,70 @@ pub fn register<'a>(
             locked.push(allocation.ledger.lock());
         }
         let ledger: &mut Ledger = locked.last_mut().expect("just locked");
-        if !ledger.tripwires.is_empty() {
-            ledger.check_tripwires(region.range(), timeline.id);
-        }
-        let writes = mode.writes();
-        let conflict = &mut |point: &Point, reason: Reason| {
-            let reason = if region.is_token() {
-                Reason::Turn
-            } else {
-                reason
-            };
-            Dependency::add(found, point, reason)
-        };
-        ledger.enter(
-            tracked_range(region, timeline),
-            &User {
-                timeline,
-                seq,
-                writes,
-            },
-            conflict,
-        );
-        crossed |= ledger.crossing > 0;
+        ledger.enter((region, mode), &mut user);
     }
-    crossed
 }
 
-/// As `register`, if the queue only does again what it did last, and so has nothing to wait for.
+/// As `register`, but faster, if no two accesses share an allocation and no ledger is locked.
 /// Otherwise it changes nothing, and returns false.
-pub fn register_repeat<'a>(
-    accesses: &mut impl Iterator<Item = Access<'a>>,
+#[inline(always)]
+pub fn try_register<'a>(
+    mut accesses: impl Iterator<Item = Access<'a>>,
+    turn: Option<Access<'a>>,
     timeline: &Arc<Timeline>,
-    seq: u64,
+    ticket: &mut Ticket,
 ) -> bool {
-    let Some((region, mode)) = accesses.next() else {
-        return true;
-    };
-    // It never waits for a lock, so any order will do. All are held before the first change.
-    let Some(mut ledger) = region.allocation.ledger.try_lock() else {
+    let first: Option<Access<'a>> = turn.or_else(|| accesses.next());
+    first.is_none_or(|first| lock_and_enter(first, &mut accesses, &mut User::new(timeline, ticket)))
+}
+
+/// It never waits for a lock, so any order will do. All are held before the first change.
+fn lock_and_enter<'a>(
+    access: Access<'a>,
+    rest: &mut impl Iterator<Item = Access<'a>>,
+    user: &mut User<'_>,
+) -> bool {
+    let Some(mut ledger) = access.0.allocation.ledger.try_lock() else {
         return false;
     };
-    let is_quiet = ledger.crossing == 0 && ledger.tripwires.is_empty();
-    let segment = ledger.segment_of(tracked_range(region, timeline));
-    let last = segment.and_then(|segment| segment.own_use(timeline, mode.writes()));
-    match last {
-        Some(last) if is_quiet && register_repeat(accesses, timeline, seq) => last.seq = seq,
-        _ => return false,
+    let has_all = (rest.next()).is_none_or(|next| lock_and_enter(next, rest, user));
+    if has_all {
+        ledger.enter(access, user);
     }
-    true
+    has_all
 }
 
-#[inline]
-fn tracked_range(region: &Region, timeline: &Timeline) -> Range<usize> {
-    match timeline.context.properties().disjoint_access {
-        true => region.range(),
-        false => 0..region.allocation.len,
+impl<'a> User<'a> {
+    #[inline(always)]
+    fn new(timeline: &'a Arc<Timeline>, ticket: &'a mut Ticket) -> Self {
+        Self {
+            timeline,
+            ticket,
+            takes_whole: !timeline.context.properties().disjoint_access,
+        }
+    }
+
+    #[inline(always)]
+    fn range_of(&self, region: &Region) -> Range<usize> {
+        match self.takes_whole {
+            true => 0..region.allocation.len,
+            false => region.range(),
+        }
+    }
+
+    #[inline]
+    fn here(&self) -> Point {
+        let (timeline, seq) = (self.timeline.clone(), self.ticket.seq);
+        Point { timeline, seq }
+    }
+
+    #[inline]
+    fn follow(&mut self, point: Point, reason: Reason, region: &Region) {
+        let reason = match region.is_token() {
+            true => Reason::Turn,
+            false => reason,
+        };
+        Dependency::add(&mut self.ticket.dependencies, point, reason);
     }
 }
 
@@ -151,6 +160,7 @@ impl Ledger {
         }
     }
 
+    #[cold]
     fn check_tripwires(&mut self, range: Range<usize>, queue: u64) {
         self.tripwires.retain(|(watched, wire)| {
             let Some(wire) = wire.upgrade() else {
@@ -167,8 +177,13 @@ impl Ledger {
     fn segment_at(&mut self, start: usize) -> Option<&mut Segment> {
         match start {
             0 => Some(&mut self.first),
-            _ => self.later_by_start.get_mut(&start),
+            _ => self.later_segment_at(start),
         }
+    }
+
+    #[inline(never)]
+    fn later_segment_at(&mut self, start: usize) -> Option<&mut Segment> {
+        self.later_by_start.get_mut(&start)
     }
 
     #[inline]
@@ -176,44 +191,49 @@ impl Ledger {
         (self.segment_at(range.start)).filter(|segment| segment.end == range.end)
     }
 
-    fn enter(
-        &mut self,
-        range: Range<usize>,
-        user: &User<'_>,
-        conflict: &mut impl FnMut(&Point, Reason),
-    ) {
+    #[inline(always)]
+    fn enter(&mut self, access @ (region, mode): Access<'_>, user: &mut User<'_>) {
+        let is_quiet = self.crossing == 0 && self.tripwires.is_empty();
+        let segment = self.segment_of(user.range_of(region));
+        match segment.and_then(|segment| segment.own_use(user.timeline, mode.writes())) {
+            Some(last) if is_quiet => last.seq = user.ticket.seq,
+            _ => self.enter_in_full(access, user),
+        }
+    }
+
+    #[inline(never)]
+    fn enter_in_full(&mut self, access @ (region, _): Access<'_>, user: &mut User<'_>) {
+        if !self.tripwires.is_empty() {
+            self.check_tripwires(region.range(), user.timeline.id);
+        }
+        let range = user.range_of(region);
         let crossed = match self.segment_of(range.clone()) {
-            Some(segment) => match segment.own_use(user.timeline, user.writes) {
-                Some(last) => {
-                    last.seq = user.seq;
-                    false
-                }
-                None => segment.enter(user, conflict),
-            },
-            None => self.enter_several(range, user, conflict),
+            Some(segment) => segment.enter(access, user),
+            None => self.enter_several(range, access, user),
         };
         self.crossing = match crossed {
             true => USES_AFTER_CROSSING,
             false => self.crossing.saturating_sub(1),
         };
+        user.ticket.has_crossed |= self.crossing > 0;
     }
 
     #[inline(never)]
     fn enter_several(
         &mut self,
         range: Range<usize>,
-        user: &User<'_>,
-        conflict: &mut impl FnMut(&Point, Reason),
+        access: Access<'_>,
+        user: &mut User<'_>,
     ) -> bool {
         self.split_at(range.start);
         self.split_at(range.end);
         let first: &mut Segment = self.segment_at(range.start).expect("just split");
-        let mut crossed = first.enter(user, conflict);
+        let mut crossed = first.enter(access, user);
         let (mut previous, mut start) = (range.start, first.end);
         while start < range.end
             && let Some(mut segment) = self.later_by_start.remove(&start)
         {
-            crossed |= segment.enter(user, conflict);
+            crossed |= segment.enter(access, user);
             let end = segment.end;
             // Neighbours that have become alike merge, so many small uses do not slow a large one.
             match self.segment_at(previous) {
@@ -243,55 +263,50 @@ impl Ledger {
 
 impl Segment {
     /// The queue's last use of this kind, if another one would only have to move it on.
-    #[inline]
+    #[inline(always)]
     fn own_use(&mut self, timeline: &Arc<Timeline>, writes: bool) -> Option<&mut Point> {
-        let last: &mut Point = match (writes, &mut self.writer, &mut *self.readers) {
-            (true, Some(writer), []) => writer,
+        let is_own = |point: &&mut Point| point.is_on(timeline);
+        match (writes, &mut *self.readers) {
+            (false, readers) => readers.iter_mut().find(is_own),
+            (true, []) => self.writer.as_mut().filter(is_own),
             // The queue's own read stays on the list, so that the next one is a repeat too.
-            (true, Some(writer), [reader]) if reader.is_on(timeline) => writer,
-            (false, _, [reader]) => reader,
-            _ => return None,
-        };
-        last.is_on(timeline).then_some(last)
+            (true, [reader]) if reader.is_on(timeline) => self.writer.as_mut().filter(is_own),
+            (true, _) => None,
+        }
     }
 
     /// Returns whether the use conflicts with an unfinished one of another queue.
-    fn enter(&mut self, user: &User<'_>, conflict: &mut impl FnMut(&Point, Reason)) -> bool {
-        let mine = |point: &Point| point.is_on(user.timeline);
+    #[inline(always)]
+    fn enter(&mut self, (region, mode): Access<'_>, user: &mut User<'_>) -> bool {
+        let timeline = user.timeline;
+        if let Some(last) = self.own_use(timeline, mode.writes()) {
+            last.seq = user.ticket.seq;
+            return false;
+        }
         // A trace shows dependencies on work that has ended too.
-        let keep_ended = user.timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS;
-        let is_moot = |point: &Point| !keep_ended && point.has_ended();
-        self.writer.take_if(|writer| is_moot(writer));
-        self.readers.retain(|r| mine(r) || !is_moot(r));
-        let mut crossed = false;
+        let keep_ended = timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS;
+        let matters = |point: &Point| keep_ended || !point.has_ended();
+        let conflicts = |point: &Point| !point.is_on(timeline) && matters(point);
         // A queue that is among the readers has been ordered behind the writer already.
-        let own_read: Option<usize> = self.readers.iter().position(mine);
-        if let Some(writer) = self
-            .writer
-            .as_ref()
-            .filter(|w| !mine(w) && own_read.is_none())
-        {
-            conflict(writer, Reason::Writer);
+        let has_read = self.readers.iter().any(|reader| reader.is_on(timeline));
+        let writer: Option<Point> = if mode.writes() {
+            self.writer.replace(user.here())
+        } else {
+            self.readers.retain(|reader| matters(reader));
+            self.readers.push(user.here());
+            self.writer.take_if(|writer| !matters(writer));
+            self.writer.clone()
+        };
+        let mut crossed = false;
+        if let Some(writer) = writer.filter(|writer| !has_read && conflicts(writer)) {
+            user.follow(writer, Reason::Writer, region);
             crossed = true;
         }
-        let here = || Point {
-            timeline: user.timeline.clone(),
-            seq: user.seq,
-        };
-        if user.writes {
-            for reader in self.readers.iter().filter(|reader| !mine(reader)) {
-                conflict(reader, Reason::Reader);
+        if mode.writes() && !self.readers.is_empty() {
+            for reader in self.readers.drain(..).filter(conflicts) {
+                user.follow(reader, Reason::Reader, region);
                 crossed = true;
             }
-            self.readers.clear();
-            match &mut self.writer {
-                Some(writer) if mine(writer) => writer.seq = user.seq,
-                writer => *writer = Some(here()),
-            }
-        } else if let Some(index) = own_read {
-            self.readers[index].seq = user.seq;
-        } else {
-            self.readers.push(here());
         }
         crossed
     }

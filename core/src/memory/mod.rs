@@ -4,6 +4,7 @@ pub mod access;
 pub mod allocation;
 pub mod buffer;
 pub mod host_bytes;
+pub mod keeper;
 pub mod ledger;
 mod parallel_copy;
 pub mod pinned;

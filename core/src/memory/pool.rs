@@ -198,6 +198,7 @@ fn wait_for_driver(timeline: &Arc<Timeline>, last: u64) -> Result<bool> {
     let mut locked = timeline.lock_in_time()?;
     locked.advance();
     locked.mark();
+    locked.state.flight.release_events();
     let goal = Goal::end_of(timeline, locked.state.flight.submitted.min(last));
     drop(locked);
     let had_work = !goal.point.has_ended();

@@ -2,14 +2,14 @@
 
 use std::panic::Location;
 
-use polyqueue_backends::{Arg, Scratch};
+use polyqueue_backends::scratch;
 
 use super::{Queue, Target};
 use crate::engine::command::Operation;
 use crate::engine::host_step::{Code, HostStep};
 use crate::engine::launch::{ArgumentRef, LaunchRef, SpareLists};
 use crate::engine::work::Work;
-use crate::kernel::args;
+use crate::kernel::{args, check};
 use crate::memory::access::Mode;
 use crate::memory::allocation::Region;
 use crate::{Args, BoxError, Buffer, Error, Graph, Grid, Kernel, Native, Result};
@@ -31,40 +31,41 @@ impl Queue {
         self.check_owns(kernel.context(), "the kernel")?;
         let locate = |error: Error| self.at_kernel(error, kernel);
         let count = args::count(&args);
-        let (mut arguments, mut lowered) = (Scratch::new(), Scratch::new());
-        let arguments = arguments.list(count, ArgumentRef::Null);
-        let lowered = lowered.list(count, Arg::Null);
+        scratch!(arguments, count);
+        scratch!(lowered, count);
         let mut takes_signal = false;
-        args::check(
+        check::check(
             kernel,
             &args,
             #[inline(always)]
-            |index, argument| {
-                (arguments[index], lowered[index]) = (argument, argument.lower());
+            |argument| {
+                arguments.push(argument);
+                lowered.push(argument.lower());
                 takes_signal |= matches!(argument, ArgumentRef::Signals(_));
             },
         )
         .map_err(locate)?;
-        match &grid.fit(kernel).map_err(locate)? {
-            None => self.submit_nothing(),
-            Some(geometry) => self.submit_launch(&LaunchRef {
-                kernel,
-                geometry,
-                arguments,
-                lowered,
-                takes_signal,
-            }),
+        let Some(geometry) = &grid.fit(kernel.group_limits()).map_err(locate)? else {
+            return self.submit_nothing();
+        };
+        let launch = LaunchRef {
+            kernel,
+            geometry,
+            arguments: arguments.finish(),
+            lowered: lowered.finish(),
+            takes_signal,
+        };
+        match &self.target {
+            Target::Live(queue) if queue.takes_bare_launches() && !takes_signal => {
+                queue.launch(&launch)
+            }
+            _ => self.submit_launch(&launch),
         }
     }
 
     fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
-        match &self.target {
-            Target::Live(queue) if !queue.range.is_open() => queue.launch(launch),
-            _ => {
-                let launch = launch.to_launch(&mut SpareLists::default());
-                self.submit(Operation::Work(Work::Launch(launch)))
-            }
-        }
+        let launch = launch.to_launch(&mut SpareLists::default());
+        self.submit(Operation::Work(Work::Launch(launch)))
     }
 
     #[cold]

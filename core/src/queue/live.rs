@@ -9,7 +9,7 @@ use crate::engine::enqueue::Ties;
 use crate::engine::launch::LaunchRef;
 use crate::engine::timeline::{Goal, Timeline};
 use crate::engine::wait::{self, Patience};
-use crate::memory::access::Mode;
+use crate::memory::access::{Access, Mode};
 use crate::memory::allocation::Region;
 use crate::replay::capture::OpenRange;
 use crate::runtime::workers;
@@ -18,6 +18,8 @@ pub struct LiveQueue {
     pub timeline: Arc<Timeline>,
     pub range: OpenRange,
     turn: Option<(Region, Mode)>,
+    /// Neither traced nor forced to block.
+    is_plain: bool,
 }
 
 impl LiveQueue {
@@ -30,6 +32,7 @@ impl LiveQueue {
             timeline: Timeline::open(context, label)?,
             range: OpenRange::default(),
             turn,
+            is_plain: context.settings.trace.is_none() && !context.settings.force_blocking,
         }))
     }
 
@@ -45,11 +48,19 @@ impl LiveQueue {
         (self.range).enqueue(&self.timeline, operation, self.with_own(ties))
     }
 
-    /// As `submit`, while no range is open.
+    /// Whether launches may skip `submit`, because nothing needs to see them as commands.
     #[inline]
+    pub fn takes_bare_launches(&self) -> bool {
+        self.is_plain && !self.range.is_open()
+    }
+
     pub fn launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
-        let goal = (self.timeline).enqueue_launch(launch, self.with_own(Ties::default()))?;
-        self.force(goal.as_ref())
+        self.timeline.enqueue_launch(launch, self.turn())
+    }
+
+    #[inline]
+    fn turn(&self) -> Option<Access<'_>> {
+        self.turn.as_ref().map(|(token, mode)| (token, *mode))
     }
 
     /// Adds the ties that every command of this queue has.
@@ -57,7 +68,7 @@ impl LiveQueue {
     fn with_own<'a>(&'a self, ties: Ties<'a>) -> Ties<'a> {
         Ties {
             observed: ties.observed || self.timeline.context.settings.force_blocking,
-            turn: self.turn.as_ref().map(|(token, mode)| (token, *mode)),
+            turn: self.turn(),
             after: ties.after,
         }
     }
@@ -86,13 +97,30 @@ impl LiveQueue {
 
     /// A goal for everything enqueued so far, here and on the queues that this takes turns with.
     pub fn record(&self) -> Result<Goal> {
-        if self.turn.is_some() {
-            self.submit_unforced(Operation::Barrier, Ties::default())?;
-        }
+        self.take_turn()?;
         let goal = self.timeline.record()?;
         match goal.outcome() {
             Some(Err(cause)) => Err(cause.report()),
             _ => Ok(goal),
+        }
+    }
+
+    /// Waits for what `record` would give.
+    pub fn finish(&self) -> Result<()> {
+        self.take_turn()?;
+        let goal = match self.is_plain {
+            true => self.timeline.record_and_poll()?,
+            // A trace shows the whole wait.
+            false => self.timeline.record()?,
+        };
+        wait::wait(&goal, Patience::UntilStalled)
+    }
+
+    #[inline]
+    fn take_turn(&self) -> Result<()> {
+        match self.turn {
+            Some(_) => (self.submit_unforced(Operation::Barrier, Ties::default())).map(drop),
+            None => Ok(()),
         }
     }
 }

@@ -112,6 +112,7 @@ impl Queue {
     }
 
     /// The queue behind a call that a graph cannot record.
+    #[inline]
     fn running(&self, call: &str) -> Result<&Arc<LiveQueue>> {
         match &self.target {
             Target::Live(queue) => Ok(queue),
@@ -126,13 +127,18 @@ impl Queue {
 
     #[inline]
     fn check_owns(&self, context: &Arc<Context>, what: &str) -> Result<()> {
-        if self.owns(context) {
-            return Ok(());
+        match self.owns(context) {
+            true => Ok(()),
+            false => Err(self.not_owned(context, what)),
         }
+    }
+
+    #[cold]
+    fn not_owned(&self, context: &Context, what: &str) -> Error {
         let (theirs, ours) = (context.hardware, self.context().hardware);
-        Err(self.invalid(format!(
+        self.invalid(format!(
             "{what} belongs to another `Device`: one opened on {theirs}, where this is on {ours}"
-        )))
+        ))
     }
 
     fn invalid(&self, message: impl fmt::Display) -> Error {

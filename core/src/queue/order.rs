@@ -66,8 +66,7 @@ impl Queue {
     /// # Errors
     /// As for [`Event::wait`].
     pub fn finish(&self) -> Result<()> {
-        self.running("a wait")?;
-        self.record()?.wait()
+        self.running("a wait")?.finish()
     }
 
     /// Waits for what is enqueued to end or be skipped, then makes a failed queue usable again.

@@ -191,7 +191,8 @@ fn stage_while_moving(timeline: &Arc<Timeline>, loan: &Loan<'_>, len: usize) {
     let mut moved = Instant::now();
     let mut progress = timeline.progress();
     while len - loan.taken() > limits::STAGING_CHUNK / 8 && moved.elapsed() < STANDSTILL {
-        timeline.poll(0, backoff.slice());
+        timeline.poll(0, backoff.pace());
+        backoff.give_way();
         if std::mem::replace(&mut progress, timeline.progress()) != progress {
             moved = Instant::now();
             backoff.reset();

@@ -9,6 +9,27 @@ const LONGEST_SLICE: Duration = Duration::from_micros(500);
 /// A wait overshoots its end by at most this fraction of its length.
 const OVERSHOOT_DIVISOR: u32 = 32;
 
+/// How one poll asks the driver.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Again and again, as `spin_for` does.
+    Spin,
+    /// With a wait of this length at most.
+    Block(Duration),
+}
+
+impl Pace {
+    pub const ONCE: Self = Self::Block(Duration::ZERO);
+
+    /// How long the thread may sleep.
+    pub fn sleep(self) -> Duration {
+        match self {
+            Self::Spin => Duration::ZERO,
+            Self::Block(limit) => limit,
+        }
+    }
+}
+
 pub struct Backoff {
     since: Instant,
     spin: Duration,
@@ -24,17 +45,36 @@ impl Backoff {
         self.since = Instant::now();
     }
 
-    /// How long the next poll may block; zero while spinning.
-    pub fn slice(&self) -> Duration {
+    /// Call with no lock held, after a poll that found nothing.
+    pub fn give_way(&self) {
+        match self.pace() {
+            Pace::Block(Duration::ZERO) => std::thread::yield_now(),
+            _ => std::hint::spin_loop(),
+        }
+    }
+
+    /// How long the next poll may last.
+    pub fn pace(&self) -> Pace {
         let elapsed = self.since.elapsed();
-        if elapsed >= self.spin {
-            return (elapsed / OVERSHOOT_DIVISOR).clamp(SHORTEST_SLICE, LONGEST_SLICE);
-        }
         if elapsed < BUSY_SPIN {
-            std::hint::spin_loop();
-        } else {
-            std::thread::yield_now();
+            return Pace::Spin;
         }
-        Duration::ZERO
+        if elapsed < self.spin {
+            return Pace::ONCE;
+        }
+        Pace::Block((elapsed / OVERSHOOT_DIVISOR).clamp(SHORTEST_SLICE, LONGEST_SLICE))
+    }
+}
+
+/// Tries until it succeeds, for about as long as it would take to sleep and be woken.
+#[inline(never)]
+pub fn spin_for<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    let began = Instant::now();
+    loop {
+        let found: Option<T> = attempt();
+        if found.is_some() || began.elapsed() >= BUSY_SPIN {
+            return found;
+        }
+        std::hint::spin_loop();
     }
 }

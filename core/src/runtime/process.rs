@@ -62,10 +62,21 @@ pub struct DriverAccess(&'static Callers);
 pub fn enter() -> Result<DriverAccess> {
     let access = DriverAccess(&CALLERS[SHARD.with(|shard| *shard)]);
     access.0.0.fetch_add(1, SeqCst);
-    if !is_running() && !DRAINING.get() {
-        check()?;
+    check_drivers().map(|()| access)
+}
+
+/// Does for `enter` under a timeline's lock, since exit waits for those too.
+#[inline]
+pub fn check_drivers() -> Result<()> {
+    #[cold]
+    fn unless_draining() -> Result<()> {
+        if DRAINING.get() { Ok(()) } else { check() }
     }
-    Ok(access)
+    if is_running() {
+        Ok(())
+    } else {
+        unless_draining()
+    }
 }
 
 impl Drop for DriverAccess {

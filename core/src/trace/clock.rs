@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use polyqueue_backends::Event as _;
 
-use crate::engine::flight::DriverEvent;
+use crate::engine::marks::DriverEvent;
 use crate::runtime::process;
 
 /// HIP and CUDA give times as `f32` milliseconds, which lose microseconds some seconds from the anchor.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::DeviceClock;
 use super::file::{QUEUES, Quoted, TraceFile};
 use crate::engine::command::Command;
-use crate::engine::flight::DriverEvent;
+use crate::engine::marks::DriverEvent;
 use crate::runtime::unique_id;
 
 /// How many ended commands an arrow can still start from.

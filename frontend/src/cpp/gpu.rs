@@ -2,7 +2,7 @@
 
 use super::{Writer, type_name};
 use crate::analysis::Kernel;
-use crate::{ParamKind, Signature, entry_name};
+use crate::{FIRST_AWAITING_ARCH, ParamKind, Signature, entry_name};
 
 impl Writer<'_> {
     pub(super) fn gpu_entry(&mut self, kernel: &Kernel, signature: &Signature) {
@@ -32,6 +32,12 @@ impl Writer<'_> {
         self.line(format!(
             "extern \"C\" __global__ void{bounds} {name}({params}pq_ids pq) {{"
         ));
+        if signature.awaits_predecessor {
+            self.line(format!(
+                "#if defined(PQ_CUDA) && __CUDA_ARCH__ >= {FIRST_AWAITING_ARCH}0\n\
+                 asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");\n#endif"
+            ));
+        }
         if !signature.observes_groups {
             let tests_rows = self.analysis.facts[kernel.function].tells_rows_apart;
             self.line(format!("if (pq_is_padding<{tests_rows}>(pq)) return;"));

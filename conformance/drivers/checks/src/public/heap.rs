@@ -10,7 +10,7 @@ use super::rig::{LEN, Rig};
 crate::scenarios![
     launch_without_allocating,
     hold_wide_values_without_allocating,
-    hop_with_one_allocation
+    hop_without_allocating
 ];
 
 /// Enough for two periodic driver events, and few enough that none is held.
@@ -93,8 +93,7 @@ fn hold_wide_values_without_allocating() -> Result<()> {
     rig.expect_steps(digits(3))
 }
 
-/// The record of a driver event is not reused if another queue is the last to hold it.
-fn hop_with_one_allocation() -> Result<()> {
+fn hop_without_allocating() -> Result<()> {
     let rig = Rig::open()?;
     let queues = [rig.queue.clone(), rig.device.queue()?, rig.device.queue()?];
     let batch = || -> Result<usize> {
@@ -102,9 +101,8 @@ fn hop_with_one_allocation() -> Result<()> {
             allocations(|digit| rig.step(&queues[digit as usize], &rig.buffer, digit))?;
         rig.device.finish().map(|()| allocations)
     };
+    assert_ne!(batch()?, 0, "the queues' lists must grow at first");
     batch()?;
-    batch()?;
-    let allocations = batch()?;
-    assert!(allocations <= BATCH as usize, "{allocations}");
-    rig.expect_steps(digits(3))
+    assert_eq!([batch()?, batch()?], [0, 0]);
+    rig.expect_steps(digits(4))
 }

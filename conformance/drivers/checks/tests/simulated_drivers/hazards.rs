@@ -23,7 +23,7 @@ hazards! {
     kernels_really_run: DRIVERS, [""] => share_through_local_memory, pass_a_padded_struct;
     a_steady_launch_allocates_nothing: DRIVERS, [""]
         => launch_without_allocating, hold_wide_values_without_allocating;
-    a_dependent_launch_allocates_once_at_most: DRIVERS, [""] => hop_with_one_allocation;
+    a_dependent_launch_allocates_nothing: DRIVERS, [""] => hop_without_allocating;
     work_is_held_until_submitted: DRIVERS, ["batch,own-flush-only"]
         => wait_on_a_fresh_queue, poll_a_fresh_queue, hop_between_queues;
     the_enqueue_itself_blocks: DRIVERS, ["blocking-append"] => launch_behind_a_gate;
