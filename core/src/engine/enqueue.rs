@@ -159,7 +159,8 @@ impl Locked<'_> {
             Some(_) => self,
             None => self.with_room()?,
         };
-        let launch = launch.to_launch(&mut locked.state.flight.spare_lists);
+        let flight = &mut locked.state.flight;
+        let launch = launch.to_launch(&mut flight.spare_lists, flight.queue_number);
         let operation = Operation::Work(Work::Launch(launch));
         let ties = Ties {
             turn,

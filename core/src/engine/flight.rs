@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op, Queue as _};
 
@@ -47,6 +48,8 @@ pub struct Flight {
     /// Calls for events that failed in a row.
     pub strikes: u32,
     pub spare_lists: SpareLists,
+    /// Unlike ids, these have no gaps.
+    pub queue_number: usize,
     context: Arc<Context>,
     queue: DriverQueue,
     profiling: bool,
@@ -67,7 +70,9 @@ pub struct Flight {
 
 impl Flight {
     pub fn new(context: &Arc<Context>, queue: Option<AnyQueue>, track: Option<Arc<Track>>) -> Self {
+        static QUEUES: AtomicUsize = AtomicUsize::new(0);
         Self {
+            queue_number: QUEUES.fetch_add(1, Ordering::Relaxed),
             submitted: 0,
             completed: 0,
             strikes: 0,
@@ -155,7 +160,7 @@ impl Flight {
     fn begin_run(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) {
         self.run = Some(launch.kernel.id());
         let launch = Launch {
-            kernel: launch.kernel.clone(),
+            kernel: launch.kernel.for_queue(self.queue_number),
             geometry: *launch.geometry,
             arguments: Vec::new(),
             takes_signal: false,

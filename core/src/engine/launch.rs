@@ -51,7 +51,7 @@ pub enum Argument {
 
 impl<'a> LaunchRef<'a> {
     /// The owning form, which takes its memory from `spare` while that has any.
-    pub fn to_launch(&self, spare: &mut SpareLists) -> Launch {
+    pub fn to_launch(&self, spare: &mut SpareLists, queue_number: usize) -> Launch {
         let mut list: Vec<Argument> = spare.take();
         list.extend(self.arguments.iter().map(|argument| match *argument {
             ArgumentRef::Value(bytes) => Argument::Value(spare.copy_of(bytes)),
@@ -61,7 +61,7 @@ impl<'a> LaunchRef<'a> {
             ArgumentRef::Signals(words) => Argument::Signals(Box::new(words.clone())),
         }));
         Launch {
-            kernel: self.kernel.clone(),
+            kernel: self.kernel.for_queue(queue_number),
             geometry: *self.geometry,
             arguments: list,
             takes_signal: self.takes_signal,

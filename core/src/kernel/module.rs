@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use polyqueue_backends as backends;
 use polyqueue_frontend::Signature;
@@ -93,7 +93,7 @@ impl Loaded {
             || Error::invalid(format!("the program's native code has no kernel {name:?}"));
         let (driver, device) = (found.ok_or_else(missing)?, context.properties());
         let group_size = driver.max_group_size.min(device.max_group_size);
-        Ok(Kernel(Arc::new(Entry {
+        Ok(Kernel::new(Arc::new(Entry {
             context: context.clone(),
             name: name.to_owned(),
             slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
@@ -112,10 +112,16 @@ impl fmt::Debug for Module {
 
 /// A kernel, which any number of threads and queues may launch at once.
 #[derive(Clone)]
-pub struct Kernel(Arc<Entry>);
+pub struct Kernel(Arc<Handle>);
 
-// Away from the reference count, which every thread that launches the kernel writes.
+// Away from the reference count, and that from the count of any other handle.
 #[repr(align(128))]
+struct Handle {
+    entry: Arc<Entry>,
+    /// Further handles, so that queues on different threads do not fight over one count.
+    twins: [OnceLock<Kernel>; 16],
+}
+
 struct Entry {
     context: Arc<Context>,
     name: String,
@@ -130,50 +136,66 @@ struct Entry {
 pub struct KernelId(NonZeroUsize);
 
 impl Kernel {
+    fn new(entry: Arc<Entry>) -> Self {
+        let twins = Default::default();
+        Self(Arc::new(Handle { entry, twins }))
+    }
+
+    /// A clone for the queue of this number.
+    #[inline]
+    pub(crate) fn for_queue(&self, number: usize) -> Self {
+        let twin = &self.0.twins[number % self.0.twins.len()];
+        twin.get_or_init(|| Self::new(self.0.entry.clone())).clone()
+    }
+
     /// Its name in the program.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.entry.name
     }
 
     /// The most work-items in one of its groups.
     #[inline]
     pub fn max_group_size(&self) -> usize {
-        self.0.group_limits.size
+        self.0.entry.group_limits.size
     }
 
     #[inline]
     pub(crate) fn slots(&self) -> &Slots {
-        &self.0.slots
+        &self.0.entry.slots
     }
 
     #[inline]
     pub(crate) fn group_limits(&self) -> &Limits {
-        &self.0.group_limits
+        &self.0.entry.group_limits
     }
 
     #[inline]
     pub(crate) fn id(&self) -> KernelId {
-        KernelId(NonNull::from_ref(&*self.0).addr())
+        KernelId(NonNull::from_ref(&*self.0.entry).addr())
     }
 
     #[inline]
     pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.0.context
+        &self.0.entry.context
     }
 
     #[inline]
     pub(crate) fn signature(&self) -> Option<&Signature> {
-        self.0.signature.as_ref()
+        self.0.entry.signature.as_ref()
     }
 
     #[inline]
     pub(crate) fn driver(&self) -> &backends::Kernel {
-        &self.0.driver
+        &self.0.entry.driver
     }
 }
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Kernel({} on {})", self.0.name, self.0.context.hardware)
+        write!(
+            f,
+            "Kernel({} on {})",
+            self.0.entry.name, self.0.entry.context.hardware
+        )
     }
 }

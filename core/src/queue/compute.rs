@@ -64,7 +64,7 @@ impl Queue {
     }
 
     fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
-        let launch = launch.to_launch(&mut SpareLists::default());
+        let launch = launch.to_launch(&mut SpareLists::default(), 0);
         self.submit(Operation::Work(Work::Launch(launch)))
     }
 
