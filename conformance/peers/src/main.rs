@@ -5,10 +5,13 @@
 #[allow(dead_code, reason = "the peers take part in only some workloads")]
 mod bench {
     pub mod measure;
+    pub mod opencl;
     pub mod ours;
+    pub mod raw;
     pub mod side;
     pub mod workloads;
 }
+mod bounded;
 mod with_cubecl;
 mod with_cudarc;
 mod with_ocl;
@@ -37,6 +40,10 @@ const SHARED: [Workload; 9] = [
     Workload::Triad,
     Workload::Pipeline,
 ];
+
+/// These two are no libraries, and are there to be compared with each other.
+const PLAIN: &str = "plain";
+const BOUNDED: &str = "plain, bounded";
 
 #[derive(Parser)]
 struct Arguments {
@@ -77,6 +84,8 @@ fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>
             ("polyqueue", ours),
             ("opencl3", Box::new(with_opencl3::OpenCl3::new(name)?)),
             ("ocl", Box::new(with_ocl::Ocl::new(name)?)),
+            (PLAIN, Box::new(bench::opencl::OpenCl::new(name)?)),
+            (BOUNDED, Box::new(bounded::Bounded::new(name)?)),
         ],
         other => return Err(format!("no peer runs on the {other} backend").into()),
     })
@@ -104,7 +113,9 @@ fn main() -> Result<()> {
         let timings = interleave(&mut trials, amount, Duration::from_millis(arguments.time))?;
         print!("{:<12}{:<5}", workload.name(), amount.unit());
         timings.iter().for_each(|t| print!("{:>17.2}", t.median));
-        let best = (timings[1..].iter()).fold(f64::INFINITY, |best, t| best.min(t.seconds));
+        let others = trials.iter().zip(&timings).skip(1);
+        let peers = others.filter(|((name, _), _)| ![PLAIN, BOUNDED].contains(name));
+        let best = peers.fold(f64::INFINITY, |best, (_, peer)| best.min(peer.seconds));
         println!("{:>17.2}", best / timings[0].seconds);
     }
     Ok(())

@@ -56,7 +56,7 @@ macro_rules! create {
 pub struct OpenCl {
     cl: &'static Driver,
     context: Handle,
-    queues: [Handle; QUEUES],
+    pub queues: [Handle; QUEUES],
     events: [Cell<Handle>; EVENTS],
     kernels: [Handle; 2],
 }
@@ -98,10 +98,12 @@ fn find(cl: &Driver, name: &str) -> Result<Handle> {
 }
 
 impl OpenCl {
+    pub const VARIABLE: &str = "POLYQUEUE_OPENCL_LIBRARY";
+    pub const LIBRARIES: [&str; 3] = ["libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll"];
+
     /// Opens the first device of this name.
     pub fn new(name: &str) -> Result<Self> {
-        let names = ["libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll"];
-        let cl = Driver::load("POLYQUEUE_OPENCL_LIBRARY", &names)?;
+        let cl = Driver::load(Self::VARIABLE, &Self::LIBRARIES)?;
         let (device, source, none) = (find(cl, name)?, include_str!("kernels.cl"), null_mut());
         let (mut queues, mut kernels) = ([none; QUEUES], [none; 2]);
         // SAFETY: each call gets handles that earlier calls made, and texts of the stated length.

@@ -25,15 +25,15 @@ macro_rules! table {
         }
     };
 }
-pub(super) use table;
+pub(crate) use table;
 
 /// Calls a function of a table, and makes a `Result` of its status.
 macro_rules! call {
     ($table:expr, $name:ident($($arg:expr),* $(,)?)) => {
-        super::raw::check(stringify!($name), ($table.$name)($($arg),*))
+        $crate::bench::raw::check(stringify!($name), ($table.$name)($($arg),*))
     };
 }
-pub(super) use call;
+pub(crate) use call;
 
 pub fn check(function: &str, status: i32) -> Result<()> {
     match status {

@@ -104,8 +104,16 @@ pub struct Point {
 }
 
 impl Point {
+    #[inline]
     pub fn has_ended(&self) -> bool {
-        self.timeline.published.completed.load(Ordering::Acquire) >= self.seq
+        self.commands_left() == 0
+    }
+
+    /// How many commands up to this one have not ended.
+    #[inline]
+    pub fn commands_left(&self) -> u64 {
+        let completed = &self.timeline.published.completed;
+        self.seq.saturating_sub(completed.load(Ordering::Acquire))
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::explain::{self, Chain, StallClock};
 use super::timeline::{Goal, Point, Watcher};
-use crate::runtime::backoff::Pace;
+use crate::runtime::backoff::{self, Pace};
 use crate::runtime::{process, unique_id};
 use crate::{Result, limits, trace};
 
@@ -163,6 +163,8 @@ fn block(goal: &Goal, patience: Patience) -> Result<()> {
             if timeline.poll(*seq, pace) && !goal.point.has_ended() {
                 backoff.reset();
             }
+        } else if may_sleep && watch.is_none() && is_about_to_end(&goal.point) {
+            // Being woken would take as long as the rest.
         } else if may_sleep && watch.is_none() {
             let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
             watch = Some(Watch::new(goal, waker));
@@ -178,6 +180,13 @@ fn block(goal: &Goal, patience: Patience) -> Result<()> {
         }
         backoff.give_way();
     }
+}
+
+/// Whether few commands are left, and one of them ends within a moment.
+fn is_about_to_end(point @ Point { timeline, .. }: &Point) -> bool {
+    let before = timeline.progress();
+    point.commands_left() <= limits::IN_FLIGHT
+        && backoff::spin_for(|| (timeline.progress() != before).then_some(())).is_some()
 }
 
 /// When a wait looks at its chain, and when it gives up.
