@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-use opencl_sys::{self as cl, cl_bitfield, cl_int};
+use opencl_sys::{self as cl, cl_bitfield, cl_int, cl_mem};
 
 use super::discovery::Found;
 use super::status::create;
@@ -86,6 +86,18 @@ impl Context {
             let raw =
                 create(|status| cl.create_queue(self.raw(), self.device.id, properties, status))?;
             Ok(Handle::new(cl, raw, Core::release_queue))
+        }
+    }
+
+    /// # Safety
+    /// The range lies within `parent`, which is a live buffer of this context.
+    pub unsafe fn sub_buffer(&self, parent: cl_mem, origin: usize, size: usize) -> Result<Handle> {
+        let (cl, region) = (self.cl, cl::cl_buffer_region { origin, size });
+        let (kind, region) = (cl::CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
+        // SAFETY: the caller vouches for the range, and the new buffer is ours.
+        unsafe {
+            let raw = create(|status| cl.create_sub_buffer(parent, 0, kind, region, status))?;
+            Ok(Handle::new(cl, raw, Core::release_buffer))
         }
     }
 

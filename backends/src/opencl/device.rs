@@ -20,6 +20,8 @@ pub struct OpenClDevice {
 /// What owns a `Memory`.
 pub(super) struct Buffer {
     pub bytes: usize,
+    /// A sub-buffer of all of it, where that is what kernels are given.
+    pub for_kernels: Option<Handle>,
     _handle: Handle,
     _context: Arc<Context>,
 }
@@ -43,8 +45,12 @@ impl Device for OpenClDevice {
     fn alloc(&self, bytes: usize) -> Result<Memory> {
         let handle = self.context.buffer(0, bytes)?;
         let raw = handle.raw as u64;
+        // SAFETY: the range is the whole buffer.
+        let whole = || unsafe { self.context.sub_buffer(handle.raw, 0, bytes) };
+        let for_kernels = self.context.device.prefers_sub_buffers.then(whole);
         let buffer = Buffer {
             bytes,
+            for_kernels: for_kernels.transpose()?,
             _handle: handle,
             _context: self.context.clone(),
         };

@@ -59,6 +59,8 @@ pub(super) struct Found {
     pub sub_buffer_align: usize,
     /// Whether a marker behind a command completes sooner than the command's own event would.
     pub prefers_markers: bool,
+    /// Whether a launch takes less time with sub-buffers than with their parents.
+    pub prefers_sub_buffers: bool,
 }
 
 // SAFETY: platform and device ids are valid on every thread for the life of the process.
@@ -202,14 +204,14 @@ impl Questions {
         });
         let driver = format!("{platform_name} {}", self.text(cl::CL_DRIVER_VERSION)?);
         let align_bits: cl_uint = self.number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
-        let prefers_markers = platform_name.starts_with("NVIDIA");
+        let is_nvidia = platform_name.starts_with("NVIDIA");
         Ok(Found {
             api: self.api,
             platform,
             id: self.id,
             properties: Properties {
-                // A command's own event may keep the command's buffers.
-                inert_events: prefers_markers,
+                // Elsewhere they are commands' own events, which may keep those commands' buffers.
+                inert_events: is_nvidia,
                 ..self.properties(name, driver, svm.is_some())?
             },
             svm,
@@ -219,7 +221,8 @@ impl Questions {
                 (Some(_), (2, _)) => c"-cl-std=CL2.0",
                 (Some(_), _) => c"-cl-std=CL3.0",
             },
-            prefers_markers,
+            prefers_markers: is_nvidia,
+            prefers_sub_buffers: is_nvidia,
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })
     }

@@ -5,10 +5,11 @@ use std::ptr::null;
 use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int, cl_mem, cl_uint};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use polyqueue_frontend::{Signature, Type};
 
 use super::context::{Context, Handle};
+use super::device::Buffer;
 use super::program::Program;
 use super::queue::Enqueue;
 use super::status::{create, query};
@@ -127,11 +128,17 @@ impl OpenClKernel {
         })
     }
 
+    #[cold]
+    fn lock_another(&self) -> MutexGuard<'_, Option<Instance>> {
+        let free = self.instances[1..].iter().find_map(Mutex::try_lock);
+        free.unwrap_or_else(|| self.instances[0].lock())
+    }
+
     /// # Safety
     /// As for `Queue::submit`, and `next` holds live handles.
+    #[inline(always)]
     pub unsafe fn launch(&self, next: Enqueue, geometry: &Geometry, args: &[Arg]) -> Result<()> {
-        let free = self.instances.iter().find_map(Mutex::try_lock);
-        let mut slot = free.unwrap_or_else(|| self.instances[0].lock());
+        let mut slot = (self.instances[0].try_lock()).unwrap_or_else(|| self.lock_another());
         let instance = match &mut *slot {
             Some(instance) => instance,
             unmade => unmade.insert(self.instantiate()?),
@@ -262,7 +269,9 @@ impl Instance {
             match *arg {
                 Arg::Value(bytes) => self.set_bytes(index, bytes),
                 Arg::Buffer(Place { memory, .. }, _) => {
-                    self.set_buffer(index, Bound::Memory(memory.id), memory.handle as cl_mem)
+                    let whole: &Option<Handle> = &memory.owner.get::<Buffer>().for_kernels;
+                    let raw = whole.as_ref().map_or(memory.handle as cl_mem, |w| w.raw);
+                    self.set_buffer(index, Bound::Memory(memory.id), raw)
                 }
                 Arg::Null => self.set_buffer(index, Bound::Unknown, std::ptr::null_mut()),
                 Arg::Local(bytes) => self.set_raw(index, Bound::Local(bytes), bytes, null()),
@@ -336,22 +345,13 @@ impl Instance {
 /// # Safety
 /// The range is alive and within bounds.
 unsafe fn sub_buffer(context: &Context, place: Place<'_>, size: usize) -> Result<Handle> {
-    let (cl, origin, align) = (context.cl, place.offset, context.device.sub_buffer_align);
+    let (origin, align) = (place.offset, context.device.sub_buffer_align);
     if !origin.is_multiple_of(align) {
         let message = format!(
             "a slice for a SPIR-V kernel must start at a multiple of {align} bytes, not at {origin}"
         );
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    let region = cl::cl_buffer_region { origin, size };
-    let (parent, kind) = (
-        place.memory.handle as cl_mem,
-        cl::CL_BUFFER_CREATE_TYPE_REGION,
-    );
-    // SAFETY: the caller vouches for the range, and the new buffer is ours.
-    unsafe {
-        let region = (&raw const region).cast();
-        let raw = create(|status| cl.create_sub_buffer(parent, 0, kind, region, status))?;
-        Ok(Handle::new(cl, raw, Core::release_buffer))
-    }
+    // SAFETY: the caller's promise is the same.
+    unsafe { context.sub_buffer(place.memory.handle as cl_mem, origin, size) }
 }

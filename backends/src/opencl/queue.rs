@@ -53,6 +53,7 @@ impl OpenClQueue {
     }
 
     /// The arguments for the next command. OpenCL wants null for an empty wait list.
+    #[inline]
     fn next(&self, event: *mut cl_event) -> Enqueue {
         Enqueue {
             queue: self.active.raw,
@@ -98,6 +99,7 @@ impl OpenClQueue {
 }
 
 impl Queue for OpenClQueue {
+    #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
         self.last = None;
         let sync_follows = sync_follows && !self.context.device.prefers_markers;

@@ -136,8 +136,31 @@ impl Flight {
         )
     }
 
+    #[inline(always)]
     fn submit_work(&mut self, work: &Work, wants_mark: bool) -> Result<()> {
-        work.lower(|op| self.submit(op, work.weight(), wants_mark))
+        work.lower(
+            #[inline(always)]
+            |op| self.submit(op, work.weight(), wants_mark),
+        )
+    }
+
+    /// Submits the work at `next`, and moves on through those that can follow with no pause.
+    /// Returns how many are left.
+    #[inline(never)]
+    fn submit_works(
+        &mut self,
+        works: &[Work],
+        next: &mut usize,
+        wants_mark: bool,
+    ) -> Result<usize> {
+        loop {
+            let left = works.len() - *next - 1;
+            self.submit_work(&works[*next], wants_mark && left == 0)?;
+            if left == 0 || !self.has_room() || self.is_mark_due() {
+                return Ok(left);
+            }
+            *next += 1;
+        }
     }
 
     /// Submits a launch, and takes it over as a command, also if the driver refuses it.
@@ -183,7 +206,7 @@ impl Flight {
 
     /// Hands over the command's next part. Returns how many are left, or `None` if this one must
     /// wait for staging.
-    pub fn issue_part(&mut self, command: &Command) -> Result<Option<usize>> {
+    pub fn issue_part(&mut self, command: &mut Command) -> Result<Option<usize>> {
         let (part, wants_mark) = (command.parts_issued, command.wants_mark);
         match &command.operation {
             Operation::Work(work) => self.submit_work(work, wants_mark)?,
@@ -192,9 +215,9 @@ impl Flight {
                     self.submit(&Op::Graph(graph), sequence.works.len() as u64, wants_mark)?
                 }
                 None => {
-                    let left = sequence.works.len() - part - 1;
-                    self.submit_work(&sequence.works[part], wants_mark && left == 0)?;
-                    return Ok(Some(left));
+                    let left =
+                        self.submit_works(&sequence.works, &mut command.parts_issued, wants_mark);
+                    return left.map(Some);
                 }
             },
             Operation::Write { from, to } => {

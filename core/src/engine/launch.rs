@@ -108,8 +108,17 @@ impl<'a> ArgumentRef<'a> {
 }
 
 impl Argument {
-    #[inline]
+    #[inline(always)]
     pub fn lower(&self) -> Arg<'_> {
+        // Asked first, since a jump through a table is slow in code that the driver keeps cold.
+        if let Self::Buffer(region, mode) = self {
+            return ArgumentRef::Buffer(region, *mode).lower();
+        }
+        self.lower_any()
+    }
+
+    #[inline(never)]
+    fn lower_any(&self) -> Arg<'_> {
         ArgumentRef::lower(match self {
             Self::Value(bytes) => ArgumentRef::Value(bytes),
             Self::Buffer(region, mode) => ArgumentRef::Buffer(region, *mode),

@@ -81,7 +81,7 @@ impl Work {
     }
 
     /// Gives `submit` the backend's form of this work.
-    #[inline]
+    #[inline(always)]
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
         let arguments = self.arguments();
         scratch!(args, arguments.len());
@@ -108,7 +108,7 @@ impl Work {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn op<'a>(&'a self, args: &'a [Arg<'a>]) -> Op<'a> {
         match self {
             Work::Launch(launch) => Op::Launch {
