@@ -11,12 +11,12 @@ use super::hardware::Spinner;
 use super::host_step::HostStep;
 use super::marks::DriverEvent;
 use super::work::{Sequence, Work};
-use crate::Error;
 use crate::memory::access::{Access, Mode};
 use crate::memory::allocation::Region;
 use crate::memory::host_bytes::HostBytes;
 use crate::signal::SignalWords;
 use crate::trace::Span;
+use crate::{Error, Kernel};
 
 pub struct Command {
     /// Its number on its timeline.
@@ -59,6 +59,8 @@ pub type TimestampSlot = Arc<OnceLock<Arc<DriverEvent>>>;
 
 pub enum Operation {
     Work(Work),
+    /// What is kept of a launch that was submitted without ever being a `Work`.
+    Launched(Kernel),
     Sequence(Arc<Sequence>),
     /// A copy from ordinary memory, through staging.
     Write {
@@ -156,6 +158,7 @@ impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Operation::Work(work) => work.fmt(f),
+            Operation::Launched(kernel) => write!(f, "kernel {}", kernel.name()),
             Operation::Sequence(sequence) => f.write_str(sequence.name),
             Operation::Write { .. } => f.write_str("upload"),
             Operation::Read { .. } => f.write_str("download"),

@@ -8,7 +8,7 @@ use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, NativeHandles, Op
 
 use super::command::{Command, Operation, Ticket};
 use super::context::Context;
-use super::launch::{self, Launch, LaunchRef, SpareLists};
+use super::launch::{self, LaunchRef, SpareLists};
 use super::marks::{DriverEvent, EventPlace, Mark, Marks};
 use super::work::Work;
 use crate::kernel::module::KernelId;
@@ -182,16 +182,11 @@ impl Flight {
     #[inline(never)]
     fn begin_run(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) {
         self.run = Some(launch.kernel.id());
-        let launch = Launch {
-            kernel: launch.kernel.for_queue(self.queue_number),
-            geometry: *launch.geometry,
-            arguments: Vec::new(),
-            takes_signal: false,
-        };
+        let kernel = launch.kernel.for_queue(self.queue_number);
         self.commands.push_back(Command {
             parts_issued: 1,
             dependencies: ticket.dependencies.take().unwrap_or_default(),
-            ..Command::new(ticket.seq, Operation::Work(Work::Launch(launch)))
+            ..Command::new(ticket.seq, Operation::Launched(kernel))
         });
     }
 
@@ -234,6 +229,7 @@ impl Flight {
             Operation::Profiling(on) => self.set_profiling(*on)?,
             Operation::Timestamp(slot) => _ = slot.set(self.timestamp()?),
             Operation::Host(_) | Operation::WaitSignal(..) | Operation::Barrier => {}
+            Operation::Launched(_) => unreachable!("it is never held"),
         }
         Ok(Some(0))
     }

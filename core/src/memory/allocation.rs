@@ -11,13 +11,14 @@ use rangemap::RangeMap;
 use super::ledger::Ledger;
 use super::pool::{self, Lease};
 use crate::engine::context::Context;
+use crate::runtime::spin_lock::SpinLock;
 use crate::{Error, ErrorKind, Result};
 
 /// Commands in flight share it with the user's buffers, so it is dropped only once they have ended.
 pub struct Allocation {
     pub context: Arc<Context>,
     pub len: usize,
-    pub ledger: Mutex<Ledger>,
+    pub ledger: SpinLock<Ledger>,
     /// That of the driver's memory, which counts up.
     pub memory_id: u64,
     /// None for an empty buffer, or a token.
@@ -82,7 +83,7 @@ impl Region {
         let allocation = Arc::new(Allocation {
             context: context.clone(),
             len,
-            ledger: Mutex::new(Ledger::new(len)),
+            ledger: SpinLock::new(Ledger::new(len)),
             memory_id: memory.as_ref().map_or(0, |memory| memory.id),
             memory,
             failed: Mutex::default(),

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 
 use super::access::Access;
@@ -13,6 +12,7 @@ use super::allocation::{Allocation, Region};
 use crate::engine::command::{Operation, Ticket};
 use crate::engine::dependency::{Dependency, Reason};
 use crate::engine::timeline::{Point, Timeline};
+use crate::runtime::spin_lock::SpinGuard;
 
 /// For how many uses after memory has crossed queues its commands get driver events.
 const USES_AFTER_CROSSING: u8 = 16;
@@ -61,7 +61,7 @@ pub fn register<'a>(
     operation.accesses(&mut |access| accesses.push(access));
     // Ledgers are locked in order of address, and all stay locked, so dependencies form no cycle.
     accesses.sort_unstable_by_key(|(region, _)| Arc::as_ptr(&region.allocation));
-    let mut locked: SmallVec<[MutexGuard<'a, Ledger>; 16]> = SmallVec::new();
+    let mut locked: SmallVec<[SpinGuard<'a, Ledger>; 16]> = SmallVec::new();
     let mut user = User::new(timeline, ticket);
     let mut previous: *const Allocation = std::ptr::null();
     for &(region, mode) in &accesses {

@@ -2,6 +2,7 @@
 
 pub mod backoff;
 pub mod process;
+pub mod spin_lock;
 pub mod timer;
 pub mod workers;
 

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+pub use lock_api;
 use shuttle::rand::{Rng, thread_rng};
 use shuttle::sync;
 
