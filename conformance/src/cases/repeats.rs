@@ -8,7 +8,9 @@ cases![
     one_that_follows_another_queues_use_waits_for_that,
     they_keep_a_dropped_buffer_after_earlier_work_has_ended,
     they_let_a_dropped_buffer_go_when_they_end,
+    they_keep_each_of_many_dropped_buffers,
     a_time_out_gives_the_number_and_kernel_of_each,
+    a_time_out_follows_them_from_queue_to_queue,
 ];
 
 fn another_queue_waits_for_the_last_of_them(cx: &Context) -> Outcome {
@@ -62,6 +64,36 @@ fn they_keep_a_dropped_buffer_after_earlier_work_has_ended(cx: &Context) -> Outc
     (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
 }
 
+/// On the host, where a kernel can be made to wait, and with a pool that holds nothing else.
+fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
+    const MANY: usize = 70;
+    let (host, (wait, release)) = with_a_kernel_that_waits(cx)?;
+    let ([looping, other], kernels) = (host.queues(["looping", "other"])?, host.kernels()?);
+    let make = |queue: &Queue, value: u32| -> Outcome<Vec<Buffer<u32>>> {
+        let buffers: polyqueue::Result<_> = (0..MANY).map(|_| filled(queue, value)).collect();
+        queue.finish()?;
+        Ok(buffers?)
+    };
+    let (gate, dropped) = (filled(&looping, 0)?, make(&looping, 1)?);
+    // SAFETY: the kernel touches no memory.
+    unsafe { looping.launch(&wait, Grid::linear(1), (&gate,)) }?;
+    (dropped.into_iter()).try_for_each(|data| kernels.step(&looping, &data, 10, 2))?;
+    let successors = make(&other, 99)?;
+    release.post(());
+    looping.finish()?;
+    (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
+}
+
+/// A host device, and a kernel with one buffer that runs until something is posted.
+fn with_a_kernel_that_waits(cx: &Context) -> Outcome<(Context, (Kernel, Mailbox<()>))> {
+    cx.require_nonblocking("a launch")?;
+    let (host, (released, release)) = (cx.host(|options| options)?, Mailbox::<()>::pair());
+    let program = Program::portable("kernel void wait(global uint *data) {}")
+        .host_kernel("wait", move |_| drop(released.take()));
+    let wait = host.build(&program)?.kernel("wait")?;
+    Ok((host, (wait, release)))
+}
+
 /// On a device of its own, whose pool holds nothing else.
 fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
     let host = cx.host(|options| options)?;
@@ -97,4 +129,26 @@ fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
     );
     (0..2).for_each(|_| release.post(()));
     Ok(queue.finish()?)
+}
+
+fn a_time_out_follows_them_from_queue_to_queue(cx: &Context) -> Outcome {
+    let (host, (wait, release)) = with_a_kernel_that_waits(cx)?;
+    let (queues, kernels) = (host.queues(["a", "b", "c"])?, host.kernels()?);
+    let data = filled(&queues[0], 1)?;
+    queues[0].finish()?;
+    // SAFETY: the kernel touches no memory.
+    unsafe { queues[0].launch(&wait, Grid::linear(1), (&data,)) }?;
+    kernels.step(&queues[1], &data, 10, 2)?;
+    kernels.step(&queues[2], &data, 10, 3)?;
+    let error = assert_fails(queues[2].record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    assert_mentions(
+        &error,
+        &[
+            r#""c" #1 (kernel step_all) waits for queue "b" #1, which writes its buffer"#,
+            r#""b" #1 (kernel step_all) waits for queue "a" #2, which writes its buffer"#,
+            r#""a" #2 (kernel wait) is on the device"#,
+        ],
+    );
+    release.post(());
+    expect_all(&queues[2], &data, 123)
 }

@@ -102,7 +102,7 @@ fn hop_without_allocating() -> Result<()> {
         rig.device.finish().map(|()| allocations)
     };
     assert_ne!(batch()?, 0, "the queues' lists must grow at first");
-    batch()?;
-    assert_eq!([batch()?, batch()?], [0, 0]);
-    rig.expect_steps(digits(4))
+    (0..3).try_for_each(|_| batch().map(drop))?;
+    assert_eq!([batch()?, batch()?, batch()?], [0; 3]);
+    rig.expect_steps(digits(7))
 }
