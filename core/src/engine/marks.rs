@@ -77,7 +77,15 @@ impl Marks {
     #[cold]
     fn find_spare(&mut self) -> Arc<DriverEvent> {
         self.recall_lent();
-        (self.spare.pop()).unwrap_or_else(|| Arc::new(DriverEvent(None)))
+        self.spare.pop().unwrap_or_else(|| self.new_event())
+    }
+
+    /// Timing decides which list an event goes to, so each gets room for all of them now.
+    fn new_event(&mut self) -> Arc<DriverEvent> {
+        let events: usize = self.pending.len() + self.lent.len() + 1;
+        self.spare.reserve(events);
+        self.lent.reserve(events - self.lent.len());
+        Arc::new(DriverEvent(None))
     }
 
     /// The first mark that shows the end of command `seq`; for 0, the oldest.
