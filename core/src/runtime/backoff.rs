@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 const BUSY_SPIN: Duration = Duration::from_micros(30);
 const SHORTEST_SLICE: Duration = Duration::from_micros(20);
-const LONGEST_SLICE: Duration = Duration::from_micros(500);
+/// With the timer's slack, a wait still ends within a millisecond of its work.
+const LONGEST_SLICE: Duration = Duration::from_micros(700);
 
 /// A wait overshoots its end by at most this fraction of its length.
 const OVERSHOOT_DIVISOR: u32 = 32;
