@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::parallel_copy;
+use super::stores::Stores;
 use crate::runtime::process;
 use crate::{Error, Result};
 
@@ -43,12 +44,12 @@ impl HostBytes {
     ///
     /// # Safety
     /// `range` lies within the bytes, and `to` has room for it. Ranges are taken in rising order.
-    pub unsafe fn take(&self, range: Range<usize>, to: *mut u8) -> Result<()> {
+    pub unsafe fn take(&self, range: Range<usize>, to: *mut u8, stores: Stores) -> Result<()> {
         let mut store = self.0.lock();
         let from = store.place.at(range.start);
         let from = from.ok_or_else(|| Error::out_of_host_memory(range.len()))?;
         // SAFETY: the lock keeps the source alive, and the caller vouches for the rest.
-        unsafe { parallel_copy::copy(from, to, range.len()) };
+        unsafe { parallel_copy::copy(from, to, range.len(), stores) };
         store.taken = range.end;
         Ok(())
     }
@@ -57,11 +58,11 @@ impl HostBytes {
     ///
     /// # Safety
     /// `range` lies within bytes that may be written, and `from` holds that many.
-    pub unsafe fn put(&self, range: Range<usize>, from: *const u8) {
+    pub unsafe fn put(&self, range: Range<usize>, from: *const u8, stores: Stores) {
         let mut store = self.0.lock();
         if let Some(to) = store.place.at(range.start) {
             // SAFETY: the lock keeps the target alive, and the caller vouches for the rest.
-            unsafe { parallel_copy::copy(from, to, range.len()) };
+            unsafe { parallel_copy::copy(from, to, range.len(), stores) };
         }
     }
 }

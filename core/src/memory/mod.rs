@@ -10,3 +10,4 @@ mod parallel_copy;
 pub mod pinned;
 pub mod pool;
 pub mod staging;
+mod stores;

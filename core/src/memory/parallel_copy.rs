@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::stores::Stores;
 use crate::limits;
 use crate::runtime::workers;
 
@@ -34,6 +35,7 @@ struct Job {
     from: *const u8,
     to: *mut u8,
     len: usize,
+    stores: Stores,
     claimed: AtomicUsize,
     copied: AtomicUsize,
 }
@@ -43,25 +45,28 @@ unsafe impl Send for Job {}
 // SAFETY: as above.
 unsafe impl Sync for Job {}
 
+/// A copy that one thread makes alone is left to `memcpy`, whatever `stores` says.
+///
 /// # Safety
 /// As for `std::ptr::copy_nonoverlapping`.
-pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize, stores: Stores) {
     if len < SMALLEST_SHARED || *CREW_SIZE == 0 {
         // SAFETY: the caller's promise.
         return unsafe { to.copy_from_nonoverlapping(from, len) };
     }
     // SAFETY: the caller's promise.
-    unsafe { copy_with_crew(from, to, len, CREW_SIZE.min(len / PIECE - 1)) }
+    unsafe { copy_with_crew(from, to, len, stores, CREW_SIZE.min(len / PIECE - 1)) }
 }
 
 /// # Safety
 /// As for `copy`.
-unsafe fn copy_with_crew(from: *const u8, to: *mut u8, len: usize, size: usize) {
+unsafe fn copy_with_crew(from: *const u8, to: *mut u8, len: usize, stores: Stores, size: usize) {
     let (claimed, copied) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let job = Arc::new(Job {
         from,
         to,
         len,
+        stores,
         claimed,
         copied,
     });
@@ -113,11 +118,7 @@ impl Job {
                 change_jobs(|jobs| jobs.retain(|job| !std::ptr::eq(&**job, self)));
             }
             // SAFETY: the piece is in bounds and ours alone, and `copy` has not returned yet.
-            unsafe {
-                self.to
-                    .add(start)
-                    .copy_from_nonoverlapping(self.from.add(start), len)
-            };
+            unsafe { (self.stores).copy(self.from.add(start), self.to.add(start), len) };
             self.copied.fetch_add(len, Ordering::Release);
         }
     }
@@ -133,10 +134,10 @@ mod tests {
             for len in [1, PIECE, 20 * PIECE - 1, 20 * PIECE + 1] {
                 scope.spawn(move || {
                     let from: Vec<u8> = (0..len).map(|i| (i % 251) as u8).collect();
-                    for _ in 0..20 {
+                    for stores in [Stores::Cached, Stores::Streaming].repeat(10) {
                         let mut to = vec![255; len + 1];
                         // SAFETY: two distinct vectors, each of at least `len` bytes.
-                        unsafe { copy_with_crew(from.as_ptr(), to.as_mut_ptr(), len, 3) };
+                        unsafe { copy_with_crew(from.as_ptr(), to.as_mut_ptr(), len, stores, 3) };
                         assert!(to[..len] == from && to[len] == 255);
                     }
                 });

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use polyqueue_backends::{Device as _, HostMemory, Op, Sharing};
+use polyqueue_backends::{Device as _, DeviceKind, HostMemory, Op, Sharing};
 
 use super::allocation::Region;
 use super::host_bytes::HostBytes;
 use super::pool::Lease;
+use super::stores::Stores;
 use crate::engine::context::Context;
 use crate::engine::work::start_of;
 use crate::{ErrorKind, Result, limits};
@@ -25,6 +26,7 @@ pub struct Staging {
     /// With the count of operations at which each block is free again.
     blocks: VecDeque<(u64, Block)>,
     bytes: usize,
+    stores: Stores,
 }
 
 struct Block {
@@ -72,6 +74,11 @@ impl Staging {
             context: context.clone(),
             blocks: VecDeque::new(),
             bytes: 0,
+            // Any other device may find the bytes in the host's caches.
+            stores: match context.properties().kind {
+                DeviceKind::DiscreteGpu => Stores::Streaming,
+                _ => Stores::Cached,
+            },
         }
     }
 
@@ -85,7 +92,13 @@ impl Staging {
         let chunk = self.chunk(to, part, None)?;
         if let Some(Chunk { block, .. }) = &chunk {
             // SAFETY: `from` is as long as `to`, parts go in order, and the block fits the range.
-            unsafe { from.take(block.range.clone(), block.memory.pointer.as_ptr())? };
+            unsafe {
+                from.take(
+                    block.range.clone(),
+                    block.memory.pointer.as_ptr(),
+                    self.stores,
+                )?
+            };
         }
         Ok(chunk)
     }
@@ -147,7 +160,7 @@ impl Staging {
         while let Some((_, block)) = self.blocks.pop_front_if(|(until, _)| *until <= issued) {
             if let Some(sink) = block.sink.filter(|_| self.context.lost().is_none()) {
                 // SAFETY: the sink is as long as the region, and the device has filled the block.
-                unsafe { sink.put(block.range, block.memory.pointer.as_ptr()) };
+                unsafe { sink.put(block.range, block.memory.pointer.as_ptr(), self.stores) };
             }
             let size = block.memory.size();
             self.bytes -= size;
