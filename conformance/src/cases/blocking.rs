@@ -58,10 +58,8 @@ fn a_host_functions_failure_is_reported_by_its_own_call(cx: &Context) -> Outcome
 /// A drain would wait for the kernel that does not end, and report its time-out instead.
 fn there_is_no_drain_after_a_call_that_failed(cx: &Context) -> Outcome {
     let host = cx.host(|options| options.force_blocking(true).timeout(Some(IMPATIENCE)))?;
-    let (queue, (released, release)) = (host.queue()?, Mailbox::<()>::pair());
-    let program = Program::portable("kernel void endless() {}");
-    let program = program.host_kernel("endless", move |_| drop(released.take()));
-    let kernel = host.build(&program)?.kernel("endless")?;
+    let queue = host.queue()?;
+    let (kernel, release) = kernel_that_waits(&host, "endless", "")?;
     // SAFETY: the kernel touches no memory.
     let launched = unsafe { queue.launch(&kernel, Grid::linear(1), ()) };
     assert_mentions(&assert_fails(launched, ErrorKind::Timeout), &["endless"]);

@@ -67,7 +67,9 @@ fn they_keep_a_dropped_buffer_after_earlier_work_has_ended(cx: &Context) -> Outc
 /// On the host, where a kernel can be made to wait, and with a pool that holds nothing else.
 fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
     const MANY: usize = 70;
-    let (host, (wait, release)) = with_a_kernel_that_waits(cx)?;
+    cx.require_nonblocking("a launch")?;
+    let host = cx.host(|options| options)?;
+    let (wait, release) = kernel_that_waits(&host, "wait", "global uint *data")?;
     let ([looping, other], kernels) = (host.queues(["looping", "other"])?, host.kernels()?);
     let make = |queue: &Queue, value: u32| -> Outcome<Vec<Buffer<u32>>> {
         let buffers: polyqueue::Result<_> = (0..MANY).map(|_| filled(queue, value)).collect();
@@ -82,16 +84,6 @@ fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
     release.post(());
     looping.finish()?;
     (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
-}
-
-/// A host device, and a kernel with one buffer that runs until something is posted.
-fn with_a_kernel_that_waits(cx: &Context) -> Outcome<(Context, (Kernel, Mailbox<()>))> {
-    cx.require_nonblocking("a launch")?;
-    let (host, (released, release)) = (cx.host(|options| options)?, Mailbox::<()>::pair());
-    let program = Program::portable("kernel void wait(global uint *data) {}")
-        .host_kernel("wait", move |_| drop(released.take()));
-    let wait = host.build(&program)?.kernel("wait")?;
-    Ok((host, (wait, release)))
 }
 
 /// On a device of its own, whose pool holds nothing else.
@@ -132,7 +124,9 @@ fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
 }
 
 fn a_time_out_follows_them_from_queue_to_queue(cx: &Context) -> Outcome {
-    let (host, (wait, release)) = with_a_kernel_that_waits(cx)?;
+    cx.require_nonblocking("a launch")?;
+    let host = cx.host(|options| options)?;
+    let (wait, release) = kernel_that_waits(&host, "wait", "global uint *data")?;
     let (queues, kernels) = (host.queues(["a", "b", "c"])?, host.kernels()?);
     let data = filled(&queues[0], 1)?;
     queues[0].finish()?;

@@ -209,17 +209,10 @@ fn a_long_chain_is_shortened_and_keeps_both_ends(cx: &Context) -> Outcome {
 /// On the host, because only there can a kernel be made to hang without harm.
 fn a_time_out_names_the_kernel_that_does_not_end(cx: &Context) -> Outcome {
     let host = cx.host(|options| options.timeout(Some(IMPATIENCE)).force_blocking(false))?;
-    let ([queue], (released, release)) = (host.queues(["compute"])?, Mailbox::<()>::pair());
-    let program = Program::portable("kernel void endless() {}");
-    let program = program.host_kernel("endless", move |_| drop(released.take()));
+    let [queue] = host.queues(["compute"])?;
+    let (endless, release) = kernel_that_waits(&host, "endless", "")?;
     // SAFETY: the kernel touches no memory.
-    unsafe {
-        queue.launch(
-            &host.build(&program)?.kernel("endless")?,
-            Grid::linear(1),
-            (),
-        )?
-    };
+    unsafe { queue.launch(&endless, Grid::linear(1), ()) }?;
     let mut result = queue.download(&filled(&queue, 3)?)?;
     let error = assert_fails(result.wait(), ErrorKind::Timeout);
     assert_mentions(

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use polyqueue::{Error, ErrorKind, Grid, Program, Queue};
+use polyqueue::{Error, ErrorKind, Grid, Kernel, Program, Queue};
 
 use super::check::{assert_fails, assert_mentions};
+use super::gate::Mailbox;
 use super::{Context, Outcome};
 
 /// The text of the error with which `fail_behind` fails a queue.
@@ -37,6 +38,18 @@ pub fn sleep_on(queue: &Queue, time: Duration) -> polyqueue::Result<()> {
         std::thread::sleep(time);
         Ok(())
     })
+}
+
+/// Builds, on a `Context::host`, a kernel that touches no memory and runs until something is posted.
+pub fn kernel_that_waits(
+    host: &Context,
+    name: &str,
+    params: &str,
+) -> Outcome<(Kernel, Mailbox<()>)> {
+    let (released, release) = Mailbox::<()>::pair();
+    let program = Program::portable(&format!("kernel void {name}({params}) {{}}"))
+        .host_kernel(name, move |_| drop(released.take()));
+    Ok((host.build(&program)?.kernel(name)?, release))
 }
 
 /// Launches, on a `Context::host`, a kernel named `overrun` that faults. Returns what the launch did.
