@@ -8,7 +8,8 @@
 //! 4. [`progress`] polls those driver events, for a thread in [`wait`] or in the background.
 //!
 //! Each timeline has one lock, and a thread that holds it never waits for another's. Under it a
-//! thread may take the locks of ledgers, pools and the workers, and make driver calls that do not wait for the device.
+//! thread may take the locks of ledgers, pools and the workers, and make driver calls that do not
+//! wait for the device.
 
 pub mod command;
 pub mod context;

@@ -107,6 +107,7 @@ pub fn check<'a>(
             let key = Key::new(kind, element.size, element.lane);
             let slot: &Slot = match slots.get(index) {
                 Some(slot) if slot.takes[0] == key || slot.takes[1] == key => slot,
+                // A fresh copy, so that only this rare path puts the element in memory.
                 _ => check_type(kernel, index, kind, Element { ..element })?,
             };
             let argument = accept(kernel, index, passed, slot)?;
