@@ -1,49 +1,45 @@
 //! Barriers on the host, where one thread runs a whole group.
 //!
 //! A kernel with barriers becomes a function that runs one work-item from a numbered state to its
-//! next barrier, and returns that barrier's number. What must outlast a barrier is kept in the
-//! work-item's frame. The prelude's `pq_run_in_steps` calls it in a loop over the group for each
+//! next barrier, and returns that barrier's number. What must outlast a barrier is kept in a
+//! frame. The prelude's `pq_run_in_steps` calls it in a loop over the group for each
 //! state, with the state as a constant, so that the compiler keeps only the code which it reaches.
 //!
 //! Each function with barriers that the kernel calls is a block of the same C++ function. As there
-//! is no recursion, a call is a `goto`, with the way back noted in the frame.
+//! is no recursion, a call is a `goto`, with the way back noted in a frame.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{Writer, type_name};
+use super::frame::Frames;
+use super::{Writer, uniform};
 use crate::analysis::Kernel;
 use crate::builtins::Form;
 use crate::operator::Op;
 use crate::tree::{Expr, ExprKind, Loop, Stmt};
 use crate::types::Ty;
 
-/// More variables than this stay in the frame, instead of being copied at each barrier.
-const MOST_COPIED: usize = 48;
-
 #[derive(Default)]
 pub struct Machine {
     barriers: usize,
     /// Numbers the labels and fields that are made up.
     serial: usize,
-    /// The variables that are used where they lie in the frame.
-    resident: BTreeSet<usize>,
-    /// The variables in scope that are C++ locals, with a copy in the frame.
-    copied: Vec<usize>,
-    /// The frame's members.
-    fields: BTreeSet<String>,
+    pub frames: Frames,
     /// For each function, the numbers of its calls.
     calls: BTreeMap<usize, Vec<usize>>,
 }
 
 impl Writer<'_> {
-    fn machine(&mut self) -> &mut Machine {
+    pub(super) fn machine(&mut self) -> &mut Machine {
         self.machine.as_mut().expect("only a state machine pauses")
     }
 
-    /// Writes the frame and the function. Returns the number of states, counting the start.
+    /// Writes the frames and the function. Returns the number of states, counting the start.
     pub(super) fn state_machine(&mut self, kernel: &Kernel) -> usize {
         let before = std::mem::take(&mut self.out);
-        self.machine = Some(Machine::default());
+        self.machine = Some(Machine {
+            frames: Frames::new(uniform::variables(self.program, self.analysis, kernel)),
+            ..Machine::default()
+        });
         for &id in &kernel.with_barriers {
             self.machine_block(id, id == kernel.function);
         }
@@ -51,14 +47,13 @@ impl Writer<'_> {
         let blocks = std::mem::replace(&mut self.out, before);
 
         let id = kernel.function;
-        let fields = machine.fields.into_iter().collect::<String>();
-        self.line(format!("struct frame{id} {{\nint state;\n{fields}}};"));
+        self.line(machine.frames.definitions(id));
         let params = self.program.functions[id].params.iter();
         let params: String = params
             .map(|own| format!(", {}", self.declaration(own.variable)))
             .collect();
         self.line(format!(
-            "PQ_INLINE int {}(const pq_ids& pq, frame{id}& pq_item, int pq_state{params}) {{",
+            "PQ_INLINE int {}(const pq_ids& pq, frame{id}& pq_item, group{id}& pq_group, int pq_state{params}) {{",
             self.function_name(id)
         ));
         let resumes =
@@ -72,7 +67,8 @@ impl Writer<'_> {
                 .iter()
                 .map(|call| format!("case {call}: goto back{call};\n"));
             self.line(format!(
-                "end{callee}: switch (pq_item.caller{callee}) {{\n{}}}",
+                "end{callee}: switch ({}) {{\n{}}}",
+                machine.frames.place(&format!("caller{callee}")),
                 ways.collect::<String>()
             ));
         }
@@ -96,44 +92,15 @@ impl Writer<'_> {
             let own = &self.program.variables[variable];
             if is_entry && (own.is_assigned || own.is_addressed) {
                 self.keep(variable);
-                self.line(format!("pq_item.{name} = {name};"));
-            } else if !is_entry && self.keep(variable) {
-                self.line(format!(
-                    "{}; {name} = pq_item.{name};",
-                    self.declaration(variable)
-                ));
+                let home = self.home(variable);
+                self.line(format!("{home} = {name};"));
+            } else if !is_entry && let Some(home) = self.keep(variable) {
+                self.line(format!("{}; {name} = {home};", self.declaration(variable)));
             }
         }
         self.block(&body.statements);
-        self.machine().copied.clear();
+        self.frames().copied.clear();
         self.line(format!("goto end{id};\n}}"));
-    }
-
-    /// Gives a variable a place in the frame. Returns whether it is also a C++ local.
-    fn keep(&mut self, id: usize) -> bool {
-        let variable = &self.program.variables[id];
-        // A `goto` can make a variable outlast a barrier that stands before its declaration.
-        let has_labels = !self.program.functions[self.function]
-            .defined()
-            .labels
-            .is_empty();
-        let stays = variable.is_addressed || variable.ty.is_aggregate() || has_labels;
-        if stays || self.machine().copied.len() == MOST_COPIED {
-            self.make_resident(id);
-            return false;
-        }
-        self.add_field(self.declaration(id));
-        self.machine().copied.push(id);
-        true
-    }
-
-    fn make_resident(&mut self, id: usize) {
-        self.add_field(self.declaration(id));
-        self.machine().resident.insert(id);
-    }
-
-    fn add_field(&mut self, declaration: String) {
-        self.machine().fields.insert(declaration + ";\n");
     }
 
     fn next_serial(&mut self) -> usize {
@@ -141,17 +108,10 @@ impl Writer<'_> {
         self.machine().serial
     }
 
-    /// A new member of the frame.
+    /// A new member of the work-item's frame.
     fn slot(&mut self, ty: &Ty) -> String {
         let name = format!("slot{}", self.next_serial());
-        self.add_field(format!("{} {name}", type_name(ty)));
-        format!("pq_item.{name}")
-    }
-
-    pub(super) fn is_in_frame(&self, id: usize) -> bool {
-        self.machine
-            .as_ref()
-            .is_some_and(|machine| machine.resident.contains(&id))
+        self.own_member(&name, ty)
     }
 
     /// Whether a work-item can stop at a barrier within this expression.
@@ -192,26 +152,13 @@ impl Writer<'_> {
     /// `Some` if the variables that this block declares must outlast a barrier.
     pub(super) fn enter_scope(&self, statements: &[Stmt]) -> Option<usize> {
         let machine = self.machine.as_ref()?;
-        self.any_pauses(statements).then_some(machine.copied.len())
+        self.any_pauses(statements)
+            .then_some(machine.frames.copied.len())
     }
 
     pub(super) fn leave_scope(&mut self, scope: Option<usize>) {
         if let Some(outer) = scope {
-            self.machine().copied.truncate(outer);
-        }
-    }
-
-    pub(super) fn declare_lasting(&mut self, id: usize, value: Option<&Expr>) {
-        let is_local = self.keep(id);
-        if is_local {
-            self.line(format!("{};", self.declaration(id)));
-        }
-        let Some(value) = value else { return };
-        let (value, name) = (self.full_expression(value), self.variable(id));
-        self.line(format!("{name} = {value};"));
-        // One that never changes is saved here and only here.
-        if is_local && !self.program.variables[id].is_assigned {
-            self.line(format!("pq_item.{name} = {name};"));
+            self.frames().copied.truncate(outer);
         }
     }
 
@@ -229,21 +176,6 @@ impl Writer<'_> {
             });
         }
         self.value(expr)
-    }
-
-    /// Writes `leave` between code that saves the variables and code that restores them.
-    fn pause(&mut self, leave: String) {
-        let copied = self.machine().copied.clone();
-        for &id in copied
-            .iter()
-            .filter(|&&id| self.program.variables[id].is_assigned)
-        {
-            self.line(format!("pq_item.{0} = {0};", self.variable_name(id)));
-        }
-        self.line(leave);
-        for id in copied {
-            self.line(format!("{0} = pq_item.{0};", self.variable_name(id)));
-        }
     }
 
     /// If this operator orders its operands around a barrier, or is one, writes it as statements
@@ -268,9 +200,9 @@ impl Writer<'_> {
                 if expr.ty == Ty::Void {
                     return Some(NOTHING.into());
                 }
-                self.add_field(format!("{} result{id}", type_name(&expr.ty)));
+                let result = self.own_member(&format!("result{id}"), &expr.ty);
                 let slot = self.slot(&expr.ty);
-                self.line(format!("{slot} = pq_item.result{id};"));
+                self.line(format!("{slot} = {result};"));
                 Some(slot)
             }
             ExprKind::Sequence(all) if self.pauses(expr) => {
@@ -313,17 +245,14 @@ impl Writer<'_> {
     fn pausing_call(&mut self, id: usize, arguments: &[Expr]) {
         let values = self.values(arguments);
         for (param, value) in self.program.functions[id].params.iter().zip(values) {
-            self.line(format!(
-                "pq_item.{} = {value};",
-                self.variable_name(param.variable)
-            ));
+            let home = self.home(param.variable);
+            self.line(format!("{home} = {value};"));
         }
         let call = self.next_serial();
         self.machine().calls.entry(id).or_default().push(call);
-        self.add_field(format!("int caller{id}"));
-        self.pause(format!(
-            "pq_item.caller{id} = {call};\ngoto start{id};\nback{call}:;"
-        ));
+        let name = format!("caller{id}");
+        let caller = self.frames().member(&name, format!("int {name}"), true);
+        self.pause(format!("{caller} = {call};\ngoto start{id};\nback{call}:;"));
     }
 
     /// A loop whose test or step has a barrier, and so must be statements in its body.

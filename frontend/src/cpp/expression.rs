@@ -61,8 +61,7 @@ impl Writer<'_> {
             _ if variable.qualifiers.space == Space::Constant => {
                 format!("const_cast<{}&>({name})", ty())
             }
-            _ if self.is_in_frame(id) => format!("pq_item.{name}"),
-            _ => name,
+            _ => self.residence(id).unwrap_or(name),
         }
     }
 

@@ -51,9 +51,9 @@ impl Writer<'_> {
         let (name, launch) = (self.function_name(id), "*geometry, first, end, arena.base");
         self.line(match states {
             Some(states) => format!(
-                "pq_run_in_steps<{states}>({launch}, (frame{id}*)(arena.base + frames), \
-                 [=](const pq_ids& pq, frame{id}& item, int state) PQ_INLINE_LAMBDA {{ \
-                 return {name}(pq, item, state{arguments}); }});"
+                "pq_run_in_steps<{states}, group{id}>({launch}, (frame{id}*)(arena.base + frames), \
+                 [=](const pq_ids& pq, frame{id}& item, group{id}& group, int state) PQ_INLINE_LAMBDA {{ \
+                 return {name}(pq, item, group, state{arguments}); }});"
             ),
             None => format!(
                 "pq_run<{}>({launch}, [=](const pq_ids& pq) PQ_INLINE_LAMBDA {{ {name}(pq{arguments}); }});",

@@ -5,11 +5,13 @@
 
 mod barriers;
 mod expression;
+mod frame;
 mod gpu;
 mod host;
 mod lanes;
 mod prelude;
 mod statement;
+mod uniform;
 
 use std::collections::HashMap;
 

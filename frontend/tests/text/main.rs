@@ -1,5 +1,6 @@
 //! What the front end accepts, refuses and reports. Results are checked by the conformance suite.
 
+mod frames;
 mod fuzz;
 mod limits;
 mod refusals;

@@ -124,31 +124,49 @@ PQ_INLINE void pq_run(const pq_geometry& geometry, pq_ulong first, pq_ulong end,
   else pq_run_groups<int, ObservesGroups>(pq, end - first, item);
 }
 
-// Steps every work-item that is in `state`. States up to `Known` get a loop of their own.
-template <int Known, class Frame, class F>
-PQ_INLINE void pq_step_group(const pq_ids& group, Frame* next, int state, F step) {
+// Steps every work-item that is in `state`. States up to `Known` get a loop of their own. Returns
+// the next state of a group that is in step.
+template <int Known, class Frame, class Group, class F>
+PQ_INLINE int pq_step_group(pq_ids pq, Frame* frame, Group& group, int state, F step) {
   if constexpr (Known > 0) {
-    if (state != Known) return pq_step_group<Known - 1>(group, next, state, step);
+    if (state != Known) return pq_step_group<Known - 1>(pq, frame, group, state, step);
   }
-  const int now = Known < 0 ? state : Known;
-  pq_each_item<pq_ulong>(group, 1, [&](const pq_ids& pq) PQ_INLINE_LAMBDA {
-    Frame& frame = *next++;
-    if (Known == 0 || frame.state == now) frame.state = step(pq, frame, now);
-  });
+  const int now = Known < 0 ? state : Known, width = pq.local_size[0];
+  const Group before = group;
+  if (width < 1 || pq.local_size[1] < 1 || pq.local_size[2] < 1) __builtin_unreachable();
+  for (pq_ulong z = 0; z < pq.local_size[2]; z++) {
+    for (pq_ulong y = 0; y < pq.local_size[1]; y++) {
+      for (int x = 0; x < width; x++, frame++) {
+        pq.local_id[0] = x, pq.local_id[1] = y, pq.local_id[2] = z;
+        pq.global_id[0] = pq.group_id[0] * pq.local_size[0] + x;
+        pq.global_id[1] = pq.group_id[1] * pq.local_size[1] + y;
+        pq.global_id[2] = pq.group_id[2] * pq.local_size[2] + z;
+        if constexpr (Group::in_step) state = step(pq, *frame, group = before, now);
+        else if (Known == 0 || frame->state == now) frame->state = step(pq, *frame, group, now);
+      }
+    }
+  }
+  return state;
 }
 
 // Runs a kernel that has barriers. A work-item that has returned is in state -1, and the others go
 // on without it, as they do on a GPU.
-template <int States, class Frame, class F>
+template <int States, class Group, class Frame, class F>
 PQ_INLINE void pq_run_in_steps(const pq_geometry& geometry, pq_ulong first, pq_ulong end, char* memory, Frame* frames, F step) {
   constexpr bool few = States <= 16;
   Frame* last = frames + geometry.items() - 1;
   for (pq_ids pq = pq_first_group(geometry, first, memory); first < end; first++) {
-    for (Frame* frame = frames; !few && frame <= last; frame++) frame->state = 0;
+    Group group{};
+    if constexpr (!Group::in_step && !few) {
+      for (Frame* frame = frames; frame <= last; frame++) frame->state = 0;
+    }
     Frame* lead = frames;
-    for (int state = 0; state >= 0; state = lead->state) {
-      pq_step_group<few ? States - 1 : -1>(pq, frames, state, step);
-      while (lead->state < 0 && lead < last) lead++;
+    for (int state = 0; state >= 0;) {
+      state = pq_step_group<few ? States - 1 : -1>(pq, frames, group, state, step);
+      if constexpr (!Group::in_step) {
+        while (lead->state < 0 && lead < last) lead++;
+        state = lead->state;
+      }
     }
     pq_next_group(pq, 1);
   }
