@@ -81,6 +81,63 @@ KERNEL(lasting) {
     *out = record.a + (int)record.b.y + cells[0] + cells[1] + cells[2] + plain;
 }
 
+// Each variable is given only constants, and yet differs between work-items.
+KERNEL(parted) {
+    int branched = 0, broken = 0, skipped = 0, chosen = 0, switched = 0, guarded = 0, tested = 0;
+    WAIT();
+    if (LANE % 2) branched = 1;
+    for (; broken < 1; broken++) if (LANE % 3) break;
+    for (int round = 0; round < 1; round++) {
+        if (LANE % 4) continue;
+        skipped = 1;
+    }
+    LANE % 5 ? chosen = 1 : 0;
+    switch (LANE % 6) case 1: switched = 1;
+    LANE % 7 && (guarded = 1);
+    while (tested++ < LANE % 8) {}
+    WAIT();
+    out[ITEM] = branched | broken << 1 | skipped << 2 | chosen << 3 | switched << 4 | guarded << 5 | tested << 6;
+}
+
+int twice_if_odd(int value) {
+    WAIT();
+    if (value % 2 == 0) return value;
+    value *= 2;
+    return value;
+}
+
+// The helper gets one value for the whole group, and then one for each work-item.
+KERNEL(returns) {
+    int first = twice_if_odd(get_group_id(0)), second = twice_if_odd(LANE);
+    WAIT();
+    out[ITEM] = 100 * first + second;
+    if (LANE == GROUP - 1) return;
+    out[ITEM] += 10000;
+}
+
+#define FIVE(step, name) step(name##0) step(name##1) step(name##2) step(name##3) step(name##4)
+#define TWENTY(step, name) FIVE(step, name##0) FIVE(step, name##1) FIVE(step, name##2) FIVE(step, name##3)
+#define SIXTY(step) TWENTY(step, a) TWENTY(step, b) TWENTY(step, c)
+#define DECLARE(name) int name = count++;
+#define ADD(name) WAIT(); sum += name++ * LANE;
+
+KERNEL(crowded) {
+    int count = get_group_id(0), sum = 0;
+    SIXTY(DECLARE)
+    SIXTY(ADD)
+    out[ITEM] = sum + count;
+}
+
+// In groups of 4 by 2 by 2, stacked along the last axis.
+KERNEL(boxes) {
+    local int shared[GROUP];
+    int lane = (get_local_id(2) * 2 + get_local_id(1)) * 4 + get_local_id(0);
+    int item = (get_global_id(2) * 2 + get_global_id(1)) * 4 + get_global_id(0);
+    shared[lane] = item;
+    WAIT();
+    out[item] = shared[GROUP - 1 - lane];
+}
+
 KERNEL(counts) {
     local int in_group;
     if (LANE == 0) in_group = 0;

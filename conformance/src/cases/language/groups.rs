@@ -9,6 +9,10 @@ cases![
     barriers_work_in_conditions,
     a_loop_with_barriers_can_continue_and_break,
     private_variables_outlast_a_barrier,
+    what_only_some_work_items_assign_stays_their_own,
+    work_items_may_return_apart_after_their_last_barrier,
+    sixty_variables_outlast_sixty_barriers,
+    a_barrier_works_in_a_group_of_three_axes,
     atomics_count_every_work_item,
     a_group_copies_together,
     several_local_arguments_do_not_overlap,
@@ -71,6 +75,40 @@ fn a_loop_with_barriers_can_continue_and_break(cx: &Context) -> Outcome {
 fn private_variables_outlast_a_barrier(cx: &Context) -> Outcome {
     check(cx, "lasting", grid(), |group, lane| {
         4 * (group * GROUP + lane) + lane + (lane + 1) % GROUP + 1
+    })
+}
+
+fn what_only_some_work_items_assign_stays_their_own(cx: &Context) -> Outcome {
+    check(cx, "parted", grid(), |_, lane| {
+        let bits = [
+            lane % 2 != 0,
+            lane % 3 == 0,
+            lane % 4 == 0,
+            lane % 5 != 0,
+            lane % 6 == 1,
+            lane % 7 != 0,
+        ];
+        (bits.into_iter().rev()).fold(lane % 8 + 1, |high, bit| 2 * high + i32::from(bit))
+    })
+}
+
+fn work_items_may_return_apart_after_their_last_barrier(cx: &Context) -> Outcome {
+    let twice_if_odd = |value: i32| value * (1 + value % 2);
+    check(cx, "returns", grid(), |group, lane| {
+        100 * twice_if_odd(group) + twice_if_odd(lane) + 10_000 * i32::from(lane < GROUP - 1)
+    })
+}
+
+fn sixty_variables_outlast_sixty_barriers(cx: &Context) -> Outcome {
+    check(cx, "crowded", grid(), |group, lane| {
+        lane * (group..group + 60).sum::<i32>() + group + 60
+    })
+}
+
+fn a_barrier_works_in_a_group_of_three_axes(cx: &Context) -> Outcome {
+    let grid = Grid::volume(4, 2, 2 * GROUPS as usize).group([4, 2, 2]);
+    check(cx, "boxes", grid, |group, lane| {
+        group * GROUP + GROUP - 1 - lane
     })
 }
 
