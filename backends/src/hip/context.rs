@@ -92,14 +92,7 @@ impl Context {
         log_failure(self.make_current(previous));
     }
 
-    /// Makes one call with the device current.
-    #[inline(always)]
-    pub fn call(&self, call: impl FnOnce(&Runtime) -> Called<Status>) -> Result<()> {
-        let _bound = self.bind()?;
-        self.driver.check(call(&self.driver.api))
-    }
-
-    /// Makes one call that writes a value.
+    /// Makes one call that writes a value, with the device current.
     pub fn get<T: Default>(
         &self,
         call: impl FnOnce(&Runtime, *mut T) -> Called<Status>,
@@ -108,11 +101,29 @@ impl Context {
         self.driver.get(|out| call(&self.driver.api, out))
     }
 
-    /// Makes one query, and says whether the work is done.
-    #[inline]
-    pub fn poll(&self, query: impl FnOnce(&Runtime) -> Called<Status>) -> Result<bool> {
+    /// Makes one call that names only streams and events.
+    #[inline(always)]
+    pub fn call(&self, call: impl Fn(&Runtime) -> Called<Status>) -> Result<()> {
+        self.driver.check(self.bind_if_needed(call)?)
+    }
+
+    /// CUDA finds the context of a stream or an event itself, so it gets ours only if it asks.
+    #[inline(always)]
+    fn bind_if_needed(&self, call: impl Fn(&Runtime) -> Called<Status>) -> Result<Called<Status>> {
+        if let Own::Cuda(_) = self.driver.own {
+            let answer = call(&self.driver.api);
+            if !matches!(answer.value, sys::INVALID_CONTEXT | sys::CONTEXT_DESTROYED) {
+                return Ok(answer);
+            }
+        }
         let _bound = self.bind()?;
-        let answer = query(&self.driver.api);
+        Ok(call(&self.driver.api))
+    }
+
+    /// Asks a stream or an event whether its work is done.
+    #[inline]
+    pub fn poll(&self, query: impl Fn(&Runtime) -> Called<Status>) -> Result<bool> {
+        let answer = self.bind_if_needed(query)?;
         if answer.value != sys::NOT_READY {
             return self.driver.check(answer).map(|()| true);
         }

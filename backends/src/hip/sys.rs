@@ -240,6 +240,7 @@ constants! {
     NO_DEVICE: Status = 100, "hipErrorNoDevice" | "CUDA_ERROR_NO_DEVICE";
     INVALID_DEVICE: Status = 101, "hipErrorInvalidDevice" | "CUDA_ERROR_INVALID_DEVICE";
     INVALID_IMAGE: Status = 200, "hipErrorInvalidImage" | "CUDA_ERROR_INVALID_IMAGE";
+    INVALID_CONTEXT: Status = 201, "hipErrorInvalidContext" | "CUDA_ERROR_INVALID_CONTEXT";
     WRONG_TARGET: Status = 209, "hipErrorNoBinaryForGpu" | "CUDA_ERROR_NO_BINARY_FOR_GPU";
     BAD_MEMORY: Status = 214, "hipErrorECCNotCorrectable" | "CUDA_ERROR_ECC_UNCORRECTABLE";
     INVALID_PTX: Status = 218, "hipErrorInvalidKernelFile" | "CUDA_ERROR_INVALID_PTX";

@@ -1,6 +1,7 @@
 //! `Queue::native`: the user's own driver calls, in queue order.
 
 mod blas;
+mod contexts;
 mod early_start;
 mod programs;
 
