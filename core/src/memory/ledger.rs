@@ -194,11 +194,13 @@ impl Ledger {
     #[inline(always)]
     fn enter(&mut self, access @ (region, mode): Access<'_>, user: &mut User<'_>) {
         let is_quiet = self.crossing == 0 && self.tripwires.is_empty();
-        let segment = self.segment_of(user.range_of(region));
-        match segment.and_then(|segment| segment.own_use(user.timeline, mode.writes())) {
-            Some(last) if is_quiet => last.seq = user.ticket.seq,
-            _ => self.enter_in_full(access, user),
+        if is_quiet
+            && let Some(segment) = self.segment_of(user.range_of(region))
+            && let Some(last) = segment.own_use(user.timeline, mode.writes())
+        {
+            return last.seq = user.ticket.seq;
         }
+        self.enter_in_full(access, user);
     }
 
     #[inline(never)]
@@ -277,14 +279,30 @@ impl Segment {
 
     /// Returns whether the use conflicts with an unfinished one of another queue.
     #[inline(always)]
-    fn enter(&mut self, (region, mode): Access<'_>, user: &mut User<'_>) -> bool {
-        let timeline = user.timeline;
-        if let Some(last) = self.own_use(timeline, mode.writes()) {
+    fn enter(&mut self, access @ (region, mode): Access<'_>, user: &mut User<'_>) -> bool {
+        if let Some(last) = self.own_use(user.timeline, mode.writes()) {
             last.seq = user.ticket.seq;
             return false;
         }
         // A trace shows dependencies on work that has ended too.
-        let keep_ended = timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS;
+        let keep_ended = user.timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS;
+        if mode.writes() && self.readers.is_empty() {
+            let writer: Option<Point> = self.writer.replace(user.here());
+            // It is another queue's, or `own_use` would have found it.
+            let writer = writer.filter(|writer| keep_ended || !writer.has_ended());
+            return (writer.map(|writer| user.follow(writer, Reason::Writer, region))).is_some();
+        }
+        self.enter_among_readers(access, keep_ended, user)
+    }
+
+    #[inline(never)]
+    fn enter_among_readers(
+        &mut self,
+        (region, mode): Access<'_>,
+        keep_ended: bool,
+        user: &mut User<'_>,
+    ) -> bool {
+        let timeline = user.timeline;
         let matters = |point: &Point| keep_ended || !point.has_ended();
         let conflicts = |point: &Point| !point.is_on(timeline) && matters(point);
         // A queue that is among the readers has been ordered behind the writer already.
@@ -302,7 +320,7 @@ impl Segment {
             user.follow(writer, Reason::Writer, region);
             crossed = true;
         }
-        if mode.writes() && !self.readers.is_empty() {
+        if mode.writes() {
             for reader in self.readers.drain(..).filter(conflicts) {
                 user.follow(reader, Reason::Reader, region);
                 crossed = true;
