@@ -209,11 +209,7 @@ impl Questions {
             api: self.api,
             platform,
             id: self.id,
-            properties: Properties {
-                // Elsewhere they are commands' own events, which may keep those commands' buffers.
-                inert_events: is_nvidia,
-                ..self.properties(name, driver, svm.is_some())?
-            },
+            properties: self.properties(name, driver, svm.is_some(), is_nvidia)?,
             svm,
             il,
             signal_option: match (svm, version) {
@@ -227,7 +223,13 @@ impl Questions {
         })
     }
 
-    fn properties(&self, name: String, driver: String, kernel_signals: bool) -> Result<Properties> {
+    fn properties(
+        &self,
+        name: String,
+        driver: String,
+        kernel_signals: bool,
+        is_nvidia: bool,
+    ) -> Result<Properties> {
         let extents: Vec<usize> = query_list(self.about(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let queue_modes: cl_bitfield = self.number(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
         let extensions = self.text(cl::CL_DEVICE_EXTENSIONS)?;
@@ -249,7 +251,8 @@ impl Questions {
             disjoint_access: false,
             kernel_signals,
             signal_writes: false,
-            inert_events: false,
+            // Elsewhere they are commands' own events, which may keep those commands' buffers.
+            inert_events: is_nvidia,
             hardware_queues: 1,
         })
     }
