@@ -18,6 +18,9 @@ use crate::operator::Op;
 use crate::tree::{Expr, ExprKind, Loop, Stmt};
 use crate::types::Ty;
 
+/// Up to this many barriers, each state gets a loop of its own. More would take too long to compile.
+pub const MOST_WITH_OWN_LOOPS: usize = 15;
+
 #[derive(Default)]
 pub struct Machine {
     barriers: usize,
@@ -33,8 +36,8 @@ impl Writer<'_> {
         self.machine.as_mut().expect("only a state machine pauses")
     }
 
-    /// Writes the frames and the function. Returns the number of states, counting the start.
-    pub(super) fn state_machine(&mut self, kernel: &Kernel) -> usize {
+    /// Writes the frames and the function. Returns the last state with a loop of its own, or -1.
+    pub(super) fn state_machine(&mut self, kernel: &Kernel) -> isize {
         let before = std::mem::take(&mut self.out);
         self.machine = Some(Machine {
             frames: Frames::new(uniform::variables(self.program, self.analysis, kernel)),
@@ -73,7 +76,10 @@ impl Writer<'_> {
             ));
         }
         self.line(format!("end{id}: return -1;\n}}"));
-        machine.barriers + 1
+        match machine.barriers {
+            last @ ..=MOST_WITH_OWN_LOOPS => last as isize,
+            _ => -1,
+        }
     }
 
     fn machine_block(&mut self, id: usize, is_entry: bool) {

@@ -7,7 +7,7 @@ use crate::{ParamKind, Signature, entry_name};
 impl Writer<'_> {
     pub(super) fn host_entry(&mut self, kernel: &Kernel, signature: &Signature) {
         let id = kernel.function;
-        let states = self.analysis.facts[id]
+        let last_known = self.analysis.facts[id]
             .has_barrier
             .then(|| self.state_machine(kernel));
         self.line(format!(
@@ -25,7 +25,7 @@ impl Writer<'_> {
                 ));
             }
         }
-        if states.is_some() {
+        if last_known.is_some() {
             self.line(format!(
                 "pq_ulong frames = arena.reserve(sizeof(frame{id}) * geometry->items(), alignof(frame{id}));"
             ));
@@ -49,9 +49,9 @@ impl Writer<'_> {
         }
 
         let (name, launch) = (self.function_name(id), "*geometry, first, end, arena.base");
-        self.line(match states {
-            Some(states) => format!(
-                "pq_run_in_steps<{states}, group{id}>({launch}, (frame{id}*)(arena.base + frames), \
+        self.line(match last_known {
+            Some(last_known) => format!(
+                "pq_run_in_steps<{last_known}, group{id}>({launch}, (frame{id}*)(arena.base + frames), \
                  [=](const pq_ids& pq, frame{id}& item, group{id}& group, int state) PQ_INLINE_LAMBDA {{ \
                  return {name}(pq, item, group, state{arguments}); }});"
             ),

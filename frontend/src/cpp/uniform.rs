@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::barriers::MOST_WITH_OWN_LOOPS;
 use crate::analysis::{Analysis, Kernel};
 use crate::builtins::{Builtin, Form};
 use crate::operator::Op;
@@ -33,8 +34,8 @@ struct Place {
     continued: Node,
 }
 
-/// The uniform variables of the kernel's functions with barriers. `None` unless it is certain that
-/// all work-items of a group reach the same barriers.
+/// The uniform variables that are worth keeping once. `None` unless it is certain that all
+/// work-items of a group reach the same barriers.
 pub fn variables(
     program: &Program,
     analysis: &Analysis,
@@ -45,6 +46,7 @@ pub fn variables(
         analysis,
         edges: HashMap::new(),
         stretches: 0,
+        barriers: 0,
         returns: Vec::new(),
         has_paused: false,
     };
@@ -62,7 +64,8 @@ pub fn variables(
         declared.extend(function.params.iter().map(|param| param.variable));
         declared.extend(body.variables.clone());
     }
-    declared.retain(|&id| graph.is_tracked(id));
+    // A loop that serves every state would really copy the group's frame for each work-item.
+    declared.retain(|&id| graph.is_tracked(id) && graph.barriers <= MOST_WITH_OWN_LOOPS);
     let varying: HashSet<Node> = graph.into_varying();
     declared.retain(|&id| !varying.contains(&Node::Variable(id)));
     (!varying.contains(&Node::Barriers)).then(|| declared.into_iter().collect())
@@ -73,6 +76,7 @@ struct Graph<'a> {
     analysis: &'a Analysis,
     edges: HashMap<Node, Vec<Node>>,
     stretches: usize,
+    barriers: usize,
     /// The stretches of this function that return, and that no barrier is yet known to follow.
     returns: Vec<Node>,
     /// Whether the function's current outermost statement has a barrier.
@@ -222,6 +226,7 @@ impl Graph<'_> {
             }
             kind => {
                 if matches!(kind, ExprKind::Builtin(builtin, _) if builtin.form == Form::Barrier) {
+                    self.barriers += 1;
                     self.pause(here);
                 }
                 if !follows_from_operands(kind) {

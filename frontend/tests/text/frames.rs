@@ -35,6 +35,12 @@ fn what_comes_from_ids_or_memory_is_each_work_items_own() {
 }
 
 #[test]
+fn nothing_is_shared_when_states_have_no_loops_of_their_own() {
+    let with = |barriers: usize| kept(&format!("int a; a = n; {}", "WAIT ".repeat(barriers)));
+    assert_eq!([with(15), with(16)], [["", "a"], ["a", ""]]);
+}
+
+#[test]
 fn work_items_that_may_part_ways_share_nothing() {
     for parting in [
         "if (LANE) return;",

@@ -119,12 +119,21 @@ KERNEL(returns) {
 #define TWENTY(step, name) FIVE(step, name##0) FIVE(step, name##1) FIVE(step, name##2) FIVE(step, name##3)
 #define SIXTY(step) TWENTY(step, a) TWENTY(step, b) TWENTY(step, c)
 #define DECLARE(name) int name = count++;
-#define ADD(name) WAIT(); sum += name++ * LANE;
+#define ADD(name) sum += name++ * LANE;
+#define WAIT_AND_ADD(name) WAIT(); ADD(name)
 
 KERNEL(crowded) {
     int count = get_group_id(0), sum = 0;
     SIXTY(DECLARE)
+    WAIT();
     SIXTY(ADD)
+    out[ITEM] = sum + count;
+}
+
+KERNEL(halting) {
+    int count = get_group_id(0), sum = 0;
+    TWENTY(DECLARE, a)
+    TWENTY(WAIT_AND_ADD, a)
     out[ITEM] = sum + count;
 }
 

@@ -11,7 +11,7 @@ cases![
     private_variables_outlast_a_barrier,
     what_only_some_work_items_assign_stays_their_own,
     work_items_may_return_apart_after_their_last_barrier,
-    sixty_variables_outlast_sixty_barriers,
+    many_variables_outlast_one_barrier_or_many,
     a_barrier_works_in_a_group_of_three_axes,
     atomics_count_every_work_item,
     a_group_copies_together,
@@ -99,10 +99,13 @@ fn work_items_may_return_apart_after_their_last_barrier(cx: &Context) -> Outcome
     })
 }
 
-fn sixty_variables_outlast_sixty_barriers(cx: &Context) -> Outcome {
-    check(cx, "crowded", grid(), |group, lane| {
-        lane * (group..group + 60).sum::<i32>() + group + 60
-    })
+fn many_variables_outlast_one_barrier_or_many(cx: &Context) -> Outcome {
+    for (name, count) in [("crowded", 60), ("halting", 20)] {
+        check(cx, name, grid(), |group, lane| {
+            lane * (group..group + count).sum::<i32>() + group + count
+        })?;
+    }
+    Ok(())
 }
 
 fn a_barrier_works_in_a_group_of_three_axes(cx: &Context) -> Outcome {

@@ -151,18 +151,17 @@ PQ_INLINE int pq_step_group(pq_ids pq, Frame* frame, Group& group, int state, F 
 
 // Runs a kernel that has barriers. A work-item that has returned is in state -1, and the others go
 // on without it, as they do on a GPU.
-template <int States, class Group, class Frame, class F>
+template <int Known, class Group, class Frame, class F>
 PQ_INLINE void pq_run_in_steps(const pq_geometry& geometry, pq_ulong first, pq_ulong end, char* memory, Frame* frames, F step) {
-  constexpr bool few = States <= 16;
   Frame* last = frames + geometry.items() - 1;
   for (pq_ids pq = pq_first_group(geometry, first, memory); first < end; first++) {
     Group group{};
-    if constexpr (!Group::in_step && !few) {
+    if constexpr (!Group::in_step && Known < 0) {
       for (Frame* frame = frames; frame <= last; frame++) frame->state = 0;
     }
     Frame* lead = frames;
     for (int state = 0; state >= 0;) {
-      state = pq_step_group<few ? States - 1 : -1>(pq, frames, group, state, step);
+      state = pq_step_group<Known>(pq, frames, group, state, step);
       if constexpr (!Group::in_step) {
         while (lead->state < 0 && lead < last) lead++;
         state = lead->state;
