@@ -14,8 +14,11 @@ use crate::runtime::{process, workers};
 use crate::{Error, ErrorKind, Result, limits};
 
 impl Mark {
+    /// Call under a timeline's lock, or within `process::enter`.
+    #[inline]
     fn wait(&self, limit: Duration) -> Answer {
-        let completed = process::call(|| self.event.wait(limit));
+        let wait = |()| self.event.wait(limit).map_err(Error::from_backend);
+        let completed = process::check_drivers().and_then(wait);
         let issued = self.issued;
         Answer { issued, completed }
     }
@@ -30,6 +33,8 @@ struct Question {
 
 impl Question {
     fn ask(self, pace: Pace) -> Answer {
+        // If this is refused, so is each wait.
+        let _access = process::enter();
         let once = || {
             let early = self.wanted.as_ref().map(|mark| mark.wait(Duration::ZERO));
             (early.filter(Answer::is_news)).unwrap_or_else(|| self.oldest.wait(pace.sleep()))

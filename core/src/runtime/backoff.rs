@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 
 const BUSY_SPIN: Duration = Duration::from_micros(30);
+/// Whatever stands between two tries makes a wait end later.
+const TRIES_PER_CLOCK_READING: usize = 8;
 const SHORTEST_SLICE: Duration = Duration::from_micros(20);
 /// With the timer's slack, a wait still ends within a millisecond of its work.
 const LONGEST_SLICE: Duration = Duration::from_micros(700);
@@ -72,10 +74,14 @@ impl Backoff {
 pub fn spin_for<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();
     loop {
-        let found: Option<T> = attempt();
-        if found.is_some() || began.elapsed() >= BUSY_SPIN {
-            return found;
+        for _ in 0..TRIES_PER_CLOCK_READING {
+            if let Some(found) = attempt() {
+                return Some(found);
+            }
+            std::hint::spin_loop();
         }
-        std::hint::spin_loop();
+        if began.elapsed() >= BUSY_SPIN {
+            return None;
+        }
     }
 }
