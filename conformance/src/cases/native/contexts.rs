@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
-use libloading::Library;
+use polyqueue_backends::library::Library;
 
 use crate::harness::prelude::*;
 
@@ -18,19 +18,13 @@ fn queues_work_under_any_current_context_and_leave_another_in_place(cx: &Context
     if cx.device()?.info().backend() != Backend::Cuda {
         return skip("needs CUDA");
     }
-    let usual = if cfg!(windows) {
-        "nvcuda.dll"
-    } else {
-        "libcuda.so.1"
-    };
-    let named = std::env::var_os("POLYQUEUE_CUDA_LIBRARY").filter(|path| !path.is_empty());
-    // SAFETY: polyqueue keeps this library loaded, and the types are those of cuda.h.
+    let driver = Library::open("POLYQUEUE_CUDA_LIBRARY", &["libcuda.so.1", "nvcuda.dll"])?;
+    // SAFETY: the types are those of cuda.h.
     let (create, get, set) = unsafe {
-        let driver = Library::new(named.unwrap_or(usual.into()))?;
         (
-            *driver.get::<Create>("cuCtxCreate_v2")?,
-            *driver.get::<Get>("cuCtxGetCurrent")?,
-            *driver.get::<Set>("cuCtxSetCurrent")?,
+            driver.required::<Create>("cuCtxCreate_v2")?,
+            driver.required::<Get>("cuCtxGetCurrent")?,
+            driver.required::<Set>("cuCtxSetCurrent")?,
         )
     };
     let (kernels, queues) = (cx.kernels()?, cx.queues(["even", "odd"])?);
