@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::builtins::Builtin;
 use crate::operator::Op;
 use crate::source::Pos;
-use crate::types::{Qualifiers, Records, Ty};
+use crate::types::{Qualifiers, Records, Space, Ty};
 
 #[derive(Default)]
 pub struct Program {
@@ -51,6 +51,13 @@ pub struct Variable {
     /// Whether it is written after its declaration.
     pub is_assigned: bool,
     pub is_addressed: bool,
+}
+
+impl Variable {
+    /// Whether only an expression that names it can read or change it.
+    pub fn is_unaliased(&self) -> bool {
+        self.qualifiers.space == Space::Private && !(self.is_addressed || self.ty.is_aggregate())
+    }
 }
 
 #[derive(Clone)]

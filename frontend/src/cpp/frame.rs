@@ -10,7 +10,7 @@ use super::{Writer, type_name};
 use crate::builtins::Form;
 use crate::operator::Op;
 use crate::tree::{Expr, ExprKind};
-use crate::types::{Space, Ty};
+use crate::types::Ty;
 
 /// More variables than this stay in a frame, instead of being copied at each barrier.
 const MOST_COPIED: usize = 48;
@@ -107,8 +107,7 @@ impl Writer<'_> {
         let variable = &self.program.variables[id];
         // A `goto` can make a variable outlast a barrier that stands before its declaration.
         let labels = &self.program.functions[self.function].defined().labels;
-        let stays = variable.is_addressed || variable.ty.is_aggregate() || !labels.is_empty();
-        !stays && self.frames().copied.len() < MOST_COPIED
+        variable.is_unaliased() && labels.is_empty() && self.frames().copied.len() < MOST_COPIED
     }
 
     /// Gives a variable a place in a frame. Returns that, if the variable is also a C++ local.
@@ -153,8 +152,7 @@ impl Writer<'_> {
             let repeats = match &part.kind {
                 ExprKind::Variable(id) => {
                     let own = &self.program.variables[*id];
-                    own.qualifiers.space == Space::Private
-                        && !(own.is_assigned || own.is_addressed || own.ty.is_aggregate())
+                    own.is_unaliased() && !own.is_assigned
                 }
                 ExprKind::Binary(Op::Div | Op::Rem, _, divisor) => divisor.is_literal(),
                 ExprKind::Builtin(builtin, _) => builtin.form == Form::WithIds,

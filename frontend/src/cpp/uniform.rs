@@ -65,7 +65,9 @@ pub fn variables(
         declared.extend(body.variables.clone());
     }
     // A loop that serves every state would really copy the group's frame for each work-item.
-    declared.retain(|&id| graph.is_tracked(id) && graph.barriers <= MOST_WITH_OWN_LOOPS);
+    declared.retain(|&id| {
+        program.variables[id].is_unaliased() && graph.barriers <= MOST_WITH_OWN_LOOPS
+    });
     let varying: HashSet<Node> = graph.into_varying();
     declared.retain(|&id| !varying.contains(&Node::Variable(id)));
     (!varying.contains(&Node::Barriers)).then(|| declared.into_iter().collect())
@@ -95,13 +97,6 @@ impl Graph<'_> {
             unseen.extend(self.edges.remove(&node).unwrap_or_default());
         }
         found
-    }
-
-    /// Whether only an assignment that names the variable can change it.
-    fn is_tracked(&self, id: usize) -> bool {
-        let variable = &self.program.variables[id];
-        variable.qualifiers.space == Space::Private
-            && !(variable.is_addressed || variable.ty.is_aggregate())
     }
 
     fn new_stretch(&mut self) -> Node {
@@ -250,7 +245,7 @@ impl Graph<'_> {
     fn read(&mut self, id: usize, user: Node) {
         let variable = &self.program.variables[id];
         match (variable.qualifiers.space, &variable.ty) {
-            _ if self.is_tracked(id) => self.edge(Node::Variable(id), user),
+            _ if variable.is_unaliased() => self.edge(Node::Variable(id), user),
             // An array stands for its address.
             (Space::Constant, _) | (Space::Local, Ty::Array(..)) => {}
             _ => self.edge(Node::Varying, user),

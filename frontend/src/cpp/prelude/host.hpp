@@ -133,6 +133,7 @@ PQ_INLINE int pq_step_group(pq_ids pq, Frame* frame, Group& group, int state, F 
   }
   const int now = Known < 0 ? state : Known, width = pq.local_size[0];
   const Group before = group;
+  // Not `pq_each_item`, which counts global ids and clips partial groups: a scan takes twice as long.
   if (width < 1 || pq.local_size[1] < 1 || pq.local_size[2] < 1) __builtin_unreachable();
   for (pq_ulong z = 0; z < pq.local_size[2]; z++) {
     for (pq_ulong y = 0; y < pq.local_size[1]; y++) {
