@@ -30,6 +30,15 @@ impl Amount {
             Self::Bytes(_) => "GB/s",
         }
     }
+
+    /// How often a side runs in its turn. Only the last run is timed, because small operations are
+    /// slow after another context has used the device: NVIDIA's OpenCL callbacks by four times.
+    fn runs_per_turn(self) -> usize {
+        match self {
+            Self::Operations(_) => 2,
+            Self::Bytes(_) => 1,
+        }
+    }
 }
 
 /// Runs each trial once to warm it, then all in turn for about `budget`, then checks their results.
@@ -50,6 +59,9 @@ pub fn interleave(
         // No side always goes first.
         for turn in 0..trials.len() {
             let side = (turn + rounds) % trials.len();
+            for _ in 1..amount.runs_per_turn() {
+                take(&mut trials[side], Step::Run)?;
+            }
             let start = Instant::now();
             take(&mut trials[side], Step::Run)?;
             times[side].push(start.elapsed().as_secs_f64());
@@ -57,7 +69,7 @@ pub fn interleave(
         rounds += 1;
     }
     for trial in trials {
-        take(trial, Step::Check(rounds + 1))?;
+        take(trial, Step::Check(1 + rounds * amount.runs_per_turn()))?;
     }
     Ok(times
         .into_iter()
@@ -103,6 +115,27 @@ mod tests {
         });
         let mut trials = [("ours", Box::new(|_| Ok(())) as Trial), ("raw", wrong)];
         let error = interleave(&mut trials, Amount::Operations(1), Duration::ZERO).err();
-        assert_eq!(error.unwrap().to_string(), "raw: wrong after 6");
+        assert_eq!(error.unwrap().to_string(), "raw: wrong after 11");
+    }
+
+    #[test]
+    fn small_operations_are_timed_only_after_a_run_of_their_own_side() {
+        let order = std::cell::RefCell::new(String::new());
+        let mut trials = ["a", "b"].map(|name| {
+            let order = &order;
+            let run: Trial = Box::new(move |step| {
+                if let Step::Run = step {
+                    order.borrow_mut().push_str(name);
+                }
+                Ok(())
+            });
+            (name, run)
+        });
+        let timings = interleave(&mut trials, Amount::Operations(1), Duration::ZERO).unwrap();
+        assert_eq!(
+            *order.borrow(),
+            "ab aabb bbaa aabb bbaa aabb".replace(' ', "")
+        );
+        assert_eq!([timings[0].runs, timings[1].runs], [5, 5]);
     }
 }
