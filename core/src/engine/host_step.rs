@@ -122,6 +122,11 @@ impl Locked<'_> {
         }
     }
 
+    pub fn has_ready_host_step(&self) -> bool {
+        let head = self.state.held.front().map(|head| &head.operation);
+        matches!(head, Some(Operation::Host(step)) if step.is_ready())
+    }
+
     pub fn start_host_step(&mut self) -> Option<HostCall> {
         let (seq, step) = self.first_host_step().filter(|(_, step)| step.is_ready())?;
         step.phase = Phase::Running(Instant::now());

@@ -88,7 +88,13 @@ impl Timeline {
                     false => drop(queue),
                 }
             } else if locked.state.needs_runner(&self.context) {
-                match locked.poll(0, backoff.pace()) {
+                let before = self.progress();
+                if let Some(answer) = locked.ask(0, backoff.pace()) {
+                    let mut locked = self.lock();
+                    locked.move_on(answer);
+                    still_locked = Some(locked).filter(Locked::has_ready_host_step);
+                }
+                match still_locked.is_some() || self.progress() != before {
                     true => backoff.reset(),
                     false => backoff.give_way(),
                 }
@@ -141,7 +147,18 @@ impl State {
 
 impl Locked<'_> {
     /// As `Timeline::poll`.
-    pub fn poll(mut self, seq: u64, pace: Pace) -> bool {
+    pub fn poll(self, seq: u64, pace: Pace) -> bool {
+        let timeline = self.timeline;
+        let before = timeline.progress();
+        if let Some(answer) = self.ask(seq, pace) {
+            timeline.soon(move |locked| locked.move_on(answer));
+        }
+        timeline.progress() != before
+    }
+
+    /// The first half of a poll. Returns the driver's answer, if that changes anything.
+    #[inline]
+    fn ask(mut self, seq: u64, pace: Pace) -> Option<Answer> {
         let timeline = self.timeline;
         let before = timeline.progress();
         // A query might not return during a load, so a user's thread leaves it to the runner.
@@ -164,15 +181,15 @@ impl Locked<'_> {
         };
         // The driver is asked with no lock held, so that others can enqueue meanwhile.
         drop(self);
-        match question.map(|question| question.ask(pace)) {
-            Some(answer) if answer.is_news() || has_strikes => timeline.soon(move |locked| {
-                locked.take_answer(answer);
-                locked.advance();
-            }),
-            None if timeline.progress() == before => std::thread::sleep(pace.sleep()),
-            _ => {}
+        if question.is_none() && timeline.progress() == before {
+            std::thread::sleep(pace.sleep());
         }
-        timeline.progress() != before
+        Some(question?.ask(pace)).filter(|answer| answer.is_news() || has_strikes)
+    }
+
+    fn move_on(&mut self, answer: Answer) {
+        self.take_answer(answer);
+        self.advance();
     }
 
     /// Puts a mark behind what the driver has, which also flushes it.
