@@ -13,7 +13,7 @@ use crate::{AnyEvent, Error, ErrorKind, Event, Result};
 /// A rusticl without a clock numbers a command's four times from 0 to 3.
 const LAST_PLACEHOLDER: u64 = 3;
 
-/// A command's own event, or a marker.
+/// A command's own event, or that of a marker or barrier.
 pub struct OpenClEvent(Handle);
 
 impl OpenClEvent {

@@ -22,6 +22,13 @@ pub(super) struct Enqueue {
     pub event: *mut cl_event,
 }
 
+/// In an in-order queue the two mean the same.
+#[derive(Clone, Copy)]
+enum EmptyCommand {
+    Marker,
+    Barrier,
+}
+
 /// An OpenCL queue whose profiling can be switched.
 ///
 /// OpenCL fixes profiling when a queue is made, and it can double the cost of a launch, so there
@@ -77,14 +84,18 @@ impl OpenClQueue {
         Ok(())
     }
 
-    fn marker(&mut self) -> Result<OpenClEvent> {
+    fn event_behind_all(&mut self, kind: EmptyCommand) -> Result<OpenClEvent> {
         self.last = None;
-        // A marker with a wait list is promised to wait for that list alone.
+        // With a wait list, either kind is promised to wait for that list alone.
         self.submit_waits()?;
-        let (cl, mut event) = (self.context.cl, null_mut());
+        let (cl, queue, mut event) = (self.context.cl, self.active.raw, null_mut());
         // SAFETY: the queue is alive, and the new event is ours.
         unsafe {
-            (cl.enqueue_marker(self.active.raw, 0, null(), &raw mut event)).check()?;
+            match kind {
+                EmptyCommand::Marker => cl.enqueue_marker(queue, 0, null(), &raw mut event),
+                EmptyCommand::Barrier => cl.enqueue_barrier(queue, 0, null(), &raw mut event),
+            }
+            .check()?;
             Ok(OpenClEvent::new(cl, event))
         }
     }
@@ -102,7 +113,7 @@ impl Queue for OpenClQueue {
     #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
         self.last = None;
-        let sync_follows = sync_follows && !self.context.device.prefers_markers;
+        let sync_follows = sync_follows && !self.context.device.prefers_barriers;
         let mut event = null_mut();
         let next = self.next(if sync_follows {
             &raw mut event
@@ -133,14 +144,17 @@ impl Queue for OpenClQueue {
     fn sync_event(&mut self) -> Result<AnyEvent> {
         let event = match self.last.take() {
             Some(event) => event,
-            None => self.marker()?,
+            None => self.event_behind_all(match self.context.device.prefers_barriers {
+                true => EmptyCommand::Barrier,
+                false => EmptyCommand::Marker,
+            })?,
         };
         self.publish(event)
     }
 
     fn timestamp(&mut self) -> Result<AnyEvent> {
         // The last command's event will not do: the queue may have been idle since.
-        let marker = self.marker()?;
+        let marker = self.event_behind_all(EmptyCommand::Marker)?;
         self.publish(marker)
     }
 
@@ -160,7 +174,7 @@ impl Queue for OpenClQueue {
         if on == self.profiling {
             return Ok(());
         }
-        let marker = self.marker()?;
+        let marker = self.event_behind_all(EmptyCommand::Marker)?;
         if self.context.workarounds.has(Workaround::FlushBothQueues) {
             self.flush()?;
         }
