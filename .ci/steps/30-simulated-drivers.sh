@@ -20,3 +20,8 @@ done
 echo "-- simulated level-zero:no-in-order-lists"
 timeout 900 conformance/drivers/run level-zero no-in-order-lists -- \
     target/debug/polyqueue conform --require-device --jobs 4 drops:: native:: ordering:: random::
+
+echo "-- simulated opencl, with the calls that are chosen for NVIDIA's"
+timeout 900 conformance/drivers/run opencl own-flush-only,platform-name=NVIDIA -- \
+    target/debug/polyqueue conform --require-device --jobs 4 \
+    drops:: events:: launch:: native:: ordering:: profiling:: random:: views::

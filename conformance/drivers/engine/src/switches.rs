@@ -132,6 +132,8 @@ switches! {
     Drivers = "drivers" Text,
     /// An OpenCL platform with no device comes first.
     EmptyPlatform = "empty-platform" Nothing,
+    /// The OpenCL platform's name, by which a program may choose its calls.
+    PlatformName = "platform-name" Text,
     /// The first call takes a while, and other threads find no device meanwhile.
     SlowInit = "slow-init" Nothing,
     /// The exit handler lingers, so that a late call is sure to be caught.

@@ -61,7 +61,7 @@ extern "C" fn clGetPlatformInfo(
             PROFILE => "FULL_PROFILE",
             VERSION => "OpenCL 3.0 simulated",
             NAME if platform == EMPTY_PLATFORM => "simulated empty platform",
-            NAME => "simulated OpenCL",
+            NAME => Switch::PlatformName.text().unwrap_or("simulated OpenCL"),
             VENDOR => "polyqueue",
             EXTENSIONS => "",
             _ => return Err(INVALID_VALUE),

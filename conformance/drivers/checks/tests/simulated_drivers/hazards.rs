@@ -130,6 +130,18 @@ fn a_batching_driver_is_not_flushed_for_each_launch() {
 
 #[test]
 #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+fn only_nvidias_platform_gets_barriers_and_sub_buffers() {
+    for (switches, expected) in [("trace", false), ("trace,platform-name=NVIDIA", true)] {
+        let outcome = scenario(OPENCL, switches, "launch_many_times").passes();
+        for call in ["clEnqueueBarrierWithWaitList", "clCreateSubBuffer"] {
+            let was_called = outcome.calls().any(|name| name == call);
+            assert_eq!(was_called, expected, "{call} with `{switches}`");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs PoCL, g++ and the Level Zero loader"]
 fn forced_blocking_reports_a_fault_from_its_own_launch() {
     for driver in DRIVERS {
         scenario(driver, "fault=doomed", "fault_seen_by_a_wait").passes();
