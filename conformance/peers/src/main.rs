@@ -23,9 +23,11 @@ use clap::Parser;
 use polyqueue::{Backend, Device};
 
 use bench::measure::interleave;
+use bench::opencl::OpenCl;
 use bench::ours::Ours;
 use bench::side::{Result, Side};
 use bench::workloads::{self, Trial, Workload};
+use bounded::Bounded;
 use with_cudarc::Ordering;
 
 /// The workloads that every peer can run.
@@ -84,11 +86,32 @@ fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>
             ("polyqueue", ours),
             ("opencl3", Box::new(with_opencl3::OpenCl3::new(name)?)),
             ("ocl", Box::new(with_ocl::Ocl::new(name)?)),
-            (PLAIN, Box::new(bench::opencl::OpenCl::new(name)?)),
-            (BOUNDED, Box::new(bounded::Bounded::new(name)?)),
+            (PLAIN, Box::new(OpenCl::new(name)?)),
+            (BOUNDED, Box::new(Bounded::new(name)?)),
         ],
         other => return Err(format!("no peer runs on the {other} backend").into()),
     })
+}
+
+/// No peer has host functions. A step cannot be shorter than a bounded round trip, since the driver
+/// gets the next kernel only once the host has seen the last one end.
+fn compare_host_functions(device: &Device, time: Duration) -> Result<()> {
+    let (name, row) = (device.info().name(), Workload::HostFn);
+    let (ours, plain, bounded) = (Ours::new(device)?, OpenCl::new(name)?, Bounded::new(name)?);
+    let mut trials = [
+        ("polyqueue", row.prepare(&ours, &[])?),
+        (PLAIN, row.prepare(&plain, &[])?),
+        (BOUNDED, Workload::RoundTrip.prepare_basic(&bounded, &[])?),
+    ];
+    let timings = interleave(&mut trials, row.amount(&[]), time)?;
+    let [ours, callback, least] = [0, 1, 2].map(|side| timings[side].median);
+    println!(
+        "host-fn: polyqueue {ours:.2} us, callback {callback:.2}, bounded round trip {least:.2}; \
+         speed-up {:.2} of at most {:.2}",
+        callback / ours,
+        callback / least
+    );
+    Ok(())
 }
 
 fn main() -> Result<()> {
@@ -104,19 +127,23 @@ fn main() -> Result<()> {
         [] => &SHARED,
         chosen => chosen,
     };
+    let time = Duration::from_millis(arguments.time);
     for &workload in rows {
         let amount = workload.amount(&source);
         let mut trials: Vec<(&str, Trial<'_>)> = Vec::new();
         for (name, side) in &contenders {
             trials.push((name, side.prepare(workload, &source)?));
         }
-        let timings = interleave(&mut trials, amount, Duration::from_millis(arguments.time))?;
+        let timings = interleave(&mut trials, amount, time)?;
         print!("{:<12}{:<5}", workload.name(), amount.unit());
         timings.iter().for_each(|t| print!("{:>17.2}", t.median));
         let others = trials.iter().zip(&timings).skip(1);
         let peers = others.filter(|((name, _), _)| ![PLAIN, BOUNDED].contains(name));
         let best = peers.fold(f64::INFINITY, |best, (_, peer)| best.min(peer.seconds));
         println!("{:>17.2}", best / timings[0].seconds);
+    }
+    if device.info().backend() == Backend::OpenCl {
+        compare_host_functions(&device, time)?;
     }
     Ok(())
 }
