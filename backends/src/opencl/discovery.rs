@@ -57,9 +57,10 @@ pub(super) struct Found {
     pub signal_option: &'static CStr,
     /// What the offset of a sub-buffer must be a multiple of, in bytes.
     pub sub_buffer_align: usize,
-    /// Whether a barrier behind a command completes sooner than the command's own event would,
-    /// and takes less time between two queues than a marker.
-    pub prefers_barriers: bool,
+    /// Whether a marker behind a command completes sooner than the command's own event would.
+    pub prefers_markers: bool,
+    /// Whether queues that wait for each other run faster with barriers than with markers.
+    pub hops_by_barriers: bool,
     /// Whether a launch takes less time with sub-buffers than with their parents.
     pub prefers_sub_buffers: bool,
 }
@@ -218,7 +219,8 @@ impl Questions {
                 (Some(_), (2, _)) => c"-cl-std=CL2.0",
                 (Some(_), _) => c"-cl-std=CL3.0",
             },
-            prefers_barriers: is_nvidia,
+            prefers_markers: is_nvidia,
+            hops_by_barriers: is_nvidia,
             prefers_sub_buffers: is_nvidia,
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })

@@ -38,6 +38,8 @@ pub struct OpenClQueue {
     last: Option<OpenClEvent>,
     /// Other queues' events, which the next command waits for.
     waits: SmallVec<[cl_event; 4]>,
+    /// Whether the last command waited for another queue, and so is likely to be waited for in turn.
+    last_waited: bool,
     active: Handle,
     inactive: Option<Handle>,
     profiling: bool,
@@ -52,6 +54,7 @@ impl OpenClQueue {
         Ok(Self {
             last: None,
             waits: SmallVec::new(),
+            last_waited: false,
             active: context.queue(0)?,
             inactive: None,
             profiling: false,
@@ -113,7 +116,7 @@ impl Queue for OpenClQueue {
     #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
         self.last = None;
-        let sync_follows = sync_follows && !self.context.device.prefers_barriers;
+        let sync_follows = sync_follows && !self.context.device.prefers_markers;
         let mut event = null_mut();
         let next = self.next(if sync_follows {
             &raw mut event
@@ -133,6 +136,7 @@ impl Queue for OpenClQueue {
         };
         // SAFETY: the queue is alive.
         enqueued.map_err(|refusal| unsafe { explain(self.context.cl, next.queue, refusal) })?;
+        self.last_waited = !self.waits.is_empty();
         self.waits.clear();
         if sync_follows {
             // SAFETY: the command made this event for us.
@@ -144,10 +148,11 @@ impl Queue for OpenClQueue {
     fn sync_event(&mut self) -> Result<AnyEvent> {
         let event = match self.last.take() {
             Some(event) => event,
-            None => self.event_behind_all(match self.context.device.prefers_barriers {
-                true => EmptyCommand::Barrier,
-                false => EmptyCommand::Marker,
-            })?,
+            None if self.last_waited && self.context.device.hops_by_barriers => {
+                self.event_behind_all(EmptyCommand::Barrier)?
+            }
+            // The host sees the end of a marker sooner.
+            None => self.event_behind_all(EmptyCommand::Marker)?,
         };
         self.publish(event)
     }

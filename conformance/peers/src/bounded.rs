@@ -10,7 +10,7 @@ use crate::bench::raw::{Handle, Owner, call, table};
 use crate::bench::side::{Launch, On, QUEUES, Result, Side};
 
 table!(Driver {
-    clEnqueueBarrierWithWaitList(Handle, u32, *const Handle, *mut Handle) -> i32;
+    clEnqueueMarkerWithWaitList(Handle, u32, *const Handle, *mut Handle) -> i32;
     clFlush(Handle) -> i32;
     clGetEventInfo(Handle, u32, usize, *mut i32, *mut usize) -> i32;
     clWaitForEvents(u32, *const Handle) -> i32;
@@ -43,15 +43,12 @@ impl Bounded {
         })
     }
 
-    /// Adds a marker, as the barrier that NVIDIA's driver prefers. Returns how many are in flight.
+    /// Returns how many markers are in flight.
     fn mark(&self, queue: usize) -> Result<usize> {
         let (cl, raw, mut marker) = (self.cl, self.plain.queues[queue], null_mut());
         // SAFETY: the queue is alive, and each spent marker is ours.
         unsafe {
-            call!(
-                cl,
-                clEnqueueBarrierWithWaitList(raw, 0, null(), &mut marker)
-            )?;
+            call!(cl, clEnqueueMarkerWithWaitList(raw, 0, null(), &mut marker))?;
             call!(cl, clFlush(raw))?;
             for spent in self.spent.borrow_mut().drain(..) {
                 call!(cl, clReleaseEvent(spent))?;

@@ -130,13 +130,17 @@ fn a_batching_driver_is_not_flushed_for_each_launch() {
 
 #[test]
 #[ignore = "needs PoCL, g++ and the Level Zero loader"]
-fn only_nvidias_platform_gets_barriers_and_sub_buffers() {
-    for (switches, expected) in [("trace", false), ("trace,platform-name=NVIDIA", true)] {
-        let outcome = scenario(OPENCL, switches, "launch_many_times").passes();
-        for call in ["clEnqueueBarrierWithWaitList", "clCreateSubBuffer"] {
-            let was_called = outcome.calls().any(|name| name == call);
-            assert_eq!(was_called, expected, "{call} with `{switches}`");
-        }
+fn only_nvidias_platform_gets_sub_buffers_and_barriers_between_queues() {
+    const NVIDIA: &str = "trace,platform-name=NVIDIA";
+    for (switches, name, expected) in [
+        ("trace", "hop_without_allocating", [false, false]),
+        (NVIDIA, "launch_many_times", [true, false]),
+        (NVIDIA, "hop_without_allocating", [true, true]),
+    ] {
+        let outcome = scenario(OPENCL, switches, name).passes();
+        let called = ["clCreateSubBuffer", "clEnqueueBarrierWithWaitList"]
+            .map(|call| outcome.calls().any(|name| name == call));
+        assert_eq!(called, expected, "{name} with `{switches}`");
     }
 }
 
