@@ -89,6 +89,8 @@ impl Event for HostEvent {
     fn wait(&self, limit: Duration) -> Result<bool> {
         let sleep = || self.point.reached_by(Instant::now().checked_add(limit));
         if !self.point.is_reached() && (limit.is_zero() || !sleep()) {
+            // A caller may poll with no pause, and a kernel may share this core.
+            std::hint::spin_loop();
             return Ok(false);
         }
         match self.point.fault() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use polyqueue_backends::Event as _;
+use polyqueue_backends::{self as backends, AnyEvent, Event as _};
 
 use super::command::Operation;
 use super::context::Context;
@@ -15,12 +15,27 @@ use crate::{Error, ErrorKind, Result, limits};
 
 impl Mark {
     /// Call under a timeline's lock, or within `process::enter`.
-    #[inline]
-    fn wait(&self, limit: Duration) -> Answer {
-        let wait = |()| self.event.wait(limit).map_err(Error::from_backend);
-        let completed = process::check_drivers().and_then(wait);
+    #[inline(always)]
+    fn ask(&self, query: impl FnOnce(&AnyEvent) -> backends::Result<bool>) -> Answer {
+        let query = |()| query(&self.event).map_err(Error::from_backend);
+        let completed = process::check_drivers().and_then(query);
         let issued = self.issued;
         Answer { issued, completed }
+    }
+
+    #[inline]
+    fn wait(&self, limit: Duration) -> Answer {
+        self.ask(|event| event.wait(limit))
+    }
+
+    /// As a loop of `wait`s, but with less between them, so that a short wait ends sooner.
+    #[inline]
+    fn spin(&self) -> Answer {
+        self.ask(|event| {
+            let news =
+                || Some(event.wait(Duration::ZERO)).filter(|news| !matches!(news, Ok(false)));
+            backoff::spin_without_pause(news).unwrap_or(Ok(false))
+        })
     }
 }
 
@@ -39,11 +54,12 @@ impl Question {
             let early = self.wanted.as_ref().map(|mark| mark.wait(Duration::ZERO));
             (early.filter(Answer::is_news)).unwrap_or_else(|| self.oldest.wait(pace.sleep()))
         };
+        let news = || Some(once()).filter(Answer::is_news);
         match pace {
-            Pace::Spin => backoff::spin_for(|| Some(once()).filter(Answer::is_news)),
-            Pace::Block(_) => None,
+            Pace::Spin if self.wanted.is_none() => self.oldest.spin(),
+            Pace::Spin => backoff::spin_for(news).unwrap_or_else(once),
+            Pace::Block(_) => once(),
         }
-        .unwrap_or_else(once)
     }
 }
 

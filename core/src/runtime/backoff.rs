@@ -72,13 +72,23 @@ impl Backoff {
 /// Tries until it succeeds, for about as long as it would take to sleep and be woken.
 #[inline(never)]
 pub fn spin_for<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    spin_without_pause(|| {
+        attempt().or_else(|| {
+            std::hint::spin_loop();
+            None
+        })
+    })
+}
+
+/// The same for a driver's query, which is pause enough.
+#[inline(always)]
+pub fn spin_without_pause<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();
     loop {
         for _ in 0..TRIES_PER_CLOCK_READING {
             if let Some(found) = attempt() {
                 return Some(found);
             }
-            std::hint::spin_loop();
         }
         if began.elapsed() >= BUSY_SPIN {
             return None;
