@@ -142,7 +142,7 @@ fn main() -> Result<()> {
         let best = peers.fold(f64::INFINITY, |best, (_, peer)| best.min(peer.seconds));
         println!("{:>17.2}", best / timings[0].seconds);
     }
-    if device.info().backend() == Backend::OpenCl {
+    if arguments.rows.is_empty() && device.info().backend() == Backend::OpenCl {
         compare_host_functions(&device, time)?;
     }
     Ok(())
