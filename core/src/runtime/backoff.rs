@@ -10,12 +10,12 @@ const SHORTEST_SLICE: Duration = Duration::from_micros(20);
 const LONGEST_SLICE: Duration = Duration::from_micros(700);
 
 /// A wait overshoots its end by at most this fraction of its length.
-const OVERSHOOT_DIVISOR: u32 = 32;
+const OVERSHOOT_DIVISOR: u32 = 128;
 
 /// How one poll asks the driver.
 #[derive(Clone, Copy)]
 pub enum Pace {
-    /// Again and again, as `spin_for` does.
+    /// Again and again, as `spin_without_pause` does.
     Spin,
     /// With a wait of this length at most.
     Block(Duration),
