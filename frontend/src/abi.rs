@@ -14,6 +14,15 @@ pub enum Dialect {
     Cuda,
 }
 
+/// How the hidden parameter of an OpenCL C kernel is laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HiddenLayout {
+    /// As a plain struct of `ulong`s.
+    Packed,
+    /// Aligned and padded to 128 bytes, unless the kernel's own parameters need the room.
+    Aligned,
+}
+
 /// The options that hiprtc and NVRTC need, besides the architecture.
 pub const GPU_FLAGS: &[&str] = &["-std=c++17", "-w"];
 

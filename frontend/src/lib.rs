@@ -28,7 +28,7 @@ use std::path::PathBuf;
 
 pub use abi::{
     Dialect, FIRST_AWAITING_ARCH, GPU_FLAGS, GpuAxis, GpuGeometry, HOST_FLAGS, HOST_STACK,
-    HostEntry, HostGeometry, entry_name,
+    HiddenLayout, HostEntry, HostGeometry, entry_name,
 };
 pub use error::Error;
 pub use signature::{Number, Param, ParamKind, Signature, Type};
@@ -103,8 +103,8 @@ impl Unit {
     /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
     /// otherwise volatile accesses with a fence.
-    pub fn opencl(&self) -> String {
-        self.opencl.clone()
+    pub fn opencl(&self, layout: HiddenLayout) -> String {
+        opencl::hidden_types(&self.program, &self.analysis, layout) + &self.opencl
     }
 
     /// Self-contained C++ for hiprtc or NVRTC, to be compiled with [`GPU_FLAGS`].

@@ -7,7 +7,7 @@ use crate::lexer::Token;
 use crate::source::{Files, Pos};
 use crate::tree::{Edit, Parameter, Program};
 use crate::types::Ty;
-use crate::{entry_name, literal};
+use crate::{HiddenLayout, entry_name, literal};
 
 /// New text for some tokens, and pragmas to put before some, by index.
 struct Rewrite<'a> {
@@ -38,7 +38,7 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
             .replaced
             .insert(function.defined().tokens.start, start);
     }
-    let mut text = preamble(program, analysis);
+    let mut text = preamble(program);
     let mut last: Option<Pos> = None;
     for (index, token) in tokens.iter().enumerate() {
         let pos = token.pos;
@@ -70,7 +70,7 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
     text + "\n"
 }
 
-fn preamble(program: &Program, analysis: &Analysis) -> String {
+fn preamble(program: &Program) -> String {
     let wide_atomics = program.uses_long_atomics || program.uses_signals;
     let extensions = [
         ("cl_khr_fp64", program.uses_double),
@@ -87,10 +87,21 @@ fn preamble(program: &Program, analysis: &Analysis) -> String {
     if program.uses_signals {
         text += include_str!("signals.h");
     }
+    text
+}
+
+/// The types of the hidden parameters, which go before the text of `write`.
+pub fn hidden_types(program: &Program, analysis: &Analysis, layout: HiddenLayout) -> String {
+    let mut text = String::new();
     for id in (0..program.functions.len()).filter(|&id| program.functions[id].is_kernel) {
+        // A kernel that is only declared has no signature.
+        let defined = analysis.kernels.iter().position(|own| own.function == id);
+        let align = defined.and_then(|index| analysis.signatures[index].hidden_align(layout));
+        let attribute = align.map(|bytes| format!(" __attribute__((aligned({bytes})))"));
+        let attribute = attribute.unwrap_or_default();
         let members = hidden_members(program, analysis, id).join(", ");
         if !members.is_empty() {
-            text += &format!("typedef struct {{ ulong {members}; }} pq_hidden{id};\n");
+            text += &format!("typedef struct{attribute} {{ ulong {members}; }} pq_hidden{id};\n");
         }
     }
     text

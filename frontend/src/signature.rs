@@ -1,5 +1,7 @@
 //! What a launch must know about a kernel.
 
+use crate::HiddenLayout;
+
 /// A kernel as its source declares it, without the hidden parameters that a translation adds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
@@ -21,10 +23,26 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// The number of `ulong`s in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl).
-    pub fn hidden_words(&self) -> usize {
+    /// The number of `ulong`s in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl),
+    /// padding included.
+    pub fn hidden_words(&self, layout: HiddenLayout) -> usize {
         let offsets = self.params.iter().filter(|param| param.kind.has_offset());
-        offsets.count() + if self.observes_groups { 0 } else { 3 }
+        let words: usize = offsets.count() + if self.observes_groups { 0 } else { 3 };
+        let align: Option<usize> = self.hidden_align(layout);
+        align.map_or(words, |bytes| words.next_multiple_of(bytes / 8))
+    }
+
+    /// The hidden parameter's alignment in bytes, if it has one of its own.
+    pub(crate) fn hidden_align(&self, layout: HiddenLayout) -> Option<usize> {
+        // OpenCL promises 1,024 bytes of parameters, and padding must not push a kernel over that.
+        const MOST_OWN_BYTES: usize = 512;
+        let at_most = |param: &Param| match param.kind {
+            ParamKind::Value => param.ty.size + param.ty.align,
+            // A pointer, its padding, and its offset.
+            _ => 24,
+        };
+        let has_room = || self.params.iter().map(at_most).sum::<usize>() <= MOST_OWN_BYTES;
+        (layout == HiddenLayout::Aligned && has_room()).then_some(128)
     }
 }
 
@@ -56,7 +74,9 @@ pub enum ParamKind {
 }
 
 impl ParamKind {
-    pub(crate) fn has_offset(self) -> bool {
+    /// Whether it has a word in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl).
+    #[inline]
+    pub fn has_offset(self) -> bool {
         matches!(self, Self::Buffer { .. } | Self::Signal)
     }
 }

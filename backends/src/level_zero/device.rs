@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use polyqueue_frontend::{HiddenLayout, Unit};
+
 use super::context::Context;
 use super::discovery::Gpu;
 use super::graph::Graph;
@@ -71,13 +73,13 @@ impl Device for LevelZeroDevice {
         )?))
     }
 
-    fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
+    fn cache_key(&self, unit: &Unit) -> String {
         let gpu = &self.context.gpu;
         format!(
             "{} {:?}\n{}",
             gpu.binary_format,
             build_flags(gpu),
-            unit.opencl()
+            unit.opencl(HiddenLayout::Packed)
         )
     }
 

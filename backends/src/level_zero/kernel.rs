@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use polyqueue_frontend::Signature;
+use polyqueue_frontend::{HiddenLayout, Signature};
 
 use super::module::Loaded;
 use super::status::ask;
@@ -50,7 +50,7 @@ pub(super) fn create(
     let properties = ask(|properties| unsafe { ze.kernel_properties(handle, properties) })?;
     function.declared_params =
         signature.map_or(properties.numKernelArgs as usize, |s| s.params.len());
-    match signature.map(|s| (s.hidden_words(), s.observes_groups)) {
+    match signature.map(|s| (s.hidden_words(HiddenLayout::Packed), s.observes_groups)) {
         None | Some((0, _)) => {}
         Some((words, true)) => function.set_hidden(handle, words, &[])?,
         Some((words, false)) => function.hidden_words = Some(words),

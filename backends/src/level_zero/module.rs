@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
-use polyqueue_frontend::{ParamKind, Unit};
+use polyqueue_frontend::{HiddenLayout, ParamKind, Unit};
 
 use super::context::Context;
 use super::discovery::Gpu;
@@ -86,7 +86,7 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
     let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
     let has_signals = params.any(|param| param.kind == ParamKind::Signal);
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
-    let source = c_text(unit.opencl().into_bytes())?;
+    let source = c_text(unit.opencl(HiddenLayout::Packed).into_bytes())?;
     let no_ocloc = match ocloc::compile(&source, language, &context.gpu) {
         Ok(spirv) => return Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, &spirv, flags),
         Err(error) if error.kind == ErrorKind::Build => return Err(error),

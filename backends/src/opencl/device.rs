@@ -74,12 +74,13 @@ impl Device for OpenClDevice {
         let Found {
             properties,
             signal_option,
+            hidden_layout,
             ..
         } = self.context.device;
         let (driver, name) = (&properties.driver, &properties.name);
         format!(
             "OpenCL; {driver}; {name}; {signal_option:?}\n{}",
-            unit.opencl()
+            unit.opencl(*hidden_layout)
         )
     }
 

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
 use opencl_sys::{self as cl, cl_bitfield, cl_device_id, cl_int, cl_platform_id, cl_uint};
+use polyqueue_frontend::HiddenLayout;
 
 use super::device::OpenClDevice;
 use super::status::{Query, query, query_list, query_text};
@@ -63,6 +64,8 @@ pub(super) struct Found {
     pub hops_by_barriers: bool,
     /// Whether a launch takes less time with sub-buffers than with their parents.
     pub prefers_sub_buffers: bool,
+    /// The one with which a launch takes the least time.
+    pub hidden_layout: HiddenLayout,
 }
 
 // SAFETY: platform and device ids are valid on every thread for the life of the process.
@@ -222,6 +225,10 @@ impl Questions {
             prefers_markers: is_nvidia,
             hops_by_barriers: is_nvidia,
             prefers_sub_buffers: is_nvidia,
+            hidden_layout: match is_nvidia {
+                true => HiddenLayout::Aligned,
+                false => HiddenLayout::Packed,
+            },
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })
     }

@@ -117,7 +117,8 @@ impl OpenClKernel {
             let kernel = create(|status| cl.create_kernel(raw, self.name.as_ptr(), status))?;
             Handle::new(cl, kernel, Core::release_kernel)
         };
-        let words: usize = self.signature.as_ref().map_or(0, Signature::hidden_words);
+        let layout = self.program.context.device.hidden_layout;
+        let words: usize = (self.signature.as_ref()).map_or(0, |own| own.hidden_words(layout));
         Ok(Instance {
             handle,
             bound: Vec::new(),
@@ -195,21 +196,18 @@ impl Instance {
             }
         }
         for (index, arg) in args.iter().enumerate() {
-            let is_set = match (*arg, self.bound.get(index)) {
-                (Arg::Buffer(place, _), bound) => {
-                    self.hidden.put(&mut word, place.offset);
-                    matches!(bound, Some(Bound::Memory(id)) if *id == place.memory.id)
+            // No `match`, since a jump through a table is slow in code that the driver keeps cold.
+            if let Arg::Buffer(place, _) = *arg {
+                self.hidden.put(&mut word, place.offset);
+                let bound: Option<&Bound> = self.bound.get(index);
+                if matches!(bound, Some(Bound::Memory(id)) if *id == place.memory.id) {
+                    continue;
                 }
-                (Arg::Null | Arg::Signal(..), _) => {
-                    self.hidden.put(&mut word, 0);
-                    false
-                }
-                (Arg::Value(_) | Arg::Local(_), _) => false,
-            };
-            if !is_set {
-                // SAFETY: the caller vouches for the argument.
-                unsafe { self.set_declared(context, index, arg, &signature.params[index].ty) }?;
+            } else if signature.params[index].kind.has_offset() {
+                self.hidden.put(&mut word, 0);
             }
+            // SAFETY: the caller vouches for the argument.
+            unsafe { self.set_declared(context, index, arg, &signature.params[index].ty) }?;
         }
         if !self.hidden.is_set {
             let (Handle { cl, raw, .. }, words) = (&self.handle, &*self.hidden.words);

@@ -45,7 +45,8 @@ pub(super) fn build(
     let program = match (reloaded, source) {
         (Some(program), _) => program,
         (None, Source::Portable { unit, .. }) => {
-            Program::from_text(context, &unit.opencl(), options)?
+            let text = unit.opencl(context.device.hidden_layout);
+            Program::from_text(context, &text, options)?
         }
         (None, Source::Native { format, code }) => Program::from_native(context, *format, code)?,
     };

@@ -1,4 +1,4 @@
-use polyqueue_frontend::{Input, parse};
+use polyqueue_frontend::{HiddenLayout, Input, parse};
 
 use super::{accepted, in_kernel, refused};
 
@@ -144,7 +144,7 @@ fn the_drivers_text_keeps_the_users_line_numbers() {
         "\n".repeat(40),
         in_kernel("\n\np[0] = 7;")
     ))
-    .opencl();
+    .opencl(HiddenLayout::Packed);
     let (_, numbered) = text.split_once("#line 41 \"source\"\n").unwrap();
     assert_eq!(
         numbered.lines().position(|line| line.contains("= 7")),
@@ -162,7 +162,7 @@ fn without_double_a_literal_is_a_float() {
     };
     let text = parse("constant int size[sizeof(1.5) == 4] = {1};")
         .unwrap()
-        .opencl();
+        .opencl(HiddenLayout::Packed);
     assert!(text.contains("1.5f"), "{text}");
     assert!(
         parse("double2 f(void);")
@@ -184,7 +184,8 @@ fn rescanning_follows_the_c_standard() {
         ("call(h) call(h, 1, 2)", "h(0) h(0, 1, 2)"),
         ("glue(1,,3) glue(,,) glue(,2,)", "13 2"),
     ] {
-        let text = accepted(&format!("{macros}constant char s[] = show({written});")).opencl();
+        let text = accepted(&format!("{macros}constant char s[] = show({written});"))
+            .opencl(HiddenLayout::Packed);
         assert!(
             text.contains(&format!("\"{expanded}\"")),
             "{written} gave {text}"

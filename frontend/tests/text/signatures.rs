@@ -1,4 +1,4 @@
-use polyqueue_frontend::{Number, ParamKind};
+use polyqueue_frontend::{HiddenLayout, Number, ParamKind};
 
 use super::{accepted, in_kernel};
 
@@ -77,4 +77,23 @@ fn kernels_are_listed_as_they_are_defined() {
         [0, 1].map(|index| unit.kernels()[index].local_memory),
         [40, 0]
     );
+}
+
+#[test]
+fn the_hidden_parameter_is_padded_only_where_there_is_room() {
+    for (params, packed, aligned) in [
+        ("global int *p", 4, 16),
+        ("global int *p, Large large", 4, 4),
+    ] {
+        let unit = accepted(&format!(
+            "typedef struct {{ int words[230]; }} Large; kernel void k({params}) {{}}"
+        ));
+        for (layout, words) in [
+            (HiddenLayout::Packed, packed),
+            (HiddenLayout::Aligned, aligned),
+        ] {
+            assert_eq!(unit.kernels()[0].hidden_words(layout), words);
+            assert_eq!(unit.opencl(layout).contains("aligned(128)"), words == 16);
+        }
+    }
 }
