@@ -49,6 +49,12 @@ impl<'a, T: Copy> Scratch<'a, T> {
         self.len += 1;
     }
 
+    /// The room that is left, for elements that must stay where they are while others are added.
+    #[inline(always)]
+    pub fn spare_room(&mut self) -> &mut [MaybeUninit<T>] {
+        &mut self.room[self.len..]
+    }
+
     /// The elements.
     #[inline(always)]
     pub fn finish(self) -> &'a mut [T] {

@@ -118,6 +118,8 @@ pub enum AnyDevice {
 
 /// A queue of any backend.
 #[enum_dispatch(Queue)]
+// A tag of its own is quicker to read than one hidden in a field.
+#[repr(u8)]
 pub enum AnyQueue {
     /// HIP or CUDA.
     #[cfg(any(feature = "hip", feature = "cuda"))]
@@ -135,6 +137,7 @@ pub enum AnyQueue {
 
 /// An event of any backend.
 #[enum_dispatch(Event)]
+#[repr(u8)]
 pub enum AnyEvent {
     /// HIP or CUDA.
     #[cfg(any(feature = "hip", feature = "cuda"))]

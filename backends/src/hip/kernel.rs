@@ -64,22 +64,21 @@ impl HipKernel {
     #[inline(always)]
     pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
         scratch!(words, args.len());
-        let mut shared_bytes: usize = 0;
-        for (index, arg) in args.iter().enumerate() {
-            words.push(match *arg {
-                Arg::Buffer(place, _) => place.memory.handle + place.offset as Address,
-                Arg::Value(_) => 0,
-                _ => self.word_for(arg, index, &mut shared_bytes),
-            });
-        }
         scratch!(params, args.len() + 1);
-        for (arg, word) in args.iter().zip(words.finish()) {
-            match *arg {
-                Arg::Value(bytes) => params.push(bytes.as_ptr().cast_mut().cast()),
-                // A native kernel declares it as `extern __shared__`, not as a parameter.
-                Arg::Local(_) if self.alignments.is_none() => {}
-                _ => params.push(std::ptr::from_mut(word).cast()),
-            }
+        let mut shared_bytes: usize = 0;
+        for (index, (arg, room)) in args.iter().zip(words.spare_room()).enumerate() {
+            let word: u64 = match *arg {
+                Arg::Buffer(place, _) => place.memory.handle + place.offset as Address,
+                Arg::Value(bytes) => {
+                    params.push(bytes.as_ptr().cast_mut().cast());
+                    continue;
+                }
+                _ => match self.word_for(arg, index, &mut shared_bytes) {
+                    Some(word) => word,
+                    None => continue,
+                },
+            };
+            params.push(std::ptr::from_mut(room.write(word)).cast());
         }
         let (groups, size) = (geometry.groups(), geometry.group);
         let mut hidden = GpuGeometry {
@@ -108,18 +107,19 @@ impl HipKernel {
         }
     }
 
-    /// The pointer or offset that stands for a rarer kind of argument.
+    /// The pointer or offset that stands for a rarer kind of argument, if it is a parameter.
     #[inline(never)]
-    fn word_for(&self, arg: &Arg, index: usize, shared_bytes: &mut usize) -> u64 {
+    fn word_for(&self, arg: &Arg, index: usize, shared_bytes: &mut usize) -> Option<u64> {
         match *arg {
-            Arg::Signal(place, _) => place.memory.device_address + place.offset as Address,
+            Arg::Signal(place, _) => Some(place.memory.device_address + place.offset as Address),
             Arg::Local(bytes) => {
                 let align: usize = self.alignments.as_ref().map_or(1, |all| all[index]);
                 let offset = shared_bytes.next_multiple_of(align);
                 *shared_bytes = offset.saturating_add(bytes);
-                offset as u64
+                // A native kernel declares it as `extern __shared__`.
+                self.alignments.is_some().then_some(offset as u64)
             }
-            _ => 0,
+            _ => Some(0),
         }
     }
 }

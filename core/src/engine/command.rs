@@ -173,13 +173,13 @@ impl fmt::Display for Operation {
 }
 
 impl Command {
-    /// A command that depends on no other queue, and that nobody watches.
+    /// A command that nobody watches.
     #[inline]
-    pub fn new(seq: u64, operation: Operation) -> Self {
+    pub fn new(seq: u64, operation: Operation, dependencies: Dependencies) -> Self {
         Self {
             seq,
             operation,
-            dependencies: Dependencies::new(),
+            dependencies,
             parts_issued: 0,
             wants_mark: false,
             spinner: None,

@@ -194,9 +194,8 @@ impl Locked<'_> {
         }
         let mut command = Command {
             wants_mark: ties.observed || ticket.has_crossed || operation.may_spin(),
-            dependencies,
             span: self.timeline.track.as_ref().map(|_| Span::new()),
-            ..Command::new(seq, operation)
+            ..Command::new(seq, operation, dependencies)
         };
         let is_next = self.state.held.is_empty();
         let verdict = match is_next {

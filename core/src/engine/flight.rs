@@ -27,9 +27,11 @@ struct DriverQueue(Option<Guarded<AnyQueue>>);
 impl DriverQueue {
     #[inline(always)]
     fn call<T>(&mut self, call: impl FnOnce(&mut AnyQueue) -> backends::Result<T>) -> Result<T> {
-        process::check_drivers()?;
         match &mut self.0 {
-            Some(queue) => call(queue).map_err(Error::from_backend),
+            Some(queue) => process::call_entered(
+                #[inline(always)]
+                || call(queue),
+            ),
             None => Err(Self::closed()),
         }
     }
@@ -183,10 +185,10 @@ impl Flight {
     fn begin_run(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) {
         self.run = Some(launch.kernel.id());
         let kernel = launch.kernel.for_queue(self.queue_number);
+        let dependencies = ticket.dependencies.take().unwrap_or_default();
         self.commands.push_back(Command {
             parts_issued: 1,
-            dependencies: ticket.dependencies.take().unwrap_or_default(),
-            ..Command::new(ticket.seq, Operation::Launched(kernel))
+            ..Command::new(ticket.seq, Operation::Launched(kernel), dependencies)
         });
     }
 
@@ -261,7 +263,10 @@ impl Flight {
         // It weighs nothing, so that no mark parts it from the command that it guards.
         self.count(0);
         // SAFETY: the event is of this device, and the waiting command keeps it until it retires.
-        self.queue.call(|queue| unsafe { queue.wait_event(event) })
+        (self.queue).call(
+            #[inline(always)]
+            |queue| unsafe { queue.wait_event(event) },
+        )
     }
 
     pub fn native_handles(&mut self) -> Result<NativeHandles> {

@@ -122,9 +122,8 @@ impl Locked<'_> {
         }
     }
 
-    pub fn has_ready_host_step(&self) -> bool {
-        let head = self.state.held.front().map(|head| &head.operation);
-        matches!(head, Some(Operation::Host(step)) if step.is_ready())
+    pub fn has_ready_host_step(&mut self) -> bool {
+        (self.first_host_step()).is_some_and(|(_, step)| step.is_ready())
     }
 
     pub fn start_host_step(&mut self) -> Option<HostCall> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use polyqueue_backends::{self as backends, AnyEvent, Event as _};
+use polyqueue_backends::Event as _;
 
 use super::command::Operation;
 use super::context::Context;
@@ -16,26 +16,10 @@ use crate::{Error, ErrorKind, Result, limits};
 impl Mark {
     /// Call under a timeline's lock, or within `process::enter`.
     #[inline(always)]
-    fn ask(&self, query: impl FnOnce(&AnyEvent) -> backends::Result<bool>) -> Answer {
-        let query = |()| query(&self.event).map_err(Error::from_backend);
-        let completed = process::check_drivers().and_then(query);
+    fn wait(&self, limit: Duration) -> Answer {
+        let completed = process::call_entered(|| self.event.wait(limit));
         let issued = self.issued;
         Answer { issued, completed }
-    }
-
-    #[inline]
-    fn wait(&self, limit: Duration) -> Answer {
-        self.ask(|event| event.wait(limit))
-    }
-
-    /// As a loop of `wait`s, but with less between them, so that a short wait ends sooner.
-    #[inline]
-    fn spin(&self) -> Answer {
-        self.ask(|event| {
-            let news =
-                || Some(event.wait(Duration::ZERO)).filter(|news| !matches!(news, Ok(false)));
-            backoff::spin_without_pause(news).unwrap_or(Ok(false))
-        })
     }
 }
 
@@ -50,16 +34,29 @@ impl Question {
     fn ask(self, pace: Pace) -> Answer {
         // If this is refused, so is each wait.
         let _access = process::enter();
-        let once = || {
-            let early = self.wanted.as_ref().map(|mark| mark.wait(Duration::ZERO));
-            (early.filter(Answer::is_news)).unwrap_or_else(|| self.oldest.wait(pace.sleep()))
+        let news: Option<Answer> = match pace {
+            Pace::Spin => backoff::spin_without_pause(
+                #[inline(always)]
+                || self.news(Duration::ZERO),
+            ),
+            Pace::Block(limit) => self.news(limit),
         };
-        let news = || Some(once()).filter(Answer::is_news);
-        match pace {
-            Pace::Spin if self.wanted.is_none() => self.oldest.spin(),
-            Pace::Spin => backoff::spin_for(news).unwrap_or_else(once),
-            Pace::Block(_) => once(),
+        news.unwrap_or(Answer {
+            issued: self.oldest.issued,
+            completed: Ok(false),
+        })
+    }
+
+    /// Inlined, since whatever stands between two queries makes a short wait end later.
+    #[inline(always)]
+    fn news(&self, limit: Duration) -> Option<Answer> {
+        if let Some(wanted) = &self.wanted
+            && let answer = wanted.wait(Duration::ZERO)
+            && answer.is_news()
+        {
+            return Some(answer);
         }
+        Some(self.oldest.wait(limit)).filter(Answer::is_news)
     }
 }
 
@@ -70,6 +67,7 @@ struct Answer {
 }
 
 impl Answer {
+    #[inline]
     fn is_news(&self) -> bool {
         !matches!(self.completed, Ok(false))
     }
@@ -108,7 +106,7 @@ impl Timeline {
                 if let Some(answer) = locked.ask(0, backoff.pace()) {
                     let mut locked = self.lock();
                     locked.move_on(answer);
-                    still_locked = Some(locked).filter(Locked::has_ready_host_step);
+                    still_locked = locked.has_ready_host_step().then_some(locked);
                 }
                 match still_locked.is_some() || self.progress() != before {
                     true => backoff.reset(),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::atomic::Ordering;
 
 use super::command::{Command, Operation, Ticket};
-use super::dependency::{self, DependencyState, Resolution};
+use super::dependency::{self, Dependency, DependencyState, Resolution};
 use super::launch::LaunchRef;
 use super::timeline::Locked;
 use crate::runtime::process;
@@ -110,21 +110,22 @@ impl Locked<'_> {
     /// Meets a launch's dependencies as far as that takes no waiting. Returns whether it can go.
     #[inline(always)]
     pub fn clear_way(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> bool {
-        let is_met = ticket.dependencies.is_none() || self.meet_at_hand(launch, ticket);
+        let is_met = (ticket.dependencies.as_deref_mut())
+            .is_none_or(|dependencies| self.meet_at_hand(launch, ticket.seq, dependencies));
         // Only now is it known whether a producer was skipped.
         let may_be_stale = self.timeline.context.has_skipped.load(Ordering::Acquire);
         is_met && !(may_be_stale && launch.has_failed_input())
     }
 
     #[inline(never)]
-    fn meet_at_hand(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> bool {
-        for dependency in ticket.dependencies.iter_mut().flatten() {
+    fn meet_at_hand(&mut self, launch: &LaunchRef<'_>, seq: u64, all: &mut [Dependency]) -> bool {
+        for dependency in all {
             let Some(event) = dependency::event_at_hand(&dependency.goal.point) else {
                 return false;
             };
             if let Err(error) = self.state.flight.wait_for(&event) {
-                let error = self.locate_launch(error, ticket.seq, launch);
-                dependency.state = self.wait_on_host_instead(ticket.seq, error);
+                let error = self.locate_launch(error, seq, launch);
+                dependency.state = self.wait_on_host_instead(seq, error);
                 return false;
             }
             dependency.state = DependencyState::InDriver { _event: event };

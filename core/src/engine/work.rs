@@ -83,9 +83,11 @@ impl Work {
     /// Gives `submit` the backend's form of this work.
     #[inline(always)]
     pub fn lower<T>(&self, submit: impl FnOnce(&Op<'_>) -> T) -> T {
-        let arguments = self.arguments();
-        scratch!(args, arguments.len());
-        for argument in arguments {
+        let Work::Launch(launch) = self else {
+            return submit(&self.op(&[]));
+        };
+        scratch!(args, launch.arguments.len());
+        for argument in &launch.arguments {
             args.push(argument.lower());
         }
         submit(&self.op(args.finish()))

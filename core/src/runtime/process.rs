@@ -65,9 +65,8 @@ pub fn enter() -> Result<DriverAccess> {
     check_drivers().map(|()| access)
 }
 
-/// Does for `enter` under a timeline's lock, since exit waits for those too.
 #[inline]
-pub fn check_drivers() -> Result<()> {
+fn check_drivers() -> Result<()> {
     #[cold]
     fn unless_draining() -> Result<()> {
         if DRAINING.get() { Ok(()) } else { check() }
@@ -89,6 +88,13 @@ impl Drop for DriverAccess {
 #[inline]
 pub fn call<T>(call: impl FnOnce() -> backends::Result<T>) -> Result<T> {
     let _access = enter()?;
+    call().map_err(Error::from_backend)
+}
+
+/// As `call`, after `enter` or under a timeline's lock, since exit waits for those too.
+#[inline(always)]
+pub fn call_entered<T>(call: impl FnOnce() -> backends::Result<T>) -> Result<T> {
+    check_drivers()?;
     call().map_err(Error::from_backend)
 }
 
