@@ -28,10 +28,17 @@ pub fn growth(rig: &Rig) -> Result<()> {
     })
 }
 
+/// The sizes take turns, since a machine's speed drifts by more than they differ.
 fn series(name: &str, sizes: &[usize], measure: impl Fn(usize) -> Result<f64>) -> Result<()> {
+    const TURNS: usize = 5;
+    let mut samples: Vec<Vec<f64>> = vec![Vec::new(); sizes.len()];
+    for _ in 0..TURNS {
+        for (&size, samples) in sizes.iter().zip(&mut samples) {
+            samples.push(measure(size)?);
+        }
+    }
     let mut first: Option<f64> = None;
-    for &size in sizes {
-        let micros = measure(size)?;
+    for (size, micros) in sizes.iter().zip(samples.into_iter().map(median)) {
         let ratio = micros / *first.get_or_insert(micros);
         println!("{size:>9} {name:<22} {micros:6.2} µs a launch, {ratio:.2}x the first");
     }
