@@ -8,7 +8,6 @@ use polyqueue::Buffer;
 use crate::rig::{Lane, Rig, median, median_seconds, seconds};
 
 const LAUNCHES: usize = 100_000;
-const WARM_UP: usize = 1000;
 
 pub fn growth(rig: &Rig) -> Result<()> {
     let queue = rig.device.queue()?;
@@ -49,11 +48,6 @@ fn series(name: &str, sizes: &[usize], measure: impl Fn(usize) -> Result<f64>) -
 /// Microseconds per launch, for launches that go round the queues and round the `outputs`.
 fn cost(rig: &Rig, launches: usize, queues: usize, outputs: &[Buffer<u32>]) -> Result<f64> {
     let mut lanes: Vec<Lane> = (0..queues).map(|_| rig.lane()).collect::<Result<_>>()?;
-    // A new queue first makes its events and grows its lists, which is no cost per command.
-    for lane in &mut lanes {
-        (0..WARM_UP).try_for_each(|_| lane.tick(None))?;
-    }
-    rig.device.finish()?;
     let rounds = (LAUNCHES / launches).clamp(1, 31);
     let time = median_seconds(rounds, || {
         let mut outputs = outputs.iter().cycle();
