@@ -1,6 +1,7 @@
 //! The host backend: this process's own threads, behaving as a device does.
 
 mod compiler;
+mod dispatch;
 mod launch;
 mod machine;
 mod memory;
@@ -21,6 +22,7 @@ use crate::{
     Source,
 };
 use compiler::Compiler;
+use dispatch::Dispatcher;
 use memory::Block;
 use module::HostModule;
 use pool::Pool;
@@ -39,6 +41,7 @@ pub(crate) fn discover() -> Discovery {
 /// What the queues of one device have in common.
 struct Context {
     pool: Pool,
+    dispatcher: Dispatcher,
     /// Why the device was lost. No work starts after that.
     fault: OnceLock<String>,
 }
@@ -54,6 +57,7 @@ impl HostDevice {
         Self {
             context: Arc::new(Context {
                 pool: Pool::new(cores),
+                dispatcher: Dispatcher::default(),
                 fault: OnceLock::new(),
             }),
             compiler: LazyLock::new(Compiler::find),

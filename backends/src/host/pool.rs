@@ -50,6 +50,10 @@ impl Pool {
         }))
     }
 
+    pub fn cores(&self) -> usize {
+        self.0.cores
+    }
+
     /// Runs `job` on a thread of its own.
     pub fn spawn(&self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
         self.0.spawn(Box::new(job))

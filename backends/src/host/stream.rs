@@ -1,20 +1,20 @@
 //! The tasks of one queue, and the loop that runs them in order.
 //!
-//! A stream has a thread only while it has tasks, so an idle one costs a few words of memory.
+//! A stream has a thread only while it has a task that can run, so one that is idle or waits for
+//! another costs a few words of memory.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
+use smallvec::SmallVec;
 
-use super::Context;
 use super::work::Work;
+use super::{Context, dispatch};
 use crate::{Error, ErrorKind, Result};
-
-/// How long a thread looks out for the next task. Waking it again would take about as long.
-const LINGER: Duration = Duration::from_micros(20);
 
 #[allow(clippy::large_enum_variant, reason = "nearly every task is work")]
 pub enum Task {
@@ -32,15 +32,22 @@ pub struct Stream {
     ended: AtomicU64,
     /// The number of tasks that ended before the device was lost.
     sound: AtomicU64,
-    /// The lowest value of `ended` that a thread sleeps for.
-    alarm: Mutex<u64>,
+    alarm: Mutex<Alarm>,
     alarm_rang: Condvar,
 }
 
 #[derive(Default)]
 struct Backlog {
     tasks: VecDeque<Task>,
-    has_thread: bool,
+    /// The dispatcher, a thread or another stream's alarm has the stream, and will come back to it.
+    is_active: bool,
+}
+
+struct Alarm {
+    /// The lowest value of `ended` that a thread or a stream waits for.
+    at: u64,
+    /// The streams that wait, each with its value.
+    streams: Vec<(u64, Arc<Stream>)>,
 }
 
 impl Stream {
@@ -51,25 +58,30 @@ impl Stream {
             pushed: AtomicU64::new(0),
             ended: AtomicU64::new(0),
             sound: AtomicU64::new(0),
-            alarm: Mutex::new(u64::MAX),
+            alarm: Mutex::new(Alarm {
+                at: u64::MAX,
+                streams: Vec::new(),
+            }),
             alarm_rang: Condvar::new(),
         })
     }
 
+    /// Only one thread may push at a time.
     pub fn push(self: &Arc<Self>, task: Task) -> Result<()> {
         let mut backlog = self.backlog.lock();
-        if !backlog.has_thread {
-            let stream = self.clone();
-            let started = self.context.pool.spawn(move || stream.drain());
-            started.map_err(|cause| {
-                let message = format!("the host cannot start a thread for the queue: {cause}");
-                Error::new(ErrorKind::OutOfMemory, message)
-            })?;
-            backlog.has_thread = true;
-        }
         backlog.tasks.push_back(task);
         self.pushed.fetch_add(1, Ordering::Relaxed);
-        Ok(())
+        if mem::replace(&mut backlog.is_active, true) {
+            return Ok(());
+        }
+        drop(backlog);
+        dispatch::start(&self.context, self.clone()).map_err(|cause| {
+            // The stream was idle, so this is its only task.
+            *self.backlog.lock() = Backlog::default();
+            self.pushed.fetch_sub(1, Ordering::Relaxed);
+            let message = format!("the host cannot start a thread for the queue: {cause}");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })
     }
 
     /// The point after the tasks pushed so far.
@@ -80,43 +92,61 @@ impl Stream {
         }
     }
 
-    fn drain(&self) {
-        while let Some(task) = self.next_task() {
-            self.run(task);
-            if self.context.fault.get().is_none() {
-                self.sound.fetch_add(1, Ordering::Relaxed);
-            }
-            let ended = self.ended.fetch_add(1, Ordering::Release) + 1;
-            let mut alarm = self.alarm.lock();
-            if ended >= *alarm {
-                *alarm = u64::MAX;
-                drop(alarm);
-                self.alarm_rang.notify_all();
-            }
-        }
+    pub fn has_tasks(&self) -> bool {
+        self.pushed.load(Ordering::Relaxed) != self.ended.load(Ordering::Relaxed)
     }
 
-    fn next_task(&self) -> Option<Task> {
-        let ended = self.ended.load(Ordering::Relaxed);
-        let is_empty = || self.pushed.load(Ordering::Relaxed) == ended;
-        if is_empty() {
-            let start = Instant::now();
-            while is_empty() && start.elapsed() < LINGER {
-                std::hint::spin_loop();
-            }
+    /// Runs tasks until none is left, and gives the stream back still active. If it has to wait for
+    /// another stream, that one keeps it instead.
+    pub fn take_turn(self: Arc<Self>) -> Option<Arc<Self>> {
+        while self.has_tasks() {
+            self.run(self.next_task()?);
+            self.end_task();
         }
+        Some(self)
+    }
+
+    /// Makes the stream idle, unless a task has come since its turn.
+    pub fn try_rest(&self) -> bool {
         let mut backlog = self.backlog.lock();
-        let task = backlog.tasks.pop_front();
-        backlog.has_thread = task.is_some();
-        task
+        backlog.is_active = !backlog.tasks.is_empty();
+        !backlog.is_active
+    }
+
+    fn next_task(self: &Arc<Self>) -> Option<Task> {
+        let mut backlog = self.backlog.lock();
+        match backlog.tasks.front() {
+            Some(Task::Wait(point)) if point.hold_back(self) => None,
+            _ => backlog.tasks.pop_front(),
+        }
     }
 
     /// Takes the task, so that it is dropped before anyone learns that it has ended.
     fn run(&self, task: Task) {
         match task {
             Task::Work(work) => work.run(&self.context),
-            Task::Wait(point) => _ = point.reached_by(None),
+            Task::Wait(_reached) => {}
             Task::ReadClock(time) => _ = time.set(Instant::now()),
+        }
+    }
+
+    fn end_task(&self) {
+        if self.context.fault.get().is_none() {
+            self.sound.fetch_add(1, Ordering::Relaxed);
+        }
+        let ended: u64 = self.ended.fetch_add(1, Ordering::Release) + 1;
+        let mut alarm = self.alarm.lock();
+        if ended < alarm.at {
+            return;
+        }
+        let due = alarm.streams.extract_if(.., |(tasks, _)| *tasks <= ended);
+        let due: SmallVec<[Arc<Self>; 4]> = due.map(|(_, stream)| stream).collect();
+        let later = alarm.streams.iter().map(|(tasks, _)| *tasks);
+        alarm.at = later.min().unwrap_or(u64::MAX);
+        drop(alarm);
+        self.alarm_rang.notify_all();
+        for stream in due {
+            dispatch::resume(&self.context, stream);
         }
     }
 }
@@ -133,12 +163,23 @@ impl Point {
         self.stream.ended.load(Ordering::Acquire) >= self.tasks
     }
 
+    /// Keeps `waiter` until the point is reached. Returns false if it is already.
+    fn hold_back(&self, waiter: &Arc<Stream>) -> bool {
+        let mut alarm = self.stream.alarm.lock();
+        if self.is_reached() {
+            return false;
+        }
+        alarm.at = self.tasks.min(alarm.at);
+        alarm.streams.push((self.tasks, waiter.clone()));
+        true
+    }
+
     /// Sleeps until the point is reached, or the deadline.
     pub fn reached_by(&self, deadline: Option<Instant>) -> bool {
         let stream = &self.stream;
         let mut alarm = stream.alarm.lock();
         while !self.is_reached() {
-            *alarm = self.tasks.min(*alarm);
+            alarm.at = self.tasks.min(alarm.at);
             match deadline {
                 None => stream.alarm_rang.wait(&mut alarm),
                 Some(deadline) => {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -11,9 +11,9 @@ use super::module::{Code, Function};
 use super::*;
 use crate::{AnyEvent, ErrorKind, Event, Geometry, HostBatch, Kernel, Place, Queue};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
-fn launch(
+pub fn launch(
     queue: &mut AnyQueue,
     groups: usize,
     function: impl Fn(&HostBatch<'_>) + Send + Sync + 'static,
@@ -40,6 +40,15 @@ fn launch(
     // SAFETY: the kernel takes no memory, and a host launch keeps its function alive.
     unsafe { queue.submit(&op, true) }.unwrap();
     queue.sync_event().unwrap()
+}
+
+/// The device, each of its streams and each thread on duty hold the context once.
+pub fn await_threads_on_duty(device: &HostDevice, streams: usize, threads: usize) {
+    let began = Instant::now();
+    while Arc::strong_count(&device.context) != 1 + streams + threads {
+        assert!(began.elapsed() < PATIENCE, "other threads stay on duty");
+        std::thread::yield_now();
+    }
 }
 
 #[test]
@@ -109,6 +118,54 @@ fn a_queue_waits_for_the_event_of_another() {
     assert_eq!(value.load(SeqCst), 30);
     assert!(end.since(&start).unwrap().unwrap() >= pause);
     assert_eq!(start.since(&end).unwrap(), None);
+}
+
+#[test]
+fn queues_wait_without_a_thread_and_each_for_its_own_event() {
+    let device = HostDevice::new(2);
+    let mut producer = device.create_queue().unwrap();
+    let (gate, stage) = (Arc::new(Barrier::new(2)), Arc::new(AtomicUsize::new(0)));
+    let stages = [(); 3].map(|()| {
+        let (gate, stage) = (gate.clone(), stage.clone());
+        launch(&mut producer, 1, move |_| {
+            gate.wait();
+            stage.fetch_add(1, SeqCst);
+        })
+    });
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let consumers = Vec::from_iter((0..90).map(|n| {
+        let mut queue = device.create_queue().unwrap();
+        // SAFETY: the event outlives the wait.
+        unsafe { queue.wait_event(&stages[n % 3]) }.unwrap();
+        let (seen, stage) = (seen.clone(), stage.clone());
+        launch(&mut queue, 1, move |_| seen.lock().push(stage.load(SeqCst)))
+    }));
+    await_threads_on_duty(&device, 1 + consumers.len(), 1);
+    for stage in 0..3 {
+        gate.wait();
+        for consumer in consumers.iter().skip(stage).step_by(3) {
+            assert!(consumer.wait(PATIENCE).unwrap());
+        }
+        assert_eq!(std::mem::take(&mut *seen.lock()), [stage + 1; 30]);
+    }
+}
+
+#[test]
+fn a_ring_of_queues_passes_every_step_on_in_order() {
+    let device = HostDevice::new(4);
+    let mut queues = [(); 7].map(|()| device.create_queue().unwrap());
+    let steps = Arc::new(AtomicUsize::new(0));
+    let mut last = queues[0].sync_event().unwrap();
+    for step in 0..20_000 {
+        let (queue, steps) = (&mut queues[step % 7], steps.clone());
+        // SAFETY: the host's wait keeps what it needs of the event.
+        unsafe { queue.wait_event(&last) }.unwrap();
+        last = launch(queue, 1, move |_| {
+            assert_eq!(steps.fetch_add(1, SeqCst), step)
+        });
+    }
+    assert!(last.wait(PATIENCE).unwrap());
+    assert_eq!(steps.load(SeqCst), 20_000);
 }
 
 #[test]
