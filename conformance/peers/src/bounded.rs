@@ -35,7 +35,7 @@ pub struct Bounded {
 impl Bounded {
     pub fn new(name: &str) -> Result<Self> {
         Ok(Self {
-            plain: OpenCl::new(name)?,
+            plain: OpenCl::new(name, QUEUES)?,
             cl: Driver::load(OpenCl::VARIABLE, &OpenCl::LIBRARIES)?,
             unmarked: Default::default(),
             markers: Default::default(),

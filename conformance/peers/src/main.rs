@@ -25,7 +25,7 @@ use polyqueue::{Backend, Device};
 use bench::measure::interleave;
 use bench::opencl::OpenCl;
 use bench::ours::Ours;
-use bench::side::{Result, Side};
+use bench::side::{QUEUES, Result, Side};
 use bench::workloads::{self, Trial, Workload};
 use bounded::Bounded;
 use with_cudarc::Ordering;
@@ -74,7 +74,7 @@ impl<S: Side> Contender for S {
 fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>> {
     let (name, index) = (device.info().name(), device.info().index());
     let cudarc = |ordering| with_cudarc::Cudarc::new(index, ordering).map(Box::new);
-    let ours = Box::new(Ours::new(device)?);
+    let ours = Box::new(Ours::new(device, QUEUES)?);
     Ok(match device.info().backend() {
         Backend::Cuda => vec![
             ("polyqueue", ours),
@@ -86,7 +86,7 @@ fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>
             ("polyqueue", ours),
             ("opencl3", Box::new(with_opencl3::OpenCl3::new(name)?)),
             ("ocl", Box::new(with_ocl::Ocl::new(name)?)),
-            (PLAIN, Box::new(OpenCl::new(name)?)),
+            (PLAIN, Box::new(OpenCl::new(name, QUEUES)?)),
             (BOUNDED, Box::new(Bounded::new(name)?)),
         ],
         other => return Err(format!("no peer runs on the {other} backend").into()),
@@ -97,7 +97,11 @@ fn contenders(device: &Device) -> Result<Vec<(&'static str, Box<dyn Contender>)>
 /// gets the next kernel only once the host has seen the last one end.
 fn compare_host_functions(device: &Device, time: Duration) -> Result<()> {
     let (name, row) = (device.info().name(), Workload::HostFn);
-    let (ours, plain, bounded) = (Ours::new(device)?, OpenCl::new(name)?, Bounded::new(name)?);
+    let (ours, plain, bounded) = (
+        Ours::new(device, QUEUES)?,
+        OpenCl::new(name, QUEUES)?,
+        Bounded::new(name)?,
+    );
     let mut trials = [
         ("polyqueue", row.prepare(&ours, &[])?),
         (PLAIN, row.prepare(&plain, &[])?),

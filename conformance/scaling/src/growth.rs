@@ -17,10 +17,16 @@ pub fn growth(rig: &Rig) -> Result<()> {
     series("queues", &[1, 8, 64], |count| {
         cost(rig, LAUNCHES, count, &[])
     })?;
-    series("live buffers", &[10, 1000, 100_000], |count| {
-        let buffers: polyqueue::Result<Vec<_>> = (0..count).map(|_| queue.alloc(1)).collect();
-        cost(rig, LAUNCHES, 1, &buffers?)
-    })?;
+    // The difference between these two is that of records which have left the processor's cache.
+    for (name, used) in [
+        ("buffers, 10 in use", 10),
+        ("buffers, all in use", usize::MAX),
+    ] {
+        series(name, &[10, 1000, 100_000], |count| {
+            let buffers: polyqueue::Result<Vec<_>> = (0..count).map(|_| queue.alloc(1)).collect();
+            cost(rig, LAUNCHES, 1, &buffers?[..count.min(used)])
+        })?;
+    }
     series("slices of one buffer", &[10, 1000, 100_000], |count| {
         let whole: Buffer<u32> = queue.alloc(count)?;
         let slices: polyqueue::Result<Vec<_>> = (0..count).map(|i| whole.slice(i..=i)).collect();

@@ -2,9 +2,21 @@
 //!
 //! `cargo run --release -p polyqueue-scaling -- [PART...]`
 
+#[path = "../../src/bench"]
+#[allow(dead_code, reason = "only one workload is needed here")]
+mod bench {
+    pub mod cuda;
+    pub mod measure;
+    pub mod opencl;
+    pub mod ours;
+    pub mod raw;
+    pub mod side;
+    pub mod workloads;
+}
 mod growth;
 mod host;
 mod profile;
+mod queues;
 mod rig;
 mod waiting;
 
@@ -25,6 +37,8 @@ struct Arguments {
 enum Part {
     /// The cost of a launch against the number of commands, queues, buffers and slices
     Growth,
+    /// The cost of a launch on one queue and on 64, beside that of plain driver calls
+    Queues,
     /// The cost of a launch on one thread and on eight
     Threads,
     /// The processor time and the delay of a long wait, and of an idle device
@@ -46,6 +60,7 @@ fn main() -> Result<()> {
     if parts.is_empty() {
         parts = vec![
             Part::Growth,
+            Part::Queues,
             Part::Threads,
             Part::Waiting,
             Part::Build,
@@ -56,6 +71,7 @@ fn main() -> Result<()> {
     println!("{}", rig.device.info());
     parts.into_iter().try_for_each(|part| match part {
         Part::Growth => growth::growth(&rig),
+        Part::Queues => queues::compare(&rig.device).map_err(anyhow::Error::from_boxed),
         Part::Threads => growth::threads(&rig),
         Part::Waiting => waiting::waiting(&rig),
         Part::Build => waiting::build(&rig),

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::raw::{Handle, Owner, call, is_named, table};
-use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, QUEUES, Result, Side};
+use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
 
 table!(Driver {
     cuInit(u32) -> i32;
@@ -54,7 +54,7 @@ const CAPTURE_THREAD_LOCAL: i32 = 1;
 
 pub struct Cuda {
     cu: &'static Driver,
-    streams: [Handle; QUEUES],
+    streams: Vec<Handle>,
     events: [Handle; EVENTS],
     kernels: [Handle; 2],
 }
@@ -86,11 +86,11 @@ fn compile(major: i32, minor: i32) -> Result<Vec<u8>> {
 
 impl Cuda {
     /// Opens the first device of this name from `ordinal` on, for the calling thread.
-    pub fn new(name: &str, mut ordinal: i32) -> Result<Self> {
+    pub fn new(name: &str, mut ordinal: i32, queues: usize) -> Result<Self> {
         let cu = Driver::load("POLYQUEUE_CUDA_LIBRARY", &["libcuda.so.1", "nvcuda.dll"])?;
         let mut this = Self {
             cu,
-            streams: [null_mut(); QUEUES],
+            streams: vec![null_mut(); queues],
             events: [null_mut(); EVENTS],
             kernels: [null_mut(); 2],
         };

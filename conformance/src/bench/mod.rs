@@ -16,6 +16,7 @@ use polyqueue::{Backend, Device, DeviceInfo, DeviceKind};
 use serde::Serialize;
 
 pub use measure::Timing;
+use side::QUEUES;
 pub use side::Result;
 pub use workloads::Workload;
 
@@ -59,10 +60,12 @@ impl Bench {
     pub fn new(device: &Device, mebibytes: usize) -> Result<Self> {
         let info = device.info();
         Ok(Self {
-            ours: ours::Ours::new(device)?,
+            ours: ours::Ours::new(device, QUEUES)?,
             raw: match info.backend() {
-                Backend::Cuda => cuda::Cuda::new(info.name(), info.index() as i32).map(Raw::Cuda),
-                Backend::OpenCl => opencl::OpenCl::new(info.name()).map(Raw::OpenCl),
+                Backend::Cuda => {
+                    cuda::Cuda::new(info.name(), info.index() as i32, QUEUES).map(Raw::Cuda)
+                }
+                Backend::OpenCl => opencl::OpenCl::new(info.name(), QUEUES).map(Raw::OpenCl),
                 _ => Err("only CUDA and OpenCL are also called directly".into()),
             },
             source: workloads::source(mebibytes),

@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::raw::{Handle, Owner, call, check, is_named, table};
-use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, QUEUES, Result, Side};
+use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
 
 type Callback = extern "system" fn(Handle, i32, Box<Gate>);
 type Waits = *const Handle;
@@ -56,7 +56,7 @@ macro_rules! create {
 pub struct OpenCl {
     cl: &'static Driver,
     context: Handle,
-    pub queues: [Handle; QUEUES],
+    pub queues: Vec<Handle>,
     events: [Cell<Handle>; EVENTS],
     kernels: [Handle; 2],
 }
@@ -102,10 +102,10 @@ impl OpenCl {
     pub const LIBRARIES: [&str; 3] = ["libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll"];
 
     /// Opens the first device of this name.
-    pub fn new(name: &str) -> Result<Self> {
+    pub fn new(name: &str, queues: usize) -> Result<Self> {
         let cl = Driver::load(Self::VARIABLE, &Self::LIBRARIES)?;
         let (device, source, none) = (find(cl, name)?, include_str!("kernels.cl"), null_mut());
-        let (mut queues, mut kernels) = ([none; QUEUES], [none; 2]);
+        let (mut queues, mut kernels) = (vec![none; queues], [none; 2]);
         // SAFETY: each call gets handles that earlier calls made, and texts of the stated length.
         let context = unsafe {
             let context = create!(cl, clCreateContext(null(), 1, &device, none, none))?;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue::{Buffer, Device, Graph, Grid, Kernel, Pinned, Program, Queue};
 
-use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, On, QUEUES, Result, Side};
+use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
 
 pub struct Ours {
     queues: Vec<Queue>,
@@ -12,10 +12,10 @@ pub struct Ours {
 }
 
 impl Ours {
-    pub fn new(device: &Device) -> Result<Self> {
+    pub fn new(device: &Device, queues: usize) -> Result<Self> {
         let module = device.build(&Program::portable(include_str!("kernels.cl")))?;
         let [tick, triad] = KERNEL_NAMES.map(|name| module.kernel(name));
-        let queues = (0..QUEUES).map(|_| device.queue());
+        let queues = (0..queues).map(|_| device.queue());
         Ok(Self {
             queues: queues.collect::<polyqueue::Result<_>>()?,
             kernels: [tick?, triad?],

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicUsize;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// As many as the rows of the benchmark use.
 pub const QUEUES: usize = 3;
 pub const EVENTS: usize = 8;
 /// The work-group size of every launch.

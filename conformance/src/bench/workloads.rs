@@ -97,7 +97,7 @@ impl Workload {
             Self::Launch => ticking(side, LAUNCHES, move |tick| {
                 (0..LAUNCHES).try_for_each(|_| side.launch(first, tick))
             }),
-            Self::TwoQueues => two_queues(side),
+            Self::TwoQueues => spread(side, 2, LAUNCHES),
             Self::RoundTrip => ticking(side, STEPS, move |tick| {
                 (0..STEPS).try_for_each(|_| side.launch(first, tick).and_then(|()| side.finish(0)))
             }),
@@ -182,21 +182,23 @@ fn ticking<'a, S: Side>(
     }))
 }
 
-fn two_queues<S: Side>(side: &S) -> Result<Trial<'_>> {
-    let counters = [Counter::new(side)?, Counter::new(side)?];
+/// Launches that go round the queues, each with its own buffers. `queues` divides `launches`.
+pub fn spread<S: Side>(side: &S, queues: usize, launches: usize) -> Result<Trial<'_>> {
+    let counters = (0..queues).map(|_| Counter::new(side));
+    let counters: Vec<Counter<S::Buffer>> = counters.collect::<Result<_>>()?;
     Ok(Box::new(move |step| match step {
         Step::Run => {
-            for queue in (0..LAUNCHES).map(|launch| launch % 2) {
+            for queue in (0..queues).cycle().take(launches) {
                 let on = On {
                     queue,
                     ..On::default()
                 };
                 side.launch(on, &counters[queue].tick())?;
             }
-            side.finish(0).and_then(|()| side.finish(1))
+            (0..queues).try_for_each(|queue| side.finish(queue))
         }
         Step::Check(runs) => {
-            (counters.iter()).try_for_each(|c| c.expect(side, runs * LAUNCHES / 2))
+            (counters.iter()).try_for_each(|c| c.expect(side, runs * launches / queues))
         }
     }))
 }
