@@ -41,7 +41,7 @@ enum Part {
     Queues,
     /// The cost of a launch on one thread and on eight
     Threads,
-    /// The processor time and the delay of a long wait, and of an idle device
+    /// The processor time and the delay of a long wait, of full queues and of an idle device
     Waiting,
     /// A cold build against one from the cache
     Build,

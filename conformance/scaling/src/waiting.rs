@@ -1,8 +1,9 @@
-//! What it costs to wait: for a long kernel, for nothing, and for a build.
+//! What it costs to wait: for a long kernel, for full queues, for nothing, and for a build.
 
+use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use polyqueue::{Grid, Program};
 
 use crate::rig::{Rig, SOURCE, median, seconds};
@@ -60,6 +61,43 @@ pub fn waiting(rig: &Rig) -> Result<()> {
         Ok(())
     })?;
     println!("an idle device takes {share:.3}% of a core");
+
+    let steps = (steps_a_second * 20e-6) as u64;
+    ([1, 8, 64].into_iter()).try_for_each(|queues| full_queues(rig, queues, steps))
+}
+
+/// The wait for many kernels of `steps`, most of which are held because their queue is full.
+fn full_queues(rig: &Rig, queues: usize, steps: u64) -> Result<()> {
+    const EACH: usize = 5000;
+    let churn = rig.module.kernel("churn")?;
+    let (mut lanes, mut releases) = (Vec::new(), Vec::new());
+    for _ in 0..queues {
+        let (queue, (release, released)) = (rig.device.queue()?, mpsc::channel::<()>());
+        let state = queue.zeros::<u32>(1)?;
+        queue.host_fn(move || Ok(released.recv()?))?;
+        for _ in 0..EACH {
+            // SAFETY: one work-item touches the one element.
+            unsafe { queue.launch(&churn, Grid::linear(1), (&state, steps)) }?;
+        }
+        lanes.push((queue, state));
+        releases.push(release);
+    }
+    let (elapsed, share) = share_of_a_core(|| {
+        releases.iter().try_for_each(|release| release.send(()))?;
+        Ok(rig.device.finish()?)
+    })?;
+    let step = |x: u32, _| (x ^ (x >> 7)).wrapping_mul(2_654_435_761).wrapping_add(1);
+    let expected: u32 = (0..steps * EACH as u64).fold(0, step);
+    for (queue, state) in &lanes {
+        ensure!(
+            queue.download(state)?.wait()? == [expected],
+            "a launch was lost"
+        );
+    }
+    let micros = elapsed * 1e6 / EACH as f64;
+    println!(
+        "{queues} full queues take {share:.0}% of a core, and {micros:.1} µs a kernel on each"
+    );
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use polyqueue_backends::Event as _;
 use super::command::Operation;
 use super::context::Context;
 use super::marks::Mark;
-use super::timeline::{Locked, State, Timeline};
+use super::timeline::{Locked, State, Timeline, Watchers};
 use crate::runtime::backoff::{self, Pace};
 use crate::runtime::{process, workers};
 use crate::{Error, ErrorKind, Result, limits};
@@ -103,7 +103,11 @@ impl Timeline {
                 }
             } else if locked.state.needs_runner(&self.context) {
                 let before = self.progress();
-                if let Some(answer) = locked.ask(0, backoff.pace()) {
+                let pace = match locked.state.only_waits_for_room() {
+                    true => backoff.easy_pace(),
+                    false => backoff.pace(),
+                };
+                if let Some(answer) = locked.ask(0, pace) {
                     let mut locked = self.lock();
                     locked.move_on(answer);
                     still_locked = locked.has_ready_host_step().then_some(locked);
@@ -126,6 +130,16 @@ impl State {
             matches!(head.operation, Operation::WaitSignal(..))
                 && !head.dependencies.iter().any(|d| d.is_open())
         })
+    }
+
+    /// Whether the driver has all that it may, and nobody is to be told when any of that ends.
+    fn only_waits_for_room(&self) -> bool {
+        let watches_flight = |watchers: &Watchers| {
+            (watchers.keys().next()).is_some_and(|(seq, _)| *seq <= self.flight.submitted)
+        };
+        !(self.flight.has_room()
+            || watches_flight(&self.on_end)
+            || watches_flight(&self.on_outcome))
     }
 
     fn is_ready_to_close(&self) -> bool {
@@ -304,5 +318,40 @@ impl Locked<'_> {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(all(test, feature = "host"))]
+mod tests {
+    use std::sync::{Arc, Barrier};
+
+    use crate::{Backend, Device, Grid, Options, Program, limits};
+
+    #[test]
+    fn a_runner_is_at_ease_only_while_its_queue_is_full_of_unwatched_work() {
+        let options = Options::new().backends(&[Backend::Host]);
+        let device = Device::open(&options.force_blocking(false)).unwrap();
+        let gate = Arc::new(Barrier::new(2));
+        let held = gate.clone();
+        let program = Program::portable("kernel void hold() {} kernel void pass() {}")
+            .host_kernel("hold", move |_| _ = held.wait())
+            .host_kernel("pass", |_| ());
+        let (module, queue) = (device.build(&program).unwrap(), device.queue().unwrap());
+        let launch = |name| {
+            // SAFETY: the kernels touch no memory.
+            unsafe { queue.launch(&module.kernel(name).unwrap(), Grid::linear(1), ()) }.unwrap();
+            queue.record().unwrap()
+        };
+        let first = launch("hold");
+        let is_at_ease = || first.goal.point.timeline.lock().state.only_waits_for_room();
+        assert!(!is_at_ease());
+        (1..limits::IN_FLIGHT).for_each(|_| drop(launch("pass")));
+        let last = launch("pass");
+        last.on_complete(drop);
+        assert!(is_at_ease());
+        first.on_complete(drop);
+        assert!(!is_at_ease());
+        gate.wait();
+        last.wait().unwrap();
     }
 }

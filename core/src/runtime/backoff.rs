@@ -11,6 +11,7 @@ const LONGEST_SLICE: Duration = Duration::from_micros(700);
 
 /// A wait overshoots its end by at most this fraction of its length.
 const OVERSHOOT_DIVISOR: u32 = 128;
+const EASY_OVERSHOOT_DIVISOR: u32 = 4;
 
 /// How one poll asks the driver.
 #[derive(Clone, Copy)]
@@ -23,6 +24,16 @@ pub enum Pace {
 
 impl Pace {
     pub const ONCE: Self = Self::Block(Duration::ZERO);
+
+    fn after(elapsed: Duration, spin: Duration, overshoot_divisor: u32) -> Self {
+        if elapsed < BUSY_SPIN {
+            return Self::Spin;
+        }
+        if elapsed < spin {
+            return Self::ONCE;
+        }
+        Self::Block((elapsed / overshoot_divisor).clamp(SHORTEST_SLICE, LONGEST_SLICE))
+    }
 
     /// How long the thread may sleep.
     pub fn sleep(self) -> Duration {
@@ -58,14 +69,12 @@ impl Backoff {
 
     /// How long the next poll may last.
     pub fn pace(&self) -> Pace {
-        let elapsed = self.since.elapsed();
-        if elapsed < BUSY_SPIN {
-            return Pace::Spin;
-        }
-        if elapsed < self.spin {
-            return Pace::ONCE;
-        }
-        Pace::Block((elapsed / OVERSHOOT_DIVISOR).clamp(SHORTEST_SLICE, LONGEST_SLICE))
+        Pace::after(self.since.elapsed(), self.spin, OVERSHOOT_DIVISOR)
+    }
+
+    /// The same where seeing the end late costs little, as the device has work far beyond it.
+    pub fn easy_pace(&self) -> Pace {
+        Pace::after(self.since.elapsed(), Duration::ZERO, EASY_OVERSHOOT_DIVISOR)
     }
 }
 
