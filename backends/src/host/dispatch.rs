@@ -172,12 +172,9 @@ fn look_out(context: &Arc<Context>) {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Barrier;
-
     use super::*;
     use crate::host::HostDevice;
-    use crate::host::tests::{PATIENCE, await_threads_on_duty, launch};
-    use crate::{Device, Event};
+    use crate::host::tests::{assert_kernels_meet, await_threads_on_duty};
 
     #[test]
     fn kernels_that_block_in_a_flood_starve_no_other_queue() {
@@ -185,15 +182,7 @@ mod tests {
         const QUEUES: usize = 3 * FLOOD as usize;
         let device = HostDevice::new(2);
         device.context.dispatcher.roster.lock().streak = FLOOD;
-        let all_queues = Arc::new(Barrier::new(QUEUES));
-        let events = (0..QUEUES).map(|_| {
-            let all_queues = all_queues.clone();
-            let mut queue = device.create_queue().unwrap();
-            launch(&mut queue, 1, move |_| _ = all_queues.wait())
-        });
-        for event in events.collect::<Vec<_>>() {
-            assert!(event.wait(PATIENCE).unwrap());
-        }
+        assert_kernels_meet(&device, QUEUES, 1);
         await_threads_on_duty(&device, 0, 0);
     }
 

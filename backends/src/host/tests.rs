@@ -11,9 +11,9 @@ use super::module::{Code, Function};
 use super::*;
 use crate::{AnyEvent, ErrorKind, Event, Geometry, HostBatch, Kernel, Place, Queue};
 
-pub const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(60);
 
-pub fn launch(
+fn launch(
     queue: &mut AnyQueue,
     groups: usize,
     function: impl Fn(&HostBatch<'_>) + Send + Sync + 'static,
@@ -40,6 +40,22 @@ pub fn launch(
     // SAFETY: the kernel takes no memory, and a host launch keeps its function alive.
     unsafe { queue.submit(&op, true) }.unwrap();
     queue.sync_event().unwrap()
+}
+
+/// Each queue gets a kernel that blocks until all the others have started.
+pub fn assert_kernels_meet(device: &HostDevice, queues: usize, groups: usize) {
+    let all_queues = Arc::new(Barrier::new(queues));
+    let events = (0..queues).map(|_| {
+        let all_queues = all_queues.clone();
+        launch(&mut device.create_queue().unwrap(), groups, move |batch| {
+            if batch.groups.start == 0 {
+                all_queues.wait();
+            }
+        })
+    });
+    for event in events.collect::<Vec<_>>() {
+        assert!(event.wait(PATIENCE).unwrap());
+    }
 }
 
 /// The device, each of its streams and each thread on duty hold the context once.
@@ -78,19 +94,7 @@ fn every_core_takes_part_in_every_launch() {
 
 #[test]
 fn blocked_kernels_starve_no_other_queue() {
-    let device = HostDevice::new(2);
-    let all_queues = Arc::new(Barrier::new(40));
-    let events = (0..40).map(|_| {
-        let all_queues = all_queues.clone();
-        launch(&mut device.create_queue().unwrap(), 4, move |batch| {
-            if batch.groups.start == 0 {
-                all_queues.wait();
-            }
-        })
-    });
-    for event in events.collect::<Vec<_>>() {
-        assert!(event.wait(PATIENCE).unwrap());
-    }
+    assert_kernels_meet(&HostDevice::new(2), 40, 4);
 }
 
 #[test]
