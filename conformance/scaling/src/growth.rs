@@ -17,7 +17,7 @@ pub fn growth(rig: &Rig) -> Result<()> {
     series("queues", &[1, 8, 64], |count| {
         cost(rig, LAUNCHES, count, &[])
     })?;
-    // The difference between these two is that of records which have left the processor's cache.
+    // Two series, to tell the cost of having many buffers from that of touching them all.
     for (name, used) in [
         ("buffers, 10 in use", 10),
         ("buffers, all in use", usize::MAX),
