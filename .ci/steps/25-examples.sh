@@ -35,18 +35,18 @@ for runtime in pocl rusticl; do (
 ) done
 
 echo "-- worker on the simulated Windows profile: nine queues on four hardware queues"
-conformance/drivers/run hip windows-rdna4 -- timeout 300 target/debug/examples/worker --queues 8
+testing/drivers/run hip windows-rdna4 -- timeout 300 target/debug/examples/worker --queues 8
 export POLYQUEUE_SIMULATED_BUILT=1
 
 echo "-- edges and cg through the HIP and Level Zero backends, on simulated drivers"
 for driver in hip level-zero; do
-    conformance/drivers/run $driver plain -- target/debug/examples/edges --out "$scratch/$driver"
+    testing/drivers/run $driver plain -- target/debug/examples/edges --out "$scratch/$driver"
     diff -r "$scratch/host" "$scratch/$driver"
-    conformance/drivers/run $driver plain -- target/debug/examples/cg --side 12
+    testing/drivers/run $driver plain -- target/debug/examples/cg --side 12
 done
 
 echo "-- cg falls back to the host when the simulated GPU fails to open"
-POLYQUEUE_BACKEND=opencl,host conformance/drivers/run opencl plain,fail-call=clCreateContext:1 -- \
+POLYQUEUE_BACKEND=opencl,host testing/drivers/run opencl plain,fail-call=clCreateContext:1 -- \
     target/debug/examples/cg --side 12 | tee "$scratch/cg"
 grep -q '^device: host' "$scratch/cg"
 grep -q 'skipped.*clCreateContext' "$scratch/cg"

@@ -2,5 +2,5 @@
 set -euo pipefail
 
 # Builds the drivers and installs the Level Zero loader, once for all the tests.
-conformance/drivers/run level-zero plain -- true
+testing/drivers/run level-zero plain -- true
 POLYQUEUE_SIMULATED_BUILT=1 timeout 900 cargo test -q --workspace --test probe -- --ignored

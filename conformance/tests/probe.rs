@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 const POLYQUEUE: &str = env!("CARGO_BIN_EXE_polyqueue");
-const SIMULATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/drivers/run");
+const SIMULATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../testing/drivers/run");
 
 /// Long enough that slow work on a loaded machine does not pass for a quirk.
 const PATIENCE: &str = "3";

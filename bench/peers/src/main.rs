@@ -1,7 +1,7 @@
 //! The workloads of `polyqueue bench` on cudarc and CubeCL, or on opencl3 and ocl, as the chosen
 //! device's backend has it. Each peer opens the first device that it finds under that name.
 
-#[path = "../../src/bench"]
+#[path = "../../../conformance/src/bench"]
 #[allow(dead_code, reason = "the peers take part in only some workloads")]
 mod bench {
     pub mod measure;

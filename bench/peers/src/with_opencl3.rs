@@ -27,7 +27,7 @@ impl OpenCl3 {
             .map(Device::new);
         let device = devices.find(|device| device.name().is_ok_and(|found| found.trim() == name));
         let context = Context::from_device(&device.ok_or("opencl3 finds no such device")?)?;
-        let source = include_str!("../../src/bench/kernels.cl");
+        let source = include_str!("../../../conformance/src/bench/kernels.cl");
         let program = Program::create_and_build_from_source(&context, source, "")?;
         let [tick, triad] = KERNEL_NAMES.map(|name| Kernel::create(&program, name));
         let queues = (0..QUEUES).map(|_| Ok(CommandQueue::create_default(&context, 0)?));

@@ -27,7 +27,7 @@ impl Ocl {
             .platform(platform)
             .devices(device)
             .build()?;
-        let source = include_str!("../../src/bench/kernels.cl");
+        let source = include_str!("../../../conformance/src/bench/kernels.cl");
         let program = Program::builder()
             .src(source)
             .devices(device)

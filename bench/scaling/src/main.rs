@@ -2,7 +2,7 @@
 //!
 //! `cargo run --release -p polyqueue-scaling -- [PART...]`
 
-#[path = "../../src/bench"]
+#[path = "../../../conformance/src/bench"]
 #[allow(dead_code, reason = "only one workload is needed here")]
 mod bench {
     pub mod cuda;
