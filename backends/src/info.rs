@@ -1,5 +1,7 @@
 //! What is known of a device before it is opened.
 
+use polyqueue_frontend::Features;
+
 /// A driver interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -55,6 +57,12 @@ pub struct Properties {
     pub max_fill_pattern: usize,
     /// Whether kernels can use `double`.
     pub double: bool,
+    /// Whether kernels have `atom_add`, `atom_xchg` and their like on 64-bit integers.
+    pub int64_base_atomics: bool,
+    /// Whether kernels have `atom_min`, `atom_and` and their like on 64-bit integers.
+    pub int64_extended_atomics: bool,
+    /// The width of a kernel's pointers and `size_t`: 32 or 64.
+    pub address_bits: u32,
     /// Whether queues can profile and take timestamps.
     pub profiling: bool,
     /// Whether two queues may use disjoint parts of one allocation while one of them writes.
@@ -68,4 +76,16 @@ pub struct Properties {
     pub inert_events: bool,
     /// How many queues can exist before two of them may share a hardware queue; 1 if unknown.
     pub hardware_queues: usize,
+}
+
+impl Properties {
+    /// What the front end needs to know to build a program for the device.
+    pub fn features(&self) -> Features {
+        Features {
+            address_bits: self.address_bits,
+            double: self.double,
+            int64_base_atomics: self.int64_base_atomics,
+            int64_extended_atomics: self.int64_extended_atomics,
+        }
+    }
 }

@@ -11,6 +11,7 @@ mod analysis;
 mod builtins;
 mod cpp;
 mod error;
+mod features;
 mod lexer;
 mod limits;
 mod literal;
@@ -31,6 +32,7 @@ pub use abi::{
     HiddenLayout, HostEntry, HostGeometry, entry_name,
 };
 pub use error::Error;
+pub use features::Features;
 pub use signature::{Number, Param, ParamKind, Signature, Type};
 
 /// A program's text, and what its preprocessor may see.
@@ -44,8 +46,8 @@ pub struct Input<'a> {
     pub includes: &'a [(String, String)],
     /// Folders for `#include`, in order.
     pub include_dirs: &'a [PathBuf],
-    /// Whether the device has `double`.
-    pub double: bool,
+    /// What the device has.
+    pub features: Features,
 }
 
 /// Preprocesses, parses and type-checks a program.
@@ -53,7 +55,7 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
     limits::with_deep_stack(|| {
         let mut files = source::Files::default();
         let unit = preprocess::preprocess(input, &mut files).and_then(|source| {
-            let program = parser::parse(&source, input.double)?;
+            let program = parser::parse(&source, input.features.double)?;
             let analysis = analysis::analyse(&program)?;
             let opencl = opencl::write(&source.tokens, &files, &program, &analysis);
             Ok(Unit {

@@ -243,6 +243,7 @@ impl Questions {
         let extents: Vec<usize> = query_list(self.about(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let queue_modes: cl_bitfield = self.number(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
         let extensions = self.text(cl::CL_DEVICE_EXTENSIONS)?;
+        let has = |wanted| extensions.split(' ').any(|name| name == wanted);
         Ok(Properties {
             name,
             vendor: self.text(cl::CL_DEVICE_VENDOR)?,
@@ -255,7 +256,10 @@ impl Questions {
             max_group_extent: std::array::from_fn(|axis| extents.get(axis).map_or(1, |&n| n)),
             local_memory: self.number::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE)? as usize,
             max_fill_pattern: 128,
-            double: extensions.split(' ').any(|name| name == "cl_khr_fp64"),
+            double: has("cl_khr_fp64"),
+            int64_base_atomics: has("cl_khr_int64_base_atomics"),
+            int64_extended_atomics: has("cl_khr_int64_extended_atomics"),
+            address_bits: self.number(cl::CL_DEVICE_ADDRESS_BITS)?,
             profiling: queue_modes & cl::CL_QUEUE_PROFILING_ENABLE != 0,
             // OpenCL leaves it undefined when two queues use one buffer and either writes it.
             disjoint_access: false,

@@ -19,6 +19,7 @@ const PADDED: &str = "typedef struct { ulong wide; uchar narrow; } Padded;
 fn build(rig: &Rig, source: &str, cached: Option<&[u8]>) -> Box<dyn Module> {
     let input = Input {
         source,
+        features: rig.properties.features(),
         ..Input::default()
     };
     let (unit, host_kernels) = (&parse(&input).unwrap(), &[]);

@@ -32,6 +32,7 @@ impl Busy {
     pub fn new(rig: &Rig) -> Result<Self> {
         let input = Input {
             source: include_str!("busy.cl"),
+            features: rig.properties.features(),
             ..Input::default()
         };
         let unit = polyqueue_frontend::parse(&input).map_err(|error| failure(error.to_string()))?;

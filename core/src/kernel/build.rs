@@ -58,7 +58,7 @@ fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
         defines: &parts.defines,
         includes: &parts.includes,
         include_dirs: &parts.include_dirs,
-        double: context.properties().double,
+        features: context.properties().features(),
     };
     let unit = polyqueue_frontend::parse(&input)
         .map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?;

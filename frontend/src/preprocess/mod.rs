@@ -42,16 +42,10 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
             pragmas: Vec::new(),
         },
     };
-    let double = if input.double {
-        "#define cl_khr_fp64 1\n"
-    } else {
-        ""
-    };
-    state.file(
-        "predefined",
-        &[double, include_str!("predefined.h")].concat(),
-        None,
-    )?;
+    for extension in input.features.extensions() {
+        state.file("predefined", &format!("#define {extension} 1"), None)?;
+    }
+    state.file("predefined", include_str!("predefined.h"), None)?;
     for (name, value) in input.defines {
         let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
         state.file("define", &line, None)?;

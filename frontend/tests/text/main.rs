@@ -13,7 +13,7 @@ fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error>
     let unit = polyqueue_frontend::parse(&Input {
         source,
         includes,
-        double: true,
+        features: polyqueue_frontend::Features::ALL,
         ..Input::default()
     })?;
     for text in [unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)] {

@@ -1,0 +1,47 @@
+//! What the language offers on one device and not on another.
+
+/// What the meaning of a program depends on, of the device that it is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Features {
+    /// The width of pointers and of `size_t`: 32 or 64.
+    pub address_bits: u32,
+    /// `cl_khr_fp64`.
+    pub double: bool,
+    /// `cl_khr_int64_base_atomics`.
+    pub int64_base_atomics: bool,
+    /// `cl_khr_int64_extended_atomics`.
+    pub int64_extended_atomics: bool,
+}
+
+impl Features {
+    /// A 64-bit device with every extension.
+    pub const ALL: Self = Self {
+        address_bits: 64,
+        double: true,
+        int64_base_atomics: true,
+        int64_extended_atomics: true,
+    };
+
+    /// The macros of the optional extensions that the device has.
+    pub(crate) fn extensions(self) -> impl Iterator<Item = &'static str> {
+        [
+            (self.double, "cl_khr_fp64"),
+            (self.int64_base_atomics, "cl_khr_int64_base_atomics"),
+            (self.int64_extended_atomics, "cl_khr_int64_extended_atomics"),
+        ]
+        .into_iter()
+        .filter_map(|(present, name)| present.then_some(name))
+    }
+}
+
+/// A 64-bit device with no optional extension.
+impl Default for Features {
+    fn default() -> Self {
+        Self {
+            address_bits: 64,
+            double: false,
+            int64_base_atomics: false,
+            int64_extended_atomics: false,
+        }
+    }
+}
