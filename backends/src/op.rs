@@ -48,7 +48,7 @@ pub enum Op<'a> {
         len: usize,
     },
     /// Copies `rows` runs of `width` bytes, each a pitch after the last. Neither pitch is below
-    /// `width`. The two spans do not overlap, but may be of one allocation.
+    /// `width`. The two sides share no byte, but the rows of one may lie between those of the other.
     Copy2d {
         from: Place<'a>,
         from_pitch: usize,

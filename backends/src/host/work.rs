@@ -114,7 +114,7 @@ impl Work {
             } => {
                 for row in 0..rows {
                     let (from, to) = (from.at(row * from_pitch), to.at(row * to_pitch));
-                    // SAFETY: both spans are alive and within bounds, and do not overlap.
+                    // SAFETY: both rows are alive and within bounds, and do not overlap.
                     unsafe { ptr::copy_nonoverlapping(from, to, width) };
                 }
             }

@@ -59,9 +59,9 @@ impl Strided {
     /// The rows are in bounds and alive, and `next` holds live handles.
     pub unsafe fn enqueue(self, context: &Context, mut next: Enqueue) -> Result<()> {
         let split = |copy: Self| copy.pieces(context);
-        // OpenCL refuses two pitches within one buffer. It frees the detour once the copies are done.
+        // OpenCL frees the detour once the copies are done.
         let detour;
-        let pieces = if self.from.buffer == self.to.buffer && self.from.pitch != self.to.pitch {
+        let pieces = if self.needs_detour() {
             let buffer_len = self.width * self.rows;
             detour = context.buffer(0, buffer_len)?;
             let packed = Rows {
@@ -89,6 +89,14 @@ impl Strided {
             (next.count, next.waits) = (0, null());
         }
         Ok(())
+    }
+
+    /// Within one buffer OpenCL refuses two pitches. The overlap test of OpenCL 1.2, which later
+    /// drivers have kept, is also exact only for two rectangles of one matrix.
+    fn needs_detour(self) -> bool {
+        let Self { from, to, .. } = self;
+        let wraps = |side: Rows| side.origin()[0] + self.width > side.pitch;
+        from.buffer == to.buffer && (from.pitch != to.pitch || wraps(from) || wraps(to))
     }
 
     fn pieces(self, context: &Context) -> Pieces {

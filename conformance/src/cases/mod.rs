@@ -20,6 +20,7 @@ mod blocking;
 mod cache;
 mod callbacks;
 mod choice;
+mod columns;
 mod deadlock;
 mod default_queue;
 mod disruptive;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Queue;
 use super::live::LiveQueue;
+use super::overlap::{Side, rows_overlap};
 use crate::engine::command::Operation;
 use crate::engine::enqueue::Ties;
 use crate::engine::timeline::Goal;
@@ -11,6 +12,8 @@ use crate::engine::work::{Sequence, Work};
 use crate::memory::allocation::Region;
 use crate::memory::host_bytes::HostBytes;
 use crate::{Buffer, Pod, Result};
+
+const OVERLAP: &str = "the source and the target of the copy overlap";
 
 impl Queue {
     /// Copies one buffer to another. Either may be of another device or backend, in which case the
@@ -59,8 +62,8 @@ impl Queue {
     /// last; slice a buffer to start elsewhere than at its first element.
     ///
     /// # Errors
-    /// `InvalidArgument` if a pitch is below `width`, the rows do not fit a buffer, or the two spans
-    /// from first row to last overlap. Also those of [every enqueue](Queue#errors).
+    /// `InvalidArgument` if a pitch is below `width`, the rows do not fit a buffer, or the two sides
+    /// share an element. Also those of [every enqueue](Queue#errors).
     pub fn copy_2d<T: Pod>(
         &self,
         from: &Buffer<T>,
@@ -86,7 +89,14 @@ impl Queue {
             }
         };
         let (from, to) = (span(from, from_pitch)?, span(to, to_pitch)?);
-        self.check_apart(&from, &to)?;
+        let side = |region: &Region, pitch: usize| Side {
+            start: region.offset,
+            pitch: pitch.saturating_mul(size),
+        };
+        let sides = (side(&from, from_pitch), side(&to, to_pitch));
+        if from.overlaps(&to) && rows_overlap(sides.0, sides.1, width * size, rows) {
+            return Err(self.invalid(OVERLAP));
+        }
         self.submit(Operation::Work(
             match from.len.max(to.len) == rows * width * size {
                 true => Work::Copy { from, to },
@@ -130,7 +140,7 @@ impl Queue {
 
     fn check_apart(&self, from: &Region, to: &Region) -> Result<()> {
         match from.overlaps(to) {
-            true => Err(self.invalid("the source and the target of the copy overlap")),
+            true => Err(self.invalid(OVERLAP)),
             false => Ok(()),
         }
     }

@@ -4,6 +4,7 @@ mod compute;
 mod copies;
 pub mod live;
 mod order;
+mod overlap;
 mod transfers;
 
 use std::fmt;
