@@ -17,6 +17,11 @@ pub trait Device: Send + Sync {
     /// `bytes` is neither 0 nor above `Properties::max_allocation`.
     fn alloc(&self, bytes: usize) -> Result<Memory>;
 
+    /// The driver's own figure for the device memory that is free, where it has one.
+    fn free_memory(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Host memory that the device can reach, aligned to 128 bytes. Its contents are unspecified.
     /// `bytes` is not 0. This must not wait behind the work of any queue.
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory>;

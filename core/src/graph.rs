@@ -12,7 +12,7 @@ use crate::engine::hardware::Deferred;
 use crate::engine::work::{Sequence, Work};
 use crate::memory::access::Mode;
 use crate::memory::allocation::Region;
-use crate::{Device, Error, Queue, Result};
+use crate::{Device, Error, Queue, Result, limits};
 
 /// Launches, copies and fills, recorded by [`Device::graph`] to be [`run`](Queue::run) many times.
 ///
@@ -38,15 +38,17 @@ impl Graph {
         sequence.copies = copies;
         let driver = context.clone();
         let sequence = context.load("recording a graph", move || {
-            if !sequence.works.is_empty() {
-                let native = Work::lower_all(&sequence.works, |ops| {
+            let record = |piece: &[Work]| {
+                let native = Work::lower_all(piece, |ops| {
                     // SAFETY: the works were checked, and the sequence keeps them while it can run.
                     driver.call(|device| unsafe { device.record_graph(ops) })
                 })?;
-                sequence.native = native.map(|graph| Deferred::new(graph, driver.hardware));
-            }
+                Ok(native.map(|graph| Deferred::new(graph, driver.hardware)))
+            };
+            let pieces = sequence.works.chunks(limits::GRAPH_NODES).map(record);
+            sequence.native = pieces.collect::<Result<Option<_>>>()?.unwrap_or_default();
             // Drivers do not let two runs of one recording overlap.
-            if sequence.native.is_some() {
+            if !sequence.native.is_empty() {
                 sequence
                     .accesses
                     .push((Region::token(&driver), Mode::Update));

@@ -10,6 +10,13 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Operations in a driver per queue. CUDA's launches block at about 1,000, events included.
 pub const IN_FLIGHT: u64 = 256;
 
+/// How many nodes of a native graph count as one operation. A driver's ring has room for more of
+/// them, about 16,000 on HIP, and the next run should be in the driver before the last one ends.
+pub const NODES_PER_OPERATION: usize = 16;
+
+/// The most nodes of one native graph. A longer recording is cut into several.
+pub const GRAPH_NODES: usize = 2048;
+
 /// The most operations between two driver events.
 pub const MARK_STRIDE: u64 = 64;
 

@@ -207,9 +207,13 @@ impl Flight {
         let (part, wants_mark) = (command.parts_issued, command.wants_mark);
         match &command.operation {
             Operation::Work(work) => self.submit_work(work, wants_mark)?,
-            Operation::Sequence(sequence) => match &sequence.native {
+            Operation::Sequence(sequence) => match sequence.native.get(part) {
                 Some(graph) => {
-                    self.submit(&Op::Graph(graph), sequence.works.len() as u64, wants_mark)?
+                    let rest: usize = sequence.works.len() - part * limits::GRAPH_NODES;
+                    let nodes = rest.min(limits::GRAPH_NODES);
+                    self.submit(&Op::Graph(graph), nodes as u64, wants_mark)?;
+                    self.issued += (nodes / limits::NODES_PER_OPERATION) as u64;
+                    return Ok(Some(sequence.native.len() - part - 1));
                 }
                 None => {
                     let left =

@@ -176,8 +176,8 @@ impl fmt::Display for Work {
 /// Several operations that are one command: a graph, a batch of copies, or a wide fill.
 pub struct Sequence {
     pub name: &'static str,
-    /// The driver's own recording of `works`. It comes first, to be released before them.
-    pub native: Option<Deferred<Owned>>,
+    /// The driver's own recordings of `works`, in pieces. They come first, to be released first.
+    pub native: Vec<Deferred<Owned>>,
     pub works: Vec<Work>,
     pub accesses: Vec<(Region, Mode)>,
     /// Whether the user asked for a copy in it. A wide fill is made of copies, but is none.
@@ -196,7 +196,7 @@ impl Sequence {
         }
         Self {
             name,
-            native: None,
+            native: Vec::new(),
             copies: name != Self::FILL,
             needs_results: true,
             works,
