@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::discovery::Gpu;
+use super::properties::Gpu;
 use super::status::ask;
 use super::sys::Core;
 use super::types::{ze_context_desc_t, ze_context_handle_t};

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use polyqueue_frontend::{HiddenLayout, Unit};
 
 use super::context::Context;
-use super::discovery::Gpu;
 use super::graph::Graph;
 use super::list::List;
 use super::memory::Allocation;
 use super::module::{LevelZeroModule, build_flags};
 use super::pool::EventPool;
+use super::properties::Gpu;
 use super::queue::LevelZeroQueue;
 use crate::{
     AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source, Workarounds,

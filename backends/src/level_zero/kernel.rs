@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use polyqueue_frontend::{HiddenLayout, Signature};
 
-use super::module::Loaded;
+use super::loaded::Loaded;
 use super::status::ask;
 use super::types::*;
 use crate::stored::{StoredArg, StoredArgs};

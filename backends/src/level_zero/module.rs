@@ -6,12 +6,12 @@ use std::sync::Arc;
 use polyqueue_frontend::{HiddenLayout, ParamKind, Unit};
 
 use super::context::Context;
-use super::discovery::Gpu;
+use super::loaded::Loaded;
+use super::properties::Gpu;
 use super::status::ask_list;
 use super::types::*;
 use super::{kernel, ocloc};
 use crate::entries::Entries;
-use crate::table::text;
 use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
 
 /// OpenCL C. Intel's driver takes it, but it is in no specification.
@@ -19,12 +19,6 @@ const FORMAT_OPENCL_C: u32 = 3;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 const SPIRV_HEADER_WORDS: usize = 5;
-
-/// A module of the driver's.
-pub(super) struct Loaded {
-    pub context: Arc<Context>,
-    pub handle: ze_module_handle_t,
-}
 
 pub(super) struct LevelZeroModule {
     loaded: Arc<Loaded>,
@@ -136,47 +130,6 @@ fn check_spirv(code: &[u8]) -> Result<()> {
             ErrorKind::Build,
             "the code is no little-endian SPIR-V module",
         )),
-    }
-}
-
-impl Loaded {
-    fn new(context: &Arc<Context>, format: u32, code: &[u8], flags: &CStr) -> Result<Self> {
-        let (ze, device) = (context.ze(), context.gpu.handle);
-        let description = ze_module_desc_t {
-            format,
-            inputSize: code.len(),
-            pInputModule: code.as_ptr(),
-            pBuildFlags: flags.as_ptr(),
-            ..Default::default()
-        };
-        let (mut handle, mut log) = Default::default();
-        // SAFETY: the handles are alive, and the pointers are to values that outlive the call.
-        let status = unsafe {
-            ze.module_create(context.handle, device, &description, &mut handle, &mut log)
-        };
-        let mut outcome = status.check();
-        if !log.0.is_null() {
-            if let Err(error) = &mut outcome {
-                // SAFETY: the log is alive, and `ask_list` passes room for `size` bytes.
-                let bytes =
-                    ask_list(|size, text: *mut u8| unsafe { ze.log_text(log, size, text.cast()) });
-                let lines = format!("{error}\n{}", text(&bytes.unwrap_or_default()));
-                error.message = lines.trim_end().into();
-            }
-            // SAFETY: the log is ours to destroy, whether or not the build worked.
-            unsafe { ze.log_destroy(log) }.log();
-        }
-        outcome.map(|()| Self {
-            context: context.clone(),
-            handle,
-        })
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        // SAFETY: each of its kernels kept it alive, and so is destroyed.
-        unsafe { self.context.ze().module_destroy(self.handle) }.log();
     }
 }
 

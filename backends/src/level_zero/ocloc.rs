@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
-use super::discovery::Gpu;
+use super::properties::Gpu;
 use super::sys::Ocloc;
 use super::types::{OCLOC_BUILD_PROGRAM_FAILURE, OCLOC_COMPILATION_CRASH, OCLOC_SUCCESS};
 use crate::library::Library;

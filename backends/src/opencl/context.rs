@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::{self as cl, cl_bitfield, cl_int, cl_mem};
 
-use super::discovery::Found;
+use super::properties::Found;
 use super::status::create;
 use super::sys::Core;
 use crate::table::Called;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::context::{Context, Handle};
-use super::discovery::Found;
-use super::{OpenClQueue, memory, program};
+use super::properties::Found;
+use super::queue::OpenClQueue;
+use super::{buffer, memory, module};
 use crate::{
     AnyQueue, Device, DeviceKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
     Workarounds,
@@ -15,15 +16,6 @@ pub struct OpenClDevice {
     /// Maps pinned memory and does nothing else. A CPU has none, as it needs no pinning.
     map_queue: Option<Arc<Handle>>,
     context: Arc<Context>,
-}
-
-/// What owns a `Memory`.
-pub(super) struct Buffer {
-    pub bytes: usize,
-    /// A sub-buffer of all of it, where that is what kernels are given.
-    pub for_kernels: Option<Handle>,
-    _handle: Handle,
-    _context: Arc<Context>,
 }
 
 impl OpenClDevice {
@@ -43,18 +35,7 @@ impl Device for OpenClDevice {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        let handle = self.context.buffer(0, bytes)?;
-        let raw = handle.raw as u64;
-        // SAFETY: the range is the whole buffer.
-        let whole = || unsafe { self.context.sub_buffer(handle.raw, 0, bytes) };
-        let for_kernels = self.context.device.prefers_sub_buffers.then(whole);
-        let buffer = Buffer {
-            bytes,
-            for_kernels: for_kernels.transpose()?,
-            _handle: handle,
-            _context: self.context.clone(),
-        };
-        Ok(Memory::new(raw, Owned::new(buffer)))
+        buffer::allocate(&self.context, bytes)
     }
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
@@ -67,7 +48,7 @@ impl Device for OpenClDevice {
     }
 
     fn build(&self, source: &Source<'_>, cached: Option<&[u8]>) -> Result<Box<dyn Module>> {
-        Ok(Box::new(program::build(&self.context, source, cached)?))
+        Ok(Box::new(module::build(&self.context, source, cached)?))
     }
 
     fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {

@@ -8,10 +8,10 @@ use opencl_sys::{self as cl, cl_int, cl_mem, cl_uint};
 use parking_lot::{Mutex, MutexGuard};
 use polyqueue_frontend::{Signature, Type};
 
+use super::buffer::Buffer;
 use super::context::{Context, Handle};
-use super::device::Buffer;
+use super::enqueue::Enqueue;
 use super::program::Program;
-use super::queue::Enqueue;
 use super::status::{create, query};
 use super::sys::Core;
 use crate::table::Called;

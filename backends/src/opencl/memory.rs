@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
-use super::OpenClEvent;
 use super::context::{Context, Handle};
+use super::event::OpenClEvent;
 use super::status::{create, explain};
 use crate::{Error, ErrorKind, Event, HostMemory, Owned, Result};
 

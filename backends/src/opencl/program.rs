@@ -5,15 +5,12 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int, cl_program};
-use polyqueue_frontend::ParamKind;
 
 use super::context::{Context, Handle};
-use super::kernel::OpenClKernel;
-use super::status::{create, query, query_text};
+use super::status::{create, query_text};
 use super::sys::Core;
-use crate::entries::Entries;
 use crate::table::Called;
-use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
+use crate::{Error, ErrorKind, NativeFormat, Result};
 
 /// A built `cl_program`.
 pub(super) struct Program {
@@ -21,43 +18,8 @@ pub(super) struct Program {
     pub context: Arc<Context>,
 }
 
-pub(super) struct OpenClModule {
-    program: Arc<Program>,
-    entries: Entries,
-}
-
-pub(super) fn build(
-    context: &Arc<Context>,
-    source: &Source<'_>,
-    cached: Option<&[u8]>,
-) -> Result<OpenClModule> {
-    let entries = Entries::of(source);
-    let mut params = entries.declared().iter().flat_map(|kernel| &kernel.params);
-    let options = match params.any(|param| param.kind == ParamKind::Signal) {
-        true => context.device.signal_option,
-        false => c"",
-    };
-    let reloaded = cached.and_then(|binary| {
-        Program::from_binary(context, binary, options)
-            .inspect_err(|error| log::debug!("the cached program was refused: {error}"))
-            .ok()
-    });
-    let program = match (reloaded, source) {
-        (Some(program), _) => program,
-        (None, Source::Portable { unit, .. }) => {
-            let text = unit.opencl(context.device.hidden_layout);
-            Program::from_text(context, &text, options)?
-        }
-        (None, Source::Native { format, code }) => Program::from_native(context, *format, code)?,
-    };
-    Ok(OpenClModule {
-        program: Arc::new(program),
-        entries,
-    })
-}
-
 impl Program {
-    fn from_text(context: &Arc<Context>, text: &str, options: &CStr) -> Result<Self> {
+    pub fn from_text(context: &Arc<Context>, text: &str, options: &CStr) -> Result<Self> {
         // A length of 0 would mean that the text ends in NUL.
         let text = if text.is_empty() { "\n" } else { text };
         let (pointer, len) = (text.as_ptr().cast(), text.len());
@@ -67,7 +29,7 @@ impl Program {
         })
     }
 
-    fn from_binary(context: &Arc<Context>, binary: &[u8], options: &CStr) -> Result<Self> {
+    pub fn from_binary(context: &Arc<Context>, binary: &[u8], options: &CStr) -> Result<Self> {
         let (cl, raw, device) = (context.cl, context.raw(), context.device.id);
         let (pointer, len) = (binary.as_ptr(), binary.len());
         // SAFETY: there is one device, and one binary of the stated length.
@@ -76,7 +38,7 @@ impl Program {
         })
     }
 
-    fn from_native(context: &Arc<Context>, format: NativeFormat, code: &[u8]) -> Result<Self> {
+    pub fn from_native(context: &Arc<Context>, format: NativeFormat, code: &[u8]) -> Result<Self> {
         let (NativeFormat::SpirV, Some(il)) = (format, context.device.il) else {
             let message = format!("this OpenCL device does not take {format:?} code");
             return Err(Error::new(ErrorKind::Unsupported, message));
@@ -116,32 +78,5 @@ impl Program {
         built.check()?;
         let context = context.clone();
         Ok(Self { handle, context })
-    }
-}
-
-impl Module for OpenClModule {
-    fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
-        let Some((symbol, signature)) = self.entries.find(name) else {
-            return Ok(None);
-        };
-        OpenClKernel::load(self.program.clone(), symbol, signature.cloned())
-    }
-
-    fn binary(&self) -> Result<Option<Vec<u8>>> {
-        let Handle { cl, raw, .. } = self.program.handle;
-        // SAFETY: the program has one device, so there is one size.
-        let len: usize = query(|room, value, size| unsafe {
-            cl.get_program_info(raw, cl::CL_PROGRAM_BINARY_SIZES, room, value, size)
-        })?;
-        if len == 0 {
-            return Ok(None);
-        }
-        let mut binary = vec![0_u8; len];
-        let mut targets = [binary.as_mut_ptr()];
-        let (room, value) = (size_of_val(&targets), targets.as_mut_ptr().cast());
-        // SAFETY: the one target has the size that the driver gave.
-        unsafe { cl.get_program_info(raw, cl::CL_PROGRAM_BINARIES, room, value, null_mut()) }
-            .check()?;
-        Ok(Some(binary))
     }
 }

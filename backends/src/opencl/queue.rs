@@ -3,24 +3,16 @@
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use opencl_sys::{self as cl, cl_command_queue, cl_event, cl_uint};
+use opencl_sys::{self as cl, cl_event, cl_uint};
 use smallvec::SmallVec;
 
 use super::context::{Context, Handle};
+use super::enqueue::Enqueue;
+use super::event::OpenClEvent;
 use super::kernel::OpenClKernel;
 use super::status::explain;
-use super::{OpenClEvent, transfer};
+use super::transfer;
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
-
-/// The arguments that every `clEnqueue…` call takes.
-#[derive(Clone, Copy)]
-pub(super) struct Enqueue {
-    pub queue: cl_command_queue,
-    pub count: cl_uint,
-    pub waits: *const cl_event,
-    /// Where the command's event goes, or null.
-    pub event: *mut cl_event,
-}
 
 /// In an in-order queue the two mean the same.
 #[derive(Clone, Copy)]

@@ -5,9 +5,9 @@ use std::ptr::{null, null_mut};
 use opencl_sys::cl_mem;
 use smallvec::{SmallVec, smallvec};
 
+use super::buffer::Buffer;
 use super::context::Context;
-use super::device::Buffer;
-use super::queue::Enqueue;
+use super::enqueue::Enqueue;
 use crate::{Place, Result, Workaround};
 
 /// One side of a copy: a buffer seen as a matrix whose rows are `pitch` bytes long.

@@ -3,7 +3,7 @@
 use opencl_sys::{CL_NON_BLOCKING, cl_mem};
 
 use super::context::Context;
-use super::queue::Enqueue;
+use super::enqueue::Enqueue;
 use super::strided::{Rows, Strided};
 use crate::{Error, ErrorKind, Op, Place, Result};
 

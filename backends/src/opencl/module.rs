@@ -1,0 +1,76 @@
+//! A program with its kernels, from the cache or from source.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use opencl_sys as cl;
+use polyqueue_frontend::ParamKind;
+
+use super::context::{Context, Handle};
+use super::kernel::OpenClKernel;
+use super::program::Program;
+use super::status::query;
+use crate::entries::Entries;
+use crate::{Kernel, Module, Result, Source};
+
+pub(super) struct OpenClModule {
+    program: Arc<Program>,
+    entries: Entries,
+}
+
+pub(super) fn build(
+    context: &Arc<Context>,
+    source: &Source<'_>,
+    cached: Option<&[u8]>,
+) -> Result<OpenClModule> {
+    let entries = Entries::of(source);
+    let mut params = entries.declared().iter().flat_map(|kernel| &kernel.params);
+    let options = match params.any(|param| param.kind == ParamKind::Signal) {
+        true => context.device.signal_option,
+        false => c"",
+    };
+    let reloaded = cached.and_then(|binary| {
+        Program::from_binary(context, binary, options)
+            .inspect_err(|error| log::debug!("the cached program was refused: {error}"))
+            .ok()
+    });
+    let program = match (reloaded, source) {
+        (Some(program), _) => program,
+        (None, Source::Portable { unit, .. }) => {
+            let text = unit.opencl(context.device.hidden_layout);
+            Program::from_text(context, &text, options)?
+        }
+        (None, Source::Native { format, code }) => Program::from_native(context, *format, code)?,
+    };
+    Ok(OpenClModule {
+        program: Arc::new(program),
+        entries,
+    })
+}
+
+impl Module for OpenClModule {
+    fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
+        let Some((symbol, signature)) = self.entries.find(name) else {
+            return Ok(None);
+        };
+        OpenClKernel::load(self.program.clone(), symbol, signature.cloned())
+    }
+
+    fn binary(&self) -> Result<Option<Vec<u8>>> {
+        let Handle { cl, raw, .. } = self.program.handle;
+        // SAFETY: the program has one device, so there is one size.
+        let len: usize = query(|room, value, size| unsafe {
+            cl.get_program_info(raw, cl::CL_PROGRAM_BINARY_SIZES, room, value, size)
+        })?;
+        if len == 0 {
+            return Ok(None);
+        }
+        let mut binary = vec![0_u8; len];
+        let mut targets = [binary.as_mut_ptr()];
+        let (room, value) = (size_of_val(&targets), targets.as_mut_ptr().cast());
+        // SAFETY: the one target has the size that the driver gave.
+        unsafe { cl.get_program_info(raw, cl::CL_PROGRAM_BINARIES, room, value, null_mut()) }
+            .check()?;
+        Ok(Some(binary))
+    }
+}

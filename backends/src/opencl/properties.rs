@@ -1,0 +1,178 @@
+//! What the backend needs to know of a device, asked once.
+
+use std::ffi::CStr;
+
+use opencl_sys::{self as cl, cl_bitfield, cl_device_id, cl_platform_id, cl_uint};
+use polyqueue_frontend::HiddenLayout;
+
+use super::status::{Query, query, query_list, query_text};
+use super::sys::{Core, Il, Svm};
+use crate::{DeviceKind, Error, ErrorKind, Properties, Result};
+
+/// The library's functions. A loader exports the newer ones even for a driver that lacks them.
+pub(super) struct Api {
+    pub core: Core,
+    pub svm: Option<Svm>,
+    pub il: Option<Il>,
+}
+
+/// A device, and what the backend needs to know of it.
+pub(super) struct Found {
+    pub api: &'static Api,
+    pub platform: cl_platform_id,
+    pub id: cl_device_id,
+    pub properties: Properties,
+    /// Present if the host and a running kernel can share atomics.
+    pub svm: Option<&'static Svm>,
+    /// Present if the device takes SPIR-V.
+    pub il: Option<&'static Il>,
+    /// The build option that gives a program with signals its atomics.
+    pub signal_option: &'static CStr,
+    /// What the offset of a sub-buffer must be a multiple of, in bytes.
+    pub sub_buffer_align: usize,
+    /// Whether a marker behind a command completes sooner than the command's own event would.
+    pub prefers_markers: bool,
+    /// Whether queues that wait for each other run faster with barriers than with markers.
+    pub hops_by_barriers: bool,
+    /// Whether a launch takes less time with sub-buffers than with their parents.
+    pub prefers_sub_buffers: bool,
+    /// The one with which a launch takes the least time.
+    pub hidden_layout: HiddenLayout,
+}
+
+// SAFETY: platform and device ids are valid on every thread for the life of the process.
+unsafe impl Sync for Found {}
+
+/// The queries about one device.
+pub(super) struct Questions {
+    pub api: &'static Api,
+    pub id: cl_device_id,
+}
+
+impl Questions {
+    fn about(&self, name: cl_uint) -> impl Query {
+        // SAFETY: the device is the driver's own, and a query passes a buffer of the stated size.
+        move |room, value, size| unsafe {
+            (self.api.core).get_device_info(self.id, name, room, value, size)
+        }
+    }
+
+    fn number<T: Default>(&self, name: cl_uint) -> Result<T> {
+        Ok(query(self.about(name))?)
+    }
+
+    fn text(&self, name: cl_uint) -> Result<String> {
+        query_text(self.about(name))
+    }
+
+    pub fn describe(&self, platform: cl_platform_id, platform_name: &str) -> Result<Found> {
+        let name = self.text(cl::CL_DEVICE_NAME)?;
+        let version = version(&self.text(cl::CL_DEVICE_VERSION)?);
+        let unusable = |why| Err(Error::new(ErrorKind::NoDevice, format!("{name} {why}")));
+        if version < (1, 2) {
+            return unusable("is older than OpenCL 1.2; update its driver");
+        }
+        if self.number::<cl_uint>(cl::CL_DEVICE_AVAILABLE)? == 0 {
+            return unusable("is not available; another process may hold it exclusively");
+        }
+        if self.number::<cl_uint>(cl::CL_DEVICE_COMPILER_AVAILABLE)? == 0 {
+            return unusable("has no OpenCL C compiler; install the rest of its driver");
+        }
+
+        // Some drivers refuse the question about an optional feature that they lack.
+        let coherent = cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER | cl::CL_DEVICE_SVM_ATOMICS;
+        let svm = self.api.svm.as_ref().filter(|_| {
+            let capabilities = || self.number::<cl_bitfield>(cl::CL_DEVICE_SVM_CAPABILITIES);
+            version >= (2, 0) && capabilities().is_ok_and(|bits| bits & coherent == coherent)
+        });
+        let il = self.api.il.as_ref().filter(|_| {
+            let languages = || self.text(cl::CL_DEVICE_IL_VERSION);
+            version >= (2, 1) && languages().is_ok_and(|list| list.contains("SPIR-V"))
+        });
+        let driver = format!("{platform_name} {}", self.text(cl::CL_DRIVER_VERSION)?);
+        let align_bits: cl_uint = self.number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
+        let is_nvidia = platform_name.starts_with("NVIDIA");
+        Ok(Found {
+            api: self.api,
+            platform,
+            id: self.id,
+            properties: self.properties(name, driver, svm.is_some(), is_nvidia)?,
+            svm,
+            il,
+            signal_option: match (svm, version) {
+                (None, _) => c"",
+                (Some(_), (2, _)) => c"-cl-std=CL2.0",
+                (Some(_), _) => c"-cl-std=CL3.0",
+            },
+            prefers_markers: is_nvidia,
+            hops_by_barriers: is_nvidia,
+            prefers_sub_buffers: is_nvidia,
+            hidden_layout: match is_nvidia {
+                true => HiddenLayout::Aligned,
+                false => HiddenLayout::Packed,
+            },
+            sub_buffer_align: (align_bits as usize / 8).max(1),
+        })
+    }
+
+    fn properties(
+        &self,
+        name: String,
+        driver: String,
+        kernel_signals: bool,
+        is_nvidia: bool,
+    ) -> Result<Properties> {
+        let extents: Vec<usize> = query_list(self.about(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
+        let queue_modes: cl_bitfield = self.number(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
+        let extensions = self.text(cl::CL_DEVICE_EXTENSIONS)?;
+        let has = |wanted| extensions.split(' ').any(|name| name == wanted);
+        Ok(Properties {
+            name,
+            vendor: self.text(cl::CL_DEVICE_VENDOR)?,
+            driver,
+            kind: self.kind()?,
+            memory: self.number(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?,
+            max_allocation: self.number(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            compute_units: self.number::<cl_uint>(cl::CL_DEVICE_MAX_COMPUTE_UNITS)? as usize,
+            max_group_size: self.number(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+            max_group_extent: std::array::from_fn(|axis| extents.get(axis).map_or(1, |&n| n)),
+            local_memory: self.number::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE)? as usize,
+            max_fill_pattern: 128,
+            double: has("cl_khr_fp64"),
+            int64_base_atomics: has("cl_khr_int64_base_atomics"),
+            int64_extended_atomics: has("cl_khr_int64_extended_atomics"),
+            address_bits: self.number(cl::CL_DEVICE_ADDRESS_BITS)?,
+            profiling: queue_modes & cl::CL_QUEUE_PROFILING_ENABLE != 0,
+            // OpenCL leaves it undefined when two queues use one buffer and either writes it.
+            disjoint_access: false,
+            kernel_signals,
+            signal_writes: false,
+            // Elsewhere they are commands' own events, which may keep those commands' buffers.
+            inert_events: is_nvidia,
+            hardware_queues: 1,
+        })
+    }
+
+    fn kind(&self) -> Result<DeviceKind> {
+        let bits: cl_bitfield = self.number(cl::CL_DEVICE_TYPE)?;
+        // A simulator claims every type, and must not be preferred to a real GPU.
+        Ok(if bits & cl::CL_DEVICE_TYPE_CPU != 0 {
+            DeviceKind::Cpu
+        } else if bits & cl::CL_DEVICE_TYPE_GPU == 0 {
+            DeviceKind::Accelerator
+        } else if matches!(self.number(cl::CL_DEVICE_HOST_UNIFIED_MEMORY), Ok(1_u32)) {
+            DeviceKind::IntegratedGpu
+        } else {
+            DeviceKind::DiscreteGpu
+        })
+    }
+}
+
+/// Reads "OpenCL 3.0 …" as (3, 0), and anything else as (0, 0).
+fn version(text: &str) -> (u32, u32) {
+    let parse = || {
+        let (major, minor) = text.split_whitespace().nth(1)?.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    };
+    parse().unwrap_or_default()
+}
