@@ -1,14 +1,15 @@
 //! hiprtc and NVRTC, which are libraries apart from their drivers.
 
 use std::ffi::{CString, c_char, c_int};
-use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use parking_lot::Mutex;
 use polyqueue_frontend::{Dialect, GPU_FLAGS, Unit};
 
-use super::driver::{Vendor, Version, failure_text, search_paths};
+use super::driver::failure_text;
+use super::search;
 use super::sys::{self, Handle, NvrtcOnly, Rtc, Status};
+use super::vendor::{Vendor, Version};
 use crate::library::Library;
 use crate::table::{Called, text};
 use crate::{Error, ErrorKind, NativeFormat, Result, Source};
@@ -24,40 +25,10 @@ pub struct Compiler {
     pub(super) identity: String,
 }
 
-/// The libraries whose code a driver of this version loads, best first.
-fn candidates(vendor: Vendor, Version { major, minor }: Version, driver: &str) -> Vec<String> {
-    let newest_first = (12..=major).rev();
-    let names: Vec<String> = match (vendor, cfg!(windows)) {
-        (Vendor::Amd, false) => vec![format!("libhiprtc.so.{major}"), "libhiprtc.so".into()],
-        (Vendor::Amd, true) => (0..=minor.max(9))
-            .rev()
-            .map(|minor| format!("hiprtc{major:02}{minor:02}.dll"))
-            .collect(),
-        (Vendor::Nvidia, false) => (newest_first.map(|major| format!("libnvrtc.so.{major}")))
-            .chain(["libnvrtc.so.11.2".into()])
-            .collect(),
-        (Vendor::Nvidia, true) => (newest_first.map(|major| format!("nvrtc64_{major}0_0.dll")))
-            .chain(["nvrtc64_112_0.dll".into()])
-            .collect(),
-    };
-    let mut paths: Vec<String> = (names
-        .iter()
-        .map(|name| Path::new(driver).with_file_name(name)))
-    .filter(|beside_driver| beside_driver.is_absolute() && beside_driver.exists())
-    .map(|path| path.to_string_lossy().into_owned())
-    .collect();
-    paths.extend(search_paths(vendor, &names));
-    // The compiler was once part of the runtime.
-    if vendor == Vendor::Amd && major < 6 {
-        paths.push(driver.into());
-    }
-    paths
-}
-
 impl Compiler {
     /// Loads the compiler that goes with the driver of this version and path.
     pub fn load(vendor: Vendor, version: Version, driver: &str) -> Result<Self> {
-        let paths = candidates(vendor, version, driver);
+        let paths = search::compilers(vendor, version, driver);
         let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
         let (library, nvrtc) = match vendor {
             Vendor::Amd => (Library::open("POLYQUEUE_HIPRTC_LIBRARY", &paths)?, None),

@@ -3,8 +3,8 @@
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use super::discovery::Found;
 use super::driver::{Driver, Own};
+use super::properties::Found;
 use super::sys::{self, Handle, Runtime, Status};
 use crate::table::Called;
 use crate::{Result, Workaround, Workarounds};

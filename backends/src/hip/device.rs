@@ -3,11 +3,12 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::capture;
 use super::context::{Context, Object};
-use super::discovery::Found;
 use super::module::HipModule;
+use super::properties::Found;
+use super::queue::HipQueue;
 use super::sys::{self, Address};
-use super::{HipQueue, graph};
 use crate::{
     AnyQueue, Device, Error, ErrorKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing,
     Source, Workarounds,
@@ -88,6 +89,6 @@ impl Device for HipDevice {
 
     unsafe fn record_graph(&self, ops: &[Op<'_>]) -> Result<Option<Owned>> {
         // SAFETY: the caller's promise is the same.
-        Ok(unsafe { graph::record(&self.0, ops) }?.map(Owned::new))
+        Ok(unsafe { capture::record(&self.0, ops) }?.map(Owned::new))
     }
 }

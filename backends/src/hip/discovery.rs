@@ -1,30 +1,12 @@
-//! Describing a driver's devices.
-
-use std::ffi::c_int;
-
-use polyqueue_frontend::FIRST_AWAITING_ARCH;
+//! Listing a driver's devices.
 
 use super::compiler::Compiler;
 use super::device::HipDevice;
-use super::driver::{Driver, Vendor};
-use super::sys::{self, CudaLaunch, HipProperties};
-use crate::table::text;
-use crate::{Adapter, DeviceKind, Discovery, Error, ErrorKind, Properties, Result};
-
-/// A device, and what the backend needs to know of it.
-pub(super) struct Found {
-    pub driver: &'static Driver,
-    pub compiler: &'static Compiler,
-    /// The `hipDevice_t` or `CUdevice`, which is also its ordinal.
-    pub id: c_int,
-    pub properties: Properties,
-    /// What to compile for, such as `gfx942:sramecc+:xnack-` or `sm_90`.
-    pub target: String,
-    /// The most groups along each axis of one launch.
-    pub max_grid: [usize; 3],
-    /// The call that lets a kernel start early, where kernels for `target` wait for their predecessor.
-    pub early_launch: Option<CudaLaunch>,
-}
+use super::driver::Driver;
+use super::properties::{Found, describe};
+use super::sys;
+use super::vendor::Vendor;
+use crate::{Adapter, Discovery, Error, ErrorKind, Result};
 
 #[cfg(feature = "hip")]
 pub(crate) fn discover_hip() -> Discovery {
@@ -68,114 +50,4 @@ fn discover(vendor: Vendor) -> Result<Discovery> {
         }
     }
     Ok(discovery)
-}
-
-fn describe(driver: &'static Driver, compiler: &'static Compiler, ordinal: c_int) -> Result<Found> {
-    let api = &driver.api;
-    let mut name = [0_u8; 256];
-    // SAFETY: the ordinal is below the count, and each call gets room for what it writes.
-    let (id, memory) = unsafe {
-        let id = driver.get(|out| api.device_get(out, ordinal))?;
-        driver.check(api.device_name(name.as_mut_ptr().cast(), name.len() as c_int, id))?;
-        (id, driver.get(|out| api.device_memory(out, id))? as u64)
-    };
-    // SAFETY: the driver writes one integer.
-    let attribute = |which| driver.get(|out| unsafe { api.device_attribute(out, which, id) });
-    let number = |which| attribute(driver.pick(which)).map(|value| value.max(0) as usize);
-    let axes = |[x, y, z]: [_; 3]| Result::<_>::Ok([number(x)?, number(y)?, number(z)?]);
-
-    let mut kernel_signals = number(sys::MAPS_HOST_MEMORY)? != 0;
-    let mut signal_writes = driver.writes.is_some();
-    let (vendor, interface, target, hardware_queues) = match driver.vendor {
-        Vendor::Amd => {
-            let queues = setting("GPU_MAX_HW_QUEUES").unwrap_or(4);
-            ("AMD", "HIP", amd_target(driver, id)?, queues)
-        }
-        Vendor::Nvidia => {
-            let capability = attribute(sys::CUDA_MAJOR)? * 10 + attribute(sys::CUDA_MINOR)?;
-            // Older GPUs have no loads and stores of system scope.
-            kernel_signals &= capability >= 70;
-            signal_writes &= attribute(sys::CUDA_WRITES_64).is_ok_and(|can| can != 0);
-            let queues = setting("CUDA_DEVICE_MAX_CONNECTIONS").map_or(8, |n| n.min(32));
-            (
-                "NVIDIA",
-                "CUDA",
-                compiler.nvidia_target(capability)?,
-                queues,
-            )
-        }
-    };
-    let properties = Properties {
-        name: text(&name),
-        vendor: vendor.into(),
-        driver: format!(
-            "{interface} {}.{}",
-            driver.version.major, driver.version.minor
-        ),
-        kind: match number(sys::INTEGRATED)? {
-            0 => DeviceKind::DiscreteGpu,
-            _ => DeviceKind::IntegratedGpu,
-        },
-        memory,
-        max_allocation: memory,
-        compute_units: number(sys::COMPUTE_UNITS)?,
-        max_group_size: number(sys::MAX_GROUP_SIZE)?,
-        max_group_extent: axes([sys::MAX_GROUP_X, sys::MAX_GROUP_Y, sys::MAX_GROUP_Z])?,
-        local_memory: number(sys::LOCAL_MEMORY)?,
-        max_fill_pattern: 4,
-        double: true,
-        int64_base_atomics: true,
-        int64_extended_atomics: true,
-        address_bits: 64,
-        profiling: true,
-        disjoint_access: true,
-        kernel_signals,
-        signal_writes: signal_writes && kernel_signals,
-        inert_events: true,
-        hardware_queues,
-    };
-    let max_grid = axes([sys::MAX_GRID_X, sys::MAX_GRID_Y, sys::MAX_GRID_Z])?;
-    Ok(Found {
-        driver,
-        compiler,
-        id,
-        properties,
-        early_launch: early_launch(driver, &target),
-        target,
-        // Some HIP runtimes give 2^32 - 1 as an int. Every GPU takes 65,535.
-        max_grid: max_grid.map(|groups| if groups == 0 { 65_535 } else { groups }),
-    })
-}
-
-fn early_launch(driver: &Driver, target: &str) -> Option<CudaLaunch> {
-    let arch = (target.strip_prefix("sm_")).or(target.strip_prefix("compute_"))?;
-    let awaits = arch.parse::<u32>().ok()? >= FIRST_AWAITING_ARCH;
-    // Earlier drivers cannot capture such a launch in a graph.
-    let captures = (driver.version.major, driver.version.minor) >= (12, 3);
-    (CudaLaunch::load(&driver.library, 0).ok()).filter(|_| awaits && captures)
-}
-
-/// A positive number in one of the driver's own variables.
-fn setting(variable: &str) -> Option<usize> {
-    let number = std::env::var(variable).ok()?.trim().parse().ok();
-    number.filter(|&number| number > 0)
-}
-
-/// The one field that we need of a struct that changes between releases.
-fn amd_target(driver: &Driver, id: c_int) -> Result<String> {
-    let (layout, table) = match HipProperties::load(&driver.library, 0) {
-        Ok(table) => (0, table),
-        Err(_) => (1, HipProperties::load(&driver.library, 1)?),
-    };
-    let mut words = vec![0_u64; sys::HIP_PROPERTIES_SIZE[layout].div_ceil(8)];
-    // SAFETY: the buffer has the size and alignment of this symbol's struct.
-    driver.check(unsafe { table.get(words.as_mut_ptr().cast(), id) })?;
-    let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_ne_bytes).collect();
-    match text(&bytes[sys::HIP_TARGET_OFFSET[layout]..]) {
-        target if target.starts_with("gfx") => Ok(target),
-        other => {
-            let message = format!("HIP names its architecture {other:?}, which is no AMD GPU's");
-            Err(Error::new(ErrorKind::NoDevice, message))
-        }
-    }
 }

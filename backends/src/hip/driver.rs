@@ -1,32 +1,16 @@
 //! A loaded HIP runtime or CUDA driver, and the meaning of its statuses.
 
 use std::ffi::{CStr, c_char};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, ptr};
 
+use super::search;
 use super::sys::{self, CudaLoad, CudaOnly, Graphs, HipOnly, Runtime, Status, StreamWrites};
+use super::vendor::{Vendor, Version};
 use crate::device_files::permission_remedy;
 use crate::library::Library;
 use crate::table::Called;
 use crate::{Error, ErrorKind, Result};
-
-/// Which column of the tables is in use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    /// HIP and hiprtc.
-    Amd,
-    /// CUDA and NVRTC.
-    Nvidia,
-}
-
-/// The version of a HIP runtime or a CUDA driver.
-#[derive(Clone, Copy, Debug)]
-pub struct Version {
-    /// The release that fixes the ABI.
-    pub major: i32,
-    /// The release within it.
-    pub minor: i32,
-}
 
 /// The functions that only one vendor has.
 pub(super) enum Own {
@@ -47,55 +31,6 @@ pub(super) struct Driver {
     pub eager_load: Option<CudaLoad>,
     /// Whether submitted work may sit in a batch until its stream is queried.
     pub batches: bool,
-}
-
-/// Each name alone, for the system's search, and then in the folders of the vendor's toolkit.
-pub(super) fn search_paths(vendor: Vendor, names: &[String]) -> Vec<String> {
-    let (variables, usual, below): (_, _, &[&str]) = match (vendor, cfg!(windows)) {
-        (Vendor::Amd, false) => (["ROCM_PATH", "HIP_PATH"], Some("/opt/rocm"), &["lib"]),
-        (Vendor::Amd, true) => (["ROCM_PATH", "HIP_PATH"], None, &["bin"]),
-        (Vendor::Nvidia, false) => (
-            ["CUDA_PATH", "CUDA_HOME"],
-            Some("/usr/local/cuda"),
-            &["lib64"],
-        ),
-        (Vendor::Nvidia, true) => (["CUDA_PATH", "CUDA_HOME"], None, &["bin", "bin\\x64"]),
-    };
-    let folders = (variables
-        .into_iter()
-        .filter_map(env::var_os)
-        .map(PathBuf::from))
-    .chain(usual.map(PathBuf::from))
-    .filter(|root| root.is_absolute())
-    .flat_map(|root| below.iter().map(move |folder| root.join(folder)));
-    let in_toolkit = folders
-        .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
-        .filter(|path| path.exists())
-        .map(|path| path.to_string_lossy().into_owned());
-    names.iter().cloned().chain(in_toolkit).collect()
-}
-
-fn open_library(vendor: Vendor) -> Result<Library> {
-    let names: &[&str] = match (vendor, cfg!(windows)) {
-        (Vendor::Amd, false) => &[
-            "libamdhip64.so.7",
-            "libamdhip64.so.6",
-            "libamdhip64.so.5",
-            "libamdhip64.so",
-        ],
-        (Vendor::Amd, true) => &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"],
-        (Vendor::Nvidia, false) => &["libcuda.so.1", "libcuda.so"],
-        (Vendor::Nvidia, true) => &["nvcuda.dll"],
-    };
-    match vendor {
-        Vendor::Nvidia => Library::open("POLYQUEUE_CUDA_LIBRARY", names),
-        Vendor::Amd => {
-            let names: Vec<String> = names.iter().map(|&name| name.into()).collect();
-            let paths = search_paths(vendor, &names);
-            let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
-            Library::open("POLYQUEUE_HIP_LIBRARY", &paths)
-        }
-    }
 }
 
 /// The message for a failed call, given the name of its status or null.
@@ -120,7 +55,7 @@ impl Driver {
             let message = "HIP and CUDA need a 64-bit little-endian program";
             return Err(Error::new(ErrorKind::NoDevice, message));
         }
-        let (library, column) = (open_library(vendor)?, vendor as usize);
+        let (library, column) = (search::open_driver(vendor)?, vendor as usize);
         let mut driver = Self {
             vendor,
             version: Version { major: 0, minor: 0 },

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use polyqueue_frontend::{GpuAxis, GpuGeometry, Signature};
 
-use super::discovery::Found;
-use super::module::Loaded;
-use super::stream::Stream;
+use super::code::Loaded;
+use super::properties::Found;
 use super::sys::{self, Address, CudaLaunch, CudaLaunchConfig, Handle};
 use crate::{Arg, Error, ErrorKind, Geometry, Result, scratch};
 
@@ -46,7 +45,7 @@ impl HipKernel {
                 .map(|ty| if ty.size == 0 { 128 } else { ty.align })
                 .collect()
         });
-        let device = module.device();
+        let device = module.context().device;
         let [x, y, z] = most_groups(device, device.properties.max_group_extent);
         let awaits = signature.is_some_and(|signature| signature.awaits_predecessor);
         Self {
@@ -62,7 +61,7 @@ impl HipKernel {
     /// # Safety
     /// As for `Queue::submit`, and the stream's context is bound.
     #[inline(always)]
-    pub unsafe fn launch(&self, stream: &Stream, geometry: &Geometry, args: &[Arg]) -> Result<()> {
+    pub unsafe fn launch(&self, stream: Handle, geometry: &Geometry, args: &[Arg]) -> Result<()> {
         scratch!(words, args.len());
         scratch!(params, args.len() + 1);
         let mut shared_bytes: usize = 0;
@@ -128,7 +127,7 @@ impl HipKernel {
 #[derive(Clone, Copy)]
 struct Call<'a> {
     kernel: &'a HipKernel,
-    stream: &'a Stream,
+    stream: Handle,
     shared_bytes: u32,
     params: *mut *mut c_void,
 }
@@ -147,7 +146,7 @@ impl Call<'_> {
             size_y: size[1] as u32,
             size_z: size[2] as u32,
             shared_bytes: self.shared_bytes,
-            stream: self.stream.raw(),
+            stream: self.stream,
             attributes: (&raw const EARLY_START).cast_mut().cast(),
             attribute_count: 1,
         };

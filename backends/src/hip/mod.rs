@@ -1,5 +1,16 @@
 //! HIP and CUDA: one implementation over two tables of functions.
+//!
+//! The files form layers, each of which imports only from those before it:
+//!
+//! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `compiler`;
+//! 2. `properties`;
+//! 3. `context`;
+//! 4. objects: `event`, `graph`, `code`, `kernel`, `module`;
+//! 5. commands: `stream`, `capture`, `queue`;
+//! 6. `device`, and `discovery`.
 
+mod capture;
+mod code;
 mod compiler;
 mod context;
 mod device;
@@ -9,9 +20,12 @@ mod event;
 mod graph;
 mod kernel;
 mod module;
+mod properties;
 mod queue;
+mod search;
 mod stream;
 mod sys;
+mod vendor;
 
 pub use compiler::Compiler;
 pub use device::HipDevice;
@@ -19,9 +33,9 @@ pub use device::HipDevice;
 pub(crate) use discovery::discover_cuda;
 #[cfg(feature = "hip")]
 pub(crate) use discovery::discover_hip;
-pub use driver::{Vendor, Version};
 pub use event::HipEvent;
 pub use queue::HipQueue;
+pub use vendor::{Vendor, Version};
 
 /// Declares constants, each with the C expression that it equals for HIP, for CUDA or for both.
 /// One that differs between the two is an array, indexed by `Vendor`.

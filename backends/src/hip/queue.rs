@@ -3,9 +3,8 @@
 use std::ptr::without_provenance_mut;
 use std::sync::Arc;
 
-use super::HipEvent;
 use super::context::Context;
-use super::event::EventPool;
+use super::event::{EventPool, HipEvent};
 use super::stream::Stream;
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
 

@@ -68,7 +68,7 @@ impl Stream {
                     kernel,
                     geometry,
                     args,
-                } => (kernel.object.get::<HipKernel>()).launch(self, geometry, args),
+                } => (kernel.object.get::<HipKernel>()).launch(self.raw(), geometry, args),
                 _ => self.enqueue_other(op),
             }
         }
