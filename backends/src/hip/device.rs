@@ -43,6 +43,12 @@ impl Device for HipDevice {
         Ok(Memory::new(memory.raw as Address, Owned::new(memory)))
     }
 
+    fn free_memory(&self) -> Result<Option<u64>> {
+        // SAFETY: the driver writes two sizes.
+        let free = (self.0).get(|api, free| unsafe { api.memory_info(free, &mut 0) })?;
+        Ok(Some(free as u64))
+    }
+
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
         let flags = match sharing {
             Sharing::Pinned => sys::HOST_PINNED,

@@ -31,6 +31,7 @@ functions! {
 
         alloc = hipMalloc | cuMemAlloc_v2(address: *mut Address, bytes: usize) -> Status;
         free = hipFree | cuMemFree_v2(address: Address) -> Status;
+        memory_info = hipMemGetInfo | cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Status;
         host_alloc = hipHostMalloc | cuMemHostAlloc(
             pointer: *mut *mut c_void, bytes: usize, flags: c_uint,
         ) -> Status;
