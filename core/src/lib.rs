@@ -23,39 +23,36 @@
 //! Start at [`Device`] and [`Queue`]. Every handle is cheap to clone, and any thread may use it.
 //! Each backend has a cargo feature, on by default: `hip`, `cuda`, `level-zero`, `opencl`, `host`.
 
-mod device;
-mod engine;
+mod api;
+mod command;
+mod config;
+mod driver;
 mod error;
-mod event;
-mod graph;
-mod kernel;
-mod limits;
 mod memory;
-mod native;
-mod queue;
-mod replay;
-mod runtime;
-mod signal;
-mod timestamp;
+mod program;
+mod sched;
+mod sys;
 mod trace;
 
+use config::limits;
+
+pub use api::buffer::Buffer;
+pub use api::device::Device;
+pub use api::device::info::{DeviceInfo, DeviceKind, Inventory, Skipped, devices};
+pub use api::event::{Event, Pending};
+pub use api::graph::Graph;
+pub use api::native::Native;
+pub use api::pinned::Pinned;
+pub use api::queue::{Queue, QueueOptions};
+pub use api::replay::{Decline, Dispatch, Pass, Replay, ReplayRange};
+pub use api::signal::{Signal, Signals, Word};
+pub use api::timestamp::Timestamp;
 pub use bytemuck::Pod;
-pub use device::Device;
-pub use device::backend::Backend;
-pub use device::info::{DeviceInfo, DeviceKind, Inventory, Skipped, devices};
-pub use device::options::Options;
+pub use config::backend::Backend;
+pub use config::options::Options;
 pub use error::{BoxError, Error, ErrorKind, Result};
-pub use event::{Event, Pending};
-pub use graph::Graph;
-pub use kernel::args::{Arg, Args, Local};
-pub use kernel::grid::Grid;
-pub use kernel::host::{HostBatch, HostGroup, HostSignals, HostSlice};
-pub use kernel::module::{Kernel, Module};
-pub use kernel::program::{NativeFormat, Program};
-pub use memory::buffer::Buffer;
-pub use memory::pinned::Pinned;
-pub use native::Native;
-pub use queue::{Queue, QueueOptions};
-pub use replay::{Decline, Dispatch, Pass, Replay, ReplayRange};
-pub use signal::{Signal, Signals, Word};
-pub use timestamp::Timestamp;
+pub use program::args::{Arg, Args, Local};
+pub use program::grid::Grid;
+pub use program::host::{HostBatch, HostGroup, HostSignals, HostSlice};
+pub use program::module::{Kernel, Module};
+pub use program::source::{NativeFormat, Program};

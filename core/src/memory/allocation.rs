@@ -10,8 +10,8 @@ use rangemap::RangeMap;
 
 use super::ledger::Ledger;
 use super::pool::{self, Lease};
-use crate::engine::context::Context;
-use crate::runtime::spin_lock::SpinLock;
+use crate::driver::context::Context;
+use crate::sys::spin_lock::SpinLock;
 use crate::{Error, ErrorKind, Result};
 
 /// Commands in flight share it with the user's buffers, so it is dropped only once they have ended.

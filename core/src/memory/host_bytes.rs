@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::parallel_copy;
 use super::stores::Stores;
-use crate::runtime::process;
+use crate::sys::process;
 use crate::{Error, Result};
 
 pub struct HostBytes(Mutex<Store>);

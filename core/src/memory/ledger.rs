@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 
 use super::access::Access;
 use super::allocation::{Allocation, Region};
-use crate::engine::command::{Operation, Ticket};
-use crate::engine::dependency::{Dependency, Reason};
-use crate::engine::timeline::{Point, Timeline};
-use crate::runtime::spin_lock::SpinGuard;
+use crate::sched::command::{Operation, Ticket};
+use crate::sched::dependency::{Dependency, Reason};
+use crate::sched::timeline::{Point, Timeline};
+use crate::sys::spin_lock::SpinGuard;
 
 /// For how many uses after memory has crossed queues its commands get driver events.
 const USES_AFTER_CROSSING: u8 = 16;

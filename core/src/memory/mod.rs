@@ -2,12 +2,10 @@
 
 pub mod access;
 pub mod allocation;
-pub mod buffer;
 pub mod host_bytes;
 pub mod keeper;
 pub mod ledger;
 mod parallel_copy;
-pub mod pinned;
 pub mod pool;
 pub mod staging;
 mod stores;

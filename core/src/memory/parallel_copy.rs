@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::stores::Stores;
 use crate::limits;
-use crate::runtime::workers;
+use crate::sys::workers;
 
 /// What a thread takes at a time: long enough to stream, short enough to share the end evenly.
 const PIECE: usize = 128 << 10;

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::engine::context::Context;
-use crate::engine::hardware::Hardware;
-use crate::engine::timeline::{Goal, Timeline};
-use crate::engine::wait::{self, Patience};
-use crate::runtime::process;
-use crate::runtime::workers::Errand;
+use crate::driver::context::Context;
+use crate::driver::hardware::Hardware;
+use crate::sched::timeline::{Goal, Timeline};
+use crate::sched::wait::{self, Patience};
+use crate::sys::process;
+use crate::sys::workers::Errand;
 use crate::{ErrorKind, Result};
 
 /// Rounds a size up by an eighth at most, so that blocks of similar sizes can stand in for each other.

@@ -11,8 +11,8 @@ use super::allocation::Region;
 use super::host_bytes::HostBytes;
 use super::pool::Lease;
 use super::stores::Stores;
-use crate::engine::context::Context;
-use crate::engine::work::start_of;
+use crate::command::work::start_of;
+use crate::driver::context::Context;
 use crate::{ErrorKind, Result, limits};
 
 const SMALLEST_BLOCK: usize = 4096;

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use polyqueue_backends::Event as _;
 
-use crate::engine::marks::DriverEvent;
-use crate::runtime::process;
+use crate::sched::marks::DriverEvent;
+use crate::sys::process;
 
 /// HIP and CUDA give times as `f32` milliseconds, which lose microseconds some seconds from the anchor.
 const ANCHOR_REACH_MICROS: f64 = 1e6;

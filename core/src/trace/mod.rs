@@ -12,8 +12,8 @@ pub use file::TraceFile;
 use file::{Quoted, THREADS};
 pub use track::{Span, Track};
 
-use crate::engine::timeline::Point;
-use crate::runtime::unique_id;
+use crate::sched::timeline::Point;
+use crate::sys::unique_id;
 
 thread_local! {
     /// This thread's track, and the file in which it was last given a name.

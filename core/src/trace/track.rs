@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 use super::DeviceClock;
 use super::file::{QUEUES, Quoted, TraceFile};
-use crate::engine::command::Command;
-use crate::engine::marks::DriverEvent;
-use crate::runtime::unique_id;
+use crate::sched::command::Command;
+use crate::sched::marks::DriverEvent;
+use crate::sys::unique_id;
 
 /// How many ended commands an arrow can still start from.
 const REMEMBERED: usize = 16_384;

@@ -1,0 +1,115 @@
+//! Typed device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use crate::memory::allocation::Region;
+use crate::{Error, Pod, Result};
+
+/// Memory on a device, or a view of part of it. A clone is another handle to the same memory.
+///
+/// Commands on different queues that touch overlapping memory, one of them writing, run in the
+/// order they were enqueued. Dropping a buffer never waits: its memory is reused once all work on it
+/// has stopped.
+pub struct Buffer<T> {
+    pub(crate) region: Region,
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub(crate) fn new(region: Region, len: usize) -> Self {
+        let element = PhantomData;
+        Self {
+            region,
+            len,
+            element,
+        }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A view of the same memory. Any offset works, as a portable kernel's argument too.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the range does not lie within the buffer.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T>> {
+        let start: u128 = match range.start_bound() {
+            Bound::Included(&start) => start as u128,
+            Bound::Excluded(&start) => start as u128 + 1,
+            Bound::Unbounded => 0,
+        };
+        let end: u128 = match range.end_bound() {
+            Bound::Included(&end) => end as u128 + 1,
+            Bound::Excluded(&end) => end as u128,
+            Bound::Unbounded => self.len as u128,
+        };
+        if start > end || end > self.len as u128 {
+            return Err(Error::invalid(format!(
+                "the slice {start}..{end} does not lie within a buffer of {} elements",
+                self.len
+            )));
+        }
+        let (start, len, size) = (start as usize, (end - start) as usize, size_of::<T>());
+        Ok(Self::new(self.region.part(start * size, len * size), len))
+    }
+
+    /// A view of the same memory as another type.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the bytes are no whole number of `U`, or do not start aligned for one.
+    pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
+        let Region { offset, len, .. } = self.region;
+        let (size, align) = (size_of::<U>(), align_of::<U>());
+        if size == 0 || !len.is_multiple_of(size) || !offset.is_multiple_of(align) {
+            return Err(Error::invalid(format!(
+                "cannot view {len} bytes at offset {offset} as {}, of size {size} and alignment {align}",
+                std::any::type_name::<U>()
+            )));
+        }
+        Ok(Buffer::new(self.region.clone(), len / size))
+    }
+
+    /// Whether the two have a byte in common. A safe function around a kernel asks this to rule out
+    /// a race between its arguments.
+    pub fn overlaps<U>(&self, other: &Buffer<U>) -> bool {
+        self.region.overlaps(&other.region)
+    }
+}
+
+impl<T> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        let region = self.region.clone();
+        Self { region, ..*self }
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, device) = (std::any::type_name::<T>(), self.region.context().hardware);
+        write!(f, "Buffer([{element}; {}] on {device})", self.len)
+    }
+}
+
+/// The size in bytes of `len` elements.
+pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
+    let bytes: Option<usize> = len.checked_mul(size_of::<T>());
+    bytes
+        .filter(|bytes| isize::try_from(*bytes).is_ok())
+        .ok_or_else(|| {
+            let message = format!(
+                "{len} elements of {} bytes exceed any memory",
+                size_of::<T>()
+            );
+            Error::new(crate::ErrorKind::OutOfMemory, message)
+        })
+}

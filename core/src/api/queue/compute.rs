@@ -1,0 +1,137 @@
+//! Running code: kernels, graphs, host functions and vendor libraries.
+
+use std::panic::Location;
+
+use polyqueue_backends::scratch;
+
+use super::{Queue, Target};
+use crate::command::host_step::{Code, HostStep};
+use crate::command::launch::{ArgumentRef, LaunchRef, SpareLists};
+use crate::command::work::Work;
+use crate::memory::access::Mode;
+use crate::memory::allocation::Region;
+use crate::program::{args, check};
+use crate::sched::command::Operation;
+use crate::{Args, BoxError, Buffer, Error, Graph, Grid, Kernel, Native, Result};
+
+impl Queue {
+    /// Runs `kernel` once for each work-item of `grid`.
+    ///
+    /// A `const` or `constant` pointer parameter counts as a read of its buffer, and any other as a write.
+    ///
+    /// # Safety
+    /// The kernel stays inside its arguments, has no data race, and writes through no `const` pointer,
+    /// each time that the command runs: a graph or a range may run it again.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the arguments do not fit the signature or the group does not fit the grid,
+    /// the kernel or the device. `Unsupported` for a signal where kernels cannot see one. Also those
+    /// of [every enqueue](Queue#errors).
+    pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
+        self.check_owns(kernel.context(), "the kernel")?;
+        let locate = |error: Error| self.at_kernel(error, kernel);
+        let count = args::count(&args);
+        scratch!(arguments, count);
+        scratch!(lowered, count);
+        let mut takes_signal = false;
+        check::check(
+            kernel,
+            &args,
+            #[inline(always)]
+            |argument| {
+                arguments.push(argument);
+                lowered.push(argument.lower());
+                takes_signal |= matches!(argument, ArgumentRef::Signals(_));
+            },
+        )
+        .map_err(locate)?;
+        let Some(geometry) = &grid.fit(kernel.group_limits()).map_err(locate)? else {
+            return self.submit_nothing();
+        };
+        let launch = LaunchRef {
+            kernel,
+            geometry,
+            arguments: arguments.finish(),
+            lowered: lowered.finish(),
+            takes_signal,
+        };
+        match &self.target {
+            Target::Live(queue) if queue.takes_bare_launches() && !takes_signal => {
+                queue.launch(&launch)
+            }
+            _ => self.submit_launch(&launch),
+        }
+    }
+
+    fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
+        let launch = launch.to_launch(&mut SpareLists::default(), 0);
+        self.submit(Operation::Work(Work::Launch(launch)))
+    }
+
+    #[cold]
+    fn at_kernel(&self, error: Error, kernel: &Kernel) -> Error {
+        let (queue, kernel) = (self.label(), kernel.name());
+        error.at(format_args!("queue {queue:?}: kernel {kernel}"))
+    }
+
+    /// Runs a graph, as one command.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    pub fn run(&self, graph: &Graph) -> Result<()> {
+        self.check_owns(&graph.context, "the graph")?;
+        match graph.sequence.works.is_empty() {
+            true => self.submit_nothing(),
+            false => self.submit(Operation::Sequence(graph.sequence.clone())),
+        }
+    }
+
+    /// Runs `f` after all earlier commands and before all later ones, on a thread of the library's.
+    ///
+    /// It may block and call the API. If it returns an error or panics, the queue fails with
+    /// `HostFunction`. If the queue fails first, `f` is dropped without being called.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    #[track_caller]
+    pub fn host_fn(&self, f: impl FnOnce() -> Result<(), BoxError> + Send + 'static) -> Result<()> {
+        let code = Code::Host(Box::new(f));
+        self.submit(HostStep::operation(
+            "host function",
+            Location::caller(),
+            code,
+            Vec::new(),
+        ))
+    }
+
+    /// Calls a vendor library in queue order. `f` runs as a host function does, and what it enqueues
+    /// on the native queue comes before all later commands.
+    ///
+    /// # Safety
+    /// `f` enqueues only on the native queue that it is given, and touches only the buffers listed.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    #[track_caller]
+    pub unsafe fn native(
+        &self,
+        reads: &[Buffer<u8>],
+        writes: &[Buffer<u8>],
+        f: impl FnOnce(&Native) -> Result<(), BoxError> + Send + 'static,
+    ) -> Result<()> {
+        let mut accesses: Vec<(Region, Mode)> = Vec::new();
+        for (buffers, mode) in [(reads, Mode::Read), (writes, Mode::Update)] {
+            for buffer in buffers {
+                self.check_owns(buffer.region.context(), "a buffer")?;
+                accesses.extend((!buffer.is_empty()).then(|| (buffer.region.clone(), mode)));
+            }
+        }
+        let code = Code::Native(Box::new(f));
+        self.submit(HostStep::operation(
+            "native command",
+            Location::caller(),
+            code,
+            accesses,
+        ))
+    }
+}

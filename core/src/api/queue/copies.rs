@@ -1,0 +1,209 @@
+//! Copies between buffers, and fills.
+
+use std::sync::Arc;
+
+use super::Queue;
+use super::live::LiveQueue;
+use super::overlap::{Side, rows_overlap};
+use crate::command::work::{Sequence, Work};
+use crate::memory::allocation::Region;
+use crate::memory::host_bytes::HostBytes;
+use crate::sched::command::Operation;
+use crate::sched::enqueue::Ties;
+use crate::sched::timeline::Goal;
+use crate::{Buffer, Pod, Result};
+
+const OVERLAP: &str = "the source and the target of the copy overlap";
+
+impl Queue {
+    /// Copies one buffer to another. Either may be of another device or backend, in which case the
+    /// data goes through the host, which holds all of it until the copy ends.
+    ///
+    /// # Errors
+    /// `InvalidArgument` for unequal lengths or overlap, `OutOfMemory` if the host has no room for a
+    /// copy between devices, and those of [every enqueue](Queue#errors).
+    pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &Buffer<T>) -> Result<()> {
+        self.copy_batch(&[(from, to)])
+    }
+
+    /// Makes several copies, in order. If any pair is refused, none is copied.
+    ///
+    /// # Errors
+    /// As for [`copy`](Self::copy).
+    pub fn copy_batch<T: Pod>(&self, from_to: &[(&Buffer<T>, &Buffer<T>)]) -> Result<()> {
+        for (from, to) in from_to {
+            if from.len() != to.len() {
+                let (from, to) = (from.len(), to.len());
+                return Err(self.invalid(format_args!(
+                    "cannot copy {from} elements to a buffer of {to}; slice one to fit"
+                )));
+            }
+            self.check_apart(&from.region, &to.region)?;
+        }
+        let regions = from_to.iter().map(|(from, to)| (&from.region, &to.region));
+        let mut regions = regions.filter(|(from, _)| from.len > 0);
+        let is_local =
+            |(from, to): (&Region, &Region)| self.owns(from.context()) && self.owns(to.context());
+        let copy = |(from, to): (&Region, &Region)| Work::Copy {
+            from: from.clone(),
+            to: to.clone(),
+        };
+        if regions.clone().all(is_local) {
+            return self.submit_all("batch of copies", regions.map(copy).collect());
+        }
+        let queue = self.running("a copy between devices")?;
+        regions.try_for_each(|pair| match is_local(pair) {
+            true => self.submit(Operation::Work(copy(pair))),
+            false => copy_between_devices(queue, pair.0, pair.1),
+        })
+    }
+
+    /// Copies `rows` runs of `width` elements. In each buffer, a row starts one pitch after the
+    /// last; slice a buffer to start elsewhere than at its first element.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if a pitch is below `width`, the rows do not fit a buffer, or the two sides
+    /// share an element. Also those of [every enqueue](Queue#errors).
+    pub fn copy_2d<T: Pod>(
+        &self,
+        from: &Buffer<T>,
+        from_pitch: usize,
+        to: &Buffer<T>,
+        to_pitch: usize,
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let size = size_of::<T>();
+        if width == 0 || rows == 0 || size == 0 {
+            return self.submit_nothing();
+        }
+        let span = |buffer: &Buffer<T>, pitch: usize| -> Result<Region> {
+            self.check_owns(buffer.region.context(), "a buffer")?;
+            let len = (pitch.checked_mul(rows - 1)).and_then(|start| start.checked_add(width));
+            match len.filter(|len| pitch >= width && *len <= buffer.len()) {
+                Some(len) => Ok(buffer.region.part(0, len * size)),
+                None => Err(self.invalid(format_args!(
+                    "{rows} rows of width {width} and pitch {pitch} do not fit a buffer of {} elements",
+                    buffer.len()
+                ))),
+            }
+        };
+        let (from, to) = (span(from, from_pitch)?, span(to, to_pitch)?);
+        let side = |region: &Region, pitch: usize| Side {
+            start: region.offset,
+            pitch: pitch.saturating_mul(size),
+        };
+        let sides = (side(&from, from_pitch), side(&to, to_pitch));
+        if from.overlaps(&to) && rows_overlap(sides.0, sides.1, width * size, rows) {
+            return Err(self.invalid(OVERLAP));
+        }
+        self.submit(Operation::Work(
+            match from.len.max(to.len) == rows * width * size {
+                true => Work::Copy { from, to },
+                false => Work::Copy2d {
+                    from,
+                    from_pitch: from_pitch * size,
+                    to,
+                    to_pitch: to_pitch * size,
+                    width: width * size,
+                    rows,
+                },
+            },
+        ))
+    }
+
+    /// Sets every element of a buffer to `value`, which may be of any size.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    pub fn fill<T: Pod>(&self, to: &Buffer<T>, value: T) -> Result<()> {
+        self.check_owns(to.region.context(), "the buffer")?;
+        if to.region.len == 0 {
+            return self.submit_nothing();
+        }
+        let widest = self.context().properties().max_fill_pattern;
+        self.submit_all(
+            Sequence::FILL,
+            fill(&to.region, bytemuck::bytes_of(&value), widest),
+        )
+    }
+
+    fn submit_all(&self, name: &'static str, mut works: Vec<Work>) -> Result<()> {
+        if works.len() > 1 {
+            return self.submit(Operation::Sequence(Arc::new(Sequence::new(name, works))));
+        }
+        match works.pop() {
+            Some(only) => self.submit(Operation::Work(only)),
+            None => self.submit_nothing(),
+        }
+    }
+
+    fn check_apart(&self, from: &Region, to: &Region) -> Result<()> {
+        match from.overlaps(to) {
+            true => Err(self.invalid(OVERLAP)),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Fills with one operation if the driver can. Otherwise it builds the first element from narrower
+/// fills, and copies what is done to double it.
+fn fill(to: &Region, value: &[u8], widest: usize) -> Vec<Work> {
+    let widths = (0..=widest.ilog2()).rev().map(|bit| 1usize << bit);
+    let mut usable =
+        widths.filter(|w| to.offset.is_multiple_of(*w) && value.len().is_multiple_of(*w));
+    let width: usize = usable.next().unwrap_or(1);
+    let piece = |to: Region, pattern: &[u8]| Work::Fill {
+        to,
+        pattern: pattern.into(),
+    };
+    if value.chunks(width).all(|chunk| chunk == &value[..width]) {
+        return vec![piece(to.clone(), &value[..width])];
+    }
+    let mut works: Vec<Work> = (value.chunks(width).enumerate())
+        .map(|(index, pattern)| piece(to.part(index * width, width), pattern))
+        .collect();
+    let mut done: usize = value.len();
+    while done < to.len {
+        let len = done.min(to.len - done);
+        let (from, to) = (to.part(0, len), to.part(done, len));
+        works.push(Work::Copy { from, to });
+        done += len;
+    }
+    works
+}
+
+/// Reads to the host and writes from there. A side that is not on `queue`'s device gets a queue of
+/// its own, so that the copy waits for nothing else and its failure sticks to nothing else.
+fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> Result<()> {
+    let queue_for = |region: &Region| match Arc::ptr_eq(region.context(), &queue.timeline.context) {
+        true => Ok(queue.clone()),
+        false => LiveQueue::open(
+            region.context(),
+            format!("copy for {}", queue.timeline.label),
+            None,
+        ),
+    };
+    let (reader, writer) = (queue_for(from)?, queue_for(to)?);
+    let bytes = HostBytes::owned(from.len)?;
+    let (from, to) = (from.clone(), to.clone());
+    let read = Operation::Read {
+        from,
+        to: bytes.clone(),
+    };
+    let steps = [
+        (&reader, read),
+        (&writer, Operation::Write { from: bytes, to }),
+        (queue, Operation::Barrier),
+    ];
+    let mut last: Goal = queue.record()?;
+    for (on, operation) in steps {
+        let ties = Ties {
+            after: Some(&last),
+            observed: true,
+            turn: None,
+        };
+        last = on.submit_unforced(operation, ties)?.expect("asked for");
+    }
+    queue.force(Some(&last))
+}

@@ -1,0 +1,122 @@
+//! Events, signals, waits and time.
+
+use std::sync::Arc;
+
+use super::Queue;
+use crate::sched::command::{Operation, TimestampSlot};
+use crate::sched::enqueue::Ties;
+use crate::{Error, Event, ReplayRange, Result, Signal, Timestamp, Word};
+
+impl Queue {
+    /// An event that completes when everything enqueued so far has. The work starts without more calls.
+    ///
+    /// # Errors
+    /// The queue's failure, or `DeviceLost`.
+    pub fn record(&self) -> Result<Event> {
+        self.running("an event")?.record().map(Event::new)
+    }
+
+    /// Makes later commands wait for `event`, which may be of any queue, device or backend.
+    /// If the event fails, so does this queue.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    pub fn wait_event(&self, event: &Event) -> Result<()> {
+        let after = Some(&event.goal);
+        let ties = Ties {
+            after,
+            ..Ties::default()
+        };
+        let queue = self.running("an event wait")?;
+        queue.submit(Operation::Barrier, ties).map(drop)
+    }
+
+    /// Sets a signal after all earlier commands. The value reaches a kernel that is already running,
+    /// with no further call.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    pub fn write_signal<W: Word>(&self, signal: &Signal<W>, value: W) -> Result<()> {
+        self.submit(Operation::WriteSignal(signal.words.clone(), value.into()))
+    }
+
+    /// Makes later commands wait until the signal is at least `value`.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    pub fn wait_signal<W: Word>(&self, signal: &Signal<W>, value: W) -> Result<()> {
+        self.submit(Operation::WaitSignal(signal.words.clone(), value.into()))
+    }
+
+    /// Makes the driver start what it was handed. Never waits.
+    ///
+    /// # Errors
+    /// The queue's failure, or `DeviceLost`.
+    pub fn flush(&self) -> Result<()> {
+        let timeline = &self.running("a flush")?.timeline;
+        let mut locked = timeline.lock_in_time()?;
+        // What is held now must start too when its time comes.
+        let last = locked.state.enqueued;
+        locked.request_mark(last);
+        locked.check()
+    }
+
+    /// Waits for everything enqueued so far.
+    ///
+    /// # Errors
+    /// As for [`Event::wait`].
+    pub fn finish(&self) -> Result<()> {
+        self.running("a wait")?.finish()
+    }
+
+    /// Waits for what is enqueued to end or be skipped, then makes a failed queue usable again.
+    /// What a skipped command would have written stays failed until a write, copy or fill replaces it.
+    ///
+    /// # Errors
+    /// `Timeout`, `Deadlock` or `DeviceLost`.
+    pub fn recover(&self) -> Result<()> {
+        self.running("a wait")?.timeline.recover()
+    }
+
+    /// Switches profiling, either way and at any time; order holds across the switch.
+    ///
+    /// # Errors
+    /// `Unsupported` if the device cannot profile, and those of [every enqueue](Queue#errors).
+    pub fn set_profiling(&self, on: bool) -> Result<()> {
+        if on {
+            self.check_profiling()?;
+        }
+        self.submit(Operation::Profiling(on))
+    }
+
+    /// The device's clock when the queue gets here. Switches profiling on.
+    ///
+    /// # Errors
+    /// As for [`set_profiling`](Self::set_profiling).
+    pub fn timestamp(&self) -> Result<Timestamp> {
+        self.check_profiling()?;
+        let slot = TimestampSlot::default();
+        let operation = Operation::Timestamp(Arc::clone(&slot));
+        let event = Event::new(self.running("a timestamp")?.observe(operation, None)?);
+        Ok(Timestamp { event, slot })
+    }
+
+    /// Starts a range. Commands still run as they are enqueued; [`ReplayRange::end`] may then replay them.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if this queue has a range open, `Unsupported` if the device cannot profile,
+    /// or the queue's failure.
+    pub fn begin_range(&self) -> Result<ReplayRange> {
+        let queue = self.running("a range")?;
+        self.check_profiling()?;
+        self.submit_nothing()?;
+        ReplayRange::begin(self.device(), queue)
+    }
+
+    fn check_profiling(&self) -> Result<()> {
+        match self.context().properties().profiling {
+            true => Ok(()),
+            false => Err(Error::unsupported("it cannot profile").at(self.device.info())),
+        }
+    }
+}

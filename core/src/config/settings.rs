@@ -1,0 +1,209 @@
+//! The `POLYQUEUE_*` variables, laid over a program's options.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use polyqueue_backends::{Workaround, Workarounds};
+
+use super::options::Selector;
+use crate::program::cache;
+use crate::trace::TraceFile;
+use crate::{Backend, Error, ErrorKind, Options, Result};
+
+/// How an open device behaves.
+#[derive(Clone)]
+pub struct Settings {
+    pub timeout: Option<Duration>,
+    pub force_blocking: bool,
+    pub workarounds: Workarounds,
+    pub cache: Option<PathBuf>,
+    pub trace: Option<&'static TraceFile>,
+}
+
+impl Settings {
+    pub fn new(options: &Options) -> Result<Self> {
+        let timeout = variable("POLYQUEUE_TIMEOUT", timeout)?;
+        let force_blocking = variable("POLYQUEUE_FORCE_BLOCKING", switch)?;
+        let workarounds = variable("POLYQUEUE_DISABLE_WORKAROUNDS", workarounds)?;
+        Ok(Self {
+            timeout: timeout.unwrap_or(options.timeout),
+            force_blocking: force_blocking.unwrap_or(options.force_blocking),
+            workarounds: workarounds.unwrap_or_default(),
+            cache: path("POLYQUEUE_CACHE").unwrap_or_else(cache::default_folder),
+            trace: path("POLYQUEUE_TRACE")
+                .flatten()
+                .map(trace_file)
+                .transpose()?,
+        })
+    }
+}
+
+/// The options with the environment's choice of backends and device.
+pub fn with_choice_from_environment(options: &Options) -> Result<Options> {
+    let mut options = options.clone();
+    options.backends = variable("POLYQUEUE_BACKEND", backends)?.or(options.backends);
+    options.selector = variable("POLYQUEUE_DEVICE", selector)?.or(options.selector);
+    Ok(options)
+}
+
+/// Reads a variable; empty means unset. `parse` fails with what would have been right.
+fn variable<T>(name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    let value = std::env::var_os(name).unwrap_or_default();
+    let parsed = match value.to_str().map(unquoted) {
+        Some("") => return Ok(None),
+        Some(text) => parse(text),
+        None => Err("it is not valid Unicode".to_owned()),
+    };
+    parsed.map(Some).map_err(|why| {
+        let message = format!("cannot use {name}={value:?}: {why}");
+        Error::new(ErrorKind::Config, message)
+    })
+}
+
+/// Reads a variable that holds a path, which need not be Unicode, or `off`.
+fn path(name: &str) -> Option<Option<PathBuf>> {
+    let value = std::env::var_os(name)?;
+    match value.to_str().map(unquoted) {
+        Some("") => None,
+        Some(text) => Some((!is_off(text)).then(|| text.into())),
+        None => Some(Some(value.into())),
+    }
+}
+
+fn trace_file(path: PathBuf) -> Result<&'static TraceFile> {
+    TraceFile::at(&path).map_err(|error| {
+        let message = format!(
+            "cannot use POLYQUEUE_TRACE={path:?}: {error}; name a file that can be written, or off"
+        );
+        Error::new(ErrorKind::Config, message)
+    })
+}
+
+/// Windows' `set` and Docker's environment files keep the quotes that a shell would remove.
+fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let inner = |quote: char| text.strip_prefix(quote)?.strip_suffix(quote);
+    inner('"').or(inner('\'')).map_or(text, str::trim)
+}
+
+fn list(text: &str) -> impl Iterator<Item = &str> {
+    let items = text.split([',', ';']).map(str::trim);
+    items.filter(|item| !item.is_empty())
+}
+
+fn backends(text: &str) -> Result<Vec<Backend>, String> {
+    let mut backends: Vec<Backend> = Vec::new();
+    for item in list(text) {
+        match item.parse::<Backend>() {
+            Ok(backend) => backends.push(backend),
+            // Spaces may part two names, as well as the words of "level zero".
+            Err(error) => {
+                let words: Result<Vec<Backend>> = item.split_whitespace().map(str::parse).collect();
+                backends.extend(words.map_err(|_| error.to_string())?);
+            }
+        }
+    }
+    if backends.is_empty() {
+        backends.push(text.parse().map_err(|error: Error| error.to_string())?);
+    }
+    Ok(backends)
+}
+
+fn selector(text: &str) -> Result<Selector, String> {
+    let (index, name) = (text.parse().ok(), Some(text.to_owned()));
+    Ok(Selector { index, name })
+}
+
+fn is_off(text: &str) -> bool {
+    switch(text) == Ok(false)
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "1" | "on" | "true" | "yes" => Ok(true),
+        "0" | "off" | "false" | "no" | "none" => Ok(false),
+        _ => Err("the choices are 1, on, true, yes, and 0, off, false, no".to_owned()),
+    }
+}
+
+fn timeout(text: &str) -> Result<Option<Duration>, String> {
+    // Zero means "never" to some and "at once" to others, so it is refused below.
+    if text != "0" && is_off(text) {
+        return Ok(None);
+    }
+    let text = text.to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let seconds_per_unit: f64 = match unit {
+        "ms" => 0.001,
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hour" | "hours" => 3600.0,
+        _ => f64::NAN,
+    };
+    let seconds = number.trim().parse().unwrap_or(f64::NAN) * seconds_per_unit;
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(limit) if !limit.is_zero() => Ok(Some(limit)),
+        _ => Err("give a time above zero, such as 500ms, 30 (seconds) or 10m, or off".to_owned()),
+    }
+}
+
+fn workarounds(text: &str) -> Result<Workarounds, String> {
+    list(text).try_fold(Workarounds::default(), |set, name| {
+        let named = |workaround: &&Workaround| workaround.name().eq_ignore_ascii_case(name);
+        let workaround = Workaround::ALL.iter().find(named).ok_or_else(|| {
+            let choices: Vec<&str> = Workaround::ALL.iter().map(|w| w.name()).collect();
+            format!(
+                "{name:?} is no workaround; the choices are {}",
+                choices.join(", ")
+            )
+        })?;
+        Ok(set.without(*workaround))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timeouts_take_units_and_off() {
+        let millis = |text| timeout(text).map(|limit| limit.map(|limit| limit.as_millis()));
+        assert_eq!(millis("500ms"), Ok(Some(500)));
+        assert_eq!(millis("30"), Ok(Some(30_000)));
+        assert_eq!(millis("1.5 S"), Ok(Some(1500)));
+        assert_eq!(millis("10m"), Ok(Some(600_000)));
+        assert_eq!(millis("OFF"), Ok(None));
+        for bad in [
+            "0",
+            "0ms",
+            "-1",
+            "soon",
+            "ms",
+            "1,5",
+            "nan",
+            "1e400",
+            "10 parsecs",
+        ] {
+            assert!(timeout(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn backend_lists_take_the_usual_spellings() {
+        use Backend::*;
+        assert_eq!(
+            backends("ROCm , Level Zero;cl,"),
+            Ok(vec![Hip, LevelZero, OpenCl])
+        );
+        assert_eq!(backends("l0 cpu"), Ok(vec![LevelZero, Host]));
+        for bad in ["vulkan", "hip,metal", ","] {
+            assert!(backends(bad).unwrap_err().contains("level-zero"), "{bad}");
+        }
+    }
+
+    #[test]
+    fn quotes_around_a_value_are_dropped() {
+        assert_eq!(unquoted(" \"hip, host\"\r"), "hip, host");
+        assert_eq!(unquoted("'"), "'");
+    }
+}

@@ -1,0 +1,4 @@
+//! The open device, guarded calls into its driver, and the release of driver objects.
+
+pub mod context;
+pub mod hardware;

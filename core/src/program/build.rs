@@ -1,0 +1,123 @@
+//! Turns a program into a module.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use polyqueue_backends::{self as backends, Device as _, Source};
+use polyqueue_frontend::{Input, Unit};
+
+use super::cache::Cache;
+use super::source::Parts;
+use crate::driver::context::Context;
+use crate::sys::process;
+use crate::{Error, ErrorKind, Module, Program, Result};
+
+pub fn build(context: &Arc<Context>, program: &Program) -> Result<Module> {
+    context.check()?;
+    let (device, program) = (context.clone(), program.clone());
+    let module = context.load("building a program", move || {
+        build_here(&device, &program.0)
+    });
+    process::watch_for_exit();
+    module
+}
+
+fn build_here(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
+    let unit: Option<Unit> = parse(context, parts)?;
+    let signatures = unit.as_ref().map(Unit::kernels);
+    let mut refusal: Option<Error> = None;
+    for (format, code) in &parts.native {
+        let format = *format;
+        match context.call(|device| device.build(&Source::Native { format, code }, None)) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => refusal = Some(error),
+            module => return Module::new(context, module?, signatures, false),
+        }
+    }
+    let Some(unit) = &unit else {
+        return Err(refusal.expect("a program has source or native code"));
+    };
+    Module::new(
+        context,
+        build_portable(context, unit, parts)?,
+        signatures,
+        true,
+    )
+}
+
+fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
+    let Some(source) = &parts.source else {
+        return match parts.host_kernels.is_empty() {
+            true => Ok(None),
+            false => Err(Error::invalid(
+                "a Rust host kernel needs portable source that declares it",
+            )),
+        };
+    };
+    let input = Input {
+        source,
+        defines: &parts.defines,
+        includes: &parts.includes,
+        include_dirs: &parts.include_dirs,
+        features: context.properties().features(),
+    };
+    let unit = polyqueue_frontend::parse(&input)
+        .map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?;
+    // Checked on every backend, or a misspelt name would show only where there is no GPU.
+    for (name, _) in &parts.host_kernels {
+        if !unit.kernels().iter().any(|kernel| kernel.name == *name) {
+            let message =
+                format!("there is a Rust host kernel {name:?}, but no such kernel in the source");
+            return Err(Error::new(ErrorKind::Build, message));
+        }
+    }
+    Ok(Some(unit))
+}
+
+fn build_portable(
+    context: &Arc<Context>,
+    unit: &Unit,
+    parts: &Parts,
+) -> Result<Box<dyn backends::Module>> {
+    let host_kernels = &parts.host_kernels;
+    let source = Source::Portable { unit, host_kernels };
+    let cache: Option<Cache> = context.settings.cache.as_deref().and_then(Cache::open);
+    context.call(|device| {
+        let Some(cache) = cache else {
+            return device.build(&source, None);
+        };
+        let key = device.cache_key(unit);
+        let cached: Option<Vec<u8>> = cache.load(&key);
+        let module = device.build(&source, cached.as_deref())?;
+        if cached.is_none()
+            && let Ok(Some(binary)) = module.binary()
+        {
+            cache.store(&key, &binary);
+        }
+        Ok(module)
+    })
+}
+
+/// The modules that a device remembers, each for as long as its program lives.
+#[derive(Default)]
+pub struct SharedModules(Mutex<Vec<(Weak<Parts>, Module)>>);
+
+impl SharedModules {
+    pub fn get_or_build(&self, context: &Arc<Context>, program: &Program) -> Result<Module> {
+        context.check()?;
+        let key: Weak<Parts> = Arc::downgrade(&program.0);
+        let find = |modules: &[(Weak<Parts>, Module)]| {
+            let entry = modules.iter().find(|(known, _)| known.ptr_eq(&key));
+            entry.map(|(_, module)| module.clone())
+        };
+        if let Some(module) = find(&self.0.lock()) {
+            return Ok(module);
+        }
+        let built = build(context, program)?;
+        let mut modules = self.0.lock();
+        modules.retain(|(program, _)| program.strong_count() > 0);
+        Ok(find(&modules).unwrap_or_else(|| {
+            modules.push((key.clone(), built.clone()));
+            built
+        }))
+    }
+}

@@ -1,0 +1,201 @@
+//! Built programs and their kernels.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
+use std::sync::{Arc, OnceLock};
+
+use polyqueue_backends as backends;
+use polyqueue_frontend::Signature;
+
+use super::check::Slots;
+use super::grid::Limits;
+use crate::driver::context::Context;
+use crate::driver::hardware::Deferred;
+use crate::{Error, ErrorKind, Result};
+
+/// A program that is built and loaded on a device.
+#[derive(Clone)]
+pub struct Module(Arc<Loaded>);
+
+struct Loaded {
+    context: Arc<Context>,
+    driver: Deferred<Box<dyn backends::Module>>,
+    /// The kernels that the source declares, loaded in advance. None for native code alone.
+    declared: Option<Vec<(String, Result<Kernel>)>>,
+}
+
+impl Module {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        driver: Box<dyn backends::Module>,
+        signatures: Option<&[Signature]>,
+        is_portable: bool,
+    ) -> Result<Self> {
+        let mut loaded = Loaded {
+            context: context.clone(),
+            driver: Deferred::new(driver, context.hardware),
+            declared: None,
+        };
+        let load = |signature: &Signature| {
+            let mut signature = signature.clone();
+            // Native code has no guard against the extra work-items of a padded grid.
+            signature.observes_groups |= !is_portable;
+            let name = signature.name.clone();
+            match loaded.load(&name, Some(signature)) {
+                // The others may work: on a host with no compiler, those with Rust functions do.
+                Err(error)
+                    if !matches!(
+                        error.kind(),
+                        ErrorKind::Unsupported | ErrorKind::InvalidArgument
+                    ) =>
+                {
+                    Err(error)
+                }
+                kernel => Ok((name, kernel)),
+            }
+        };
+        loaded.declared = signatures
+            .map(|all| all.iter().map(load).collect())
+            .transpose()?;
+        Ok(Self(Arc::new(loaded)))
+    }
+
+    /// The kernel of this name. It keeps its code loaded after the module is dropped.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there is none. `Unsupported` on the host, if it has no Rust function for
+    /// the kernel and no C++ compiler.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let context = &self.0.context;
+        context.check()?;
+        let Some(declared) = &self.0.declared else {
+            let (loaded, name) = (self.0.clone(), name.to_owned());
+            return context.load("loading a kernel", move || loaded.load(&name, None));
+        };
+        if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
+            return kernel.clone();
+        }
+        let names: Vec<&str> = declared.iter().map(|(name, _)| name.as_str()).collect();
+        let message = format!("the program has no kernel {name:?}; it has {names:?}");
+        Err(Error::invalid(message))
+    }
+}
+
+impl Loaded {
+    fn load(&self, name: &str, signature: Option<Signature>) -> Result<Kernel> {
+        let context = &self.context;
+        let found = match name.contains('\0') {
+            true => None,
+            false => context.call(|_| self.driver.kernel(name))?,
+        };
+        let missing =
+            || Error::invalid(format!("the program's native code has no kernel {name:?}"));
+        let (driver, device) = (found.ok_or_else(missing)?, context.properties());
+        let group_size = driver.max_group_size.min(device.max_group_size);
+        Ok(Kernel::new(Arc::new(Entry {
+            context: context.clone(),
+            name: name.to_owned(),
+            slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
+            group_limits: Limits::new(group_size, device.max_group_extent, signature.as_ref()),
+            signature,
+            driver: Deferred::new(driver, context.hardware),
+        })))
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Module(on {})", self.0.context.hardware)
+    }
+}
+
+/// A kernel, which any number of threads and queues may launch at once.
+#[derive(Clone)]
+pub struct Kernel(Arc<Handle>);
+
+// Away from the reference count, and that from the count of any other handle.
+#[repr(align(128))]
+struct Handle {
+    entry: Arc<Entry>,
+    /// Further handles, so that queues on different threads do not fight over one count.
+    twins: [OnceLock<Kernel>; 16],
+}
+
+struct Entry {
+    context: Arc<Context>,
+    name: String,
+    signature: Option<Signature>,
+    slots: Slots,
+    group_limits: Limits,
+    driver: Deferred<backends::Kernel>,
+}
+
+/// Tells a kernel from the others, for as long as it lives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KernelId(NonZeroUsize);
+
+impl Kernel {
+    fn new(entry: Arc<Entry>) -> Self {
+        let twins = Default::default();
+        Self(Arc::new(Handle { entry, twins }))
+    }
+
+    /// A clone for the queue of this number.
+    #[inline]
+    pub(crate) fn for_queue(&self, number: usize) -> Self {
+        let twin = &self.0.twins[number % self.0.twins.len()];
+        twin.get_or_init(|| Self::new(self.0.entry.clone())).clone()
+    }
+
+    /// Its name in the program.
+    pub fn name(&self) -> &str {
+        &self.0.entry.name
+    }
+
+    /// The most work-items in one of its groups.
+    #[inline]
+    pub fn max_group_size(&self) -> usize {
+        self.0.entry.group_limits.size
+    }
+
+    #[inline]
+    pub(crate) fn slots(&self) -> &Slots {
+        &self.0.entry.slots
+    }
+
+    #[inline]
+    pub(crate) fn group_limits(&self) -> &Limits {
+        &self.0.entry.group_limits
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> KernelId {
+        KernelId(NonNull::from_ref(&*self.0.entry).addr())
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.entry.context
+    }
+
+    #[inline]
+    pub(crate) fn signature(&self) -> Option<&Signature> {
+        self.0.entry.signature.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &backends::Kernel {
+        &self.0.entry.driver
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Kernel({} on {})",
+            self.0.entry.name, self.0.entry.context.hardware
+        )
+    }
+}
