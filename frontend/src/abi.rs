@@ -14,6 +14,17 @@ pub enum Dialect {
     Cuda,
 }
 
+impl Dialect {
+    /// The options that a translation needs beyond [`GPU_FLAGS`].
+    pub fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Hip => &[],
+            // The translation itself fuses what may be fused. hiprtc is told so by a pragma.
+            Self::Cuda => &["--fmad=false"],
+        }
+    }
+}
+
 /// How the hidden parameter of an OpenCL C kernel is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HiddenLayout {
@@ -102,6 +113,8 @@ pub const HOST_FLAGS: &[&str] = &[
     "-fno-exceptions",
     "-fno-math-errno",
     "-fno-trapping-math",
+    // The translation itself fuses what may be fused.
+    "-ffp-contract=off",
     // Kernels cast between pointer types freely, and the OpenCL compilers let them.
     "-fno-strict-aliasing",
     // A large frame must hit the guard page, not step over it.

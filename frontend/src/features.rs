@@ -1,5 +1,8 @@
 //! What the language offers on one device and not on another.
 
+pub const INT64_BASE_ATOMICS: &str = "cl_khr_int64_base_atomics";
+pub const INT64_EXTENDED_ATOMICS: &str = "cl_khr_int64_extended_atomics";
+
 /// What the meaning of a program depends on, of the device that it is built for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Features {
@@ -22,15 +25,24 @@ impl Features {
         int64_extended_atomics: true,
     };
 
-    /// The macros of the optional extensions that the device has.
+    /// The optional extensions that the device has.
     pub(crate) fn extensions(self) -> impl Iterator<Item = &'static str> {
         [
             (self.double, "cl_khr_fp64"),
-            (self.int64_base_atomics, "cl_khr_int64_base_atomics"),
-            (self.int64_extended_atomics, "cl_khr_int64_extended_atomics"),
+            (self.int64_base_atomics, INT64_BASE_ATOMICS),
+            (self.int64_extended_atomics, INT64_EXTENDED_ATOMICS),
         ]
         .into_iter()
         .filter_map(|(present, name)| present.then_some(name))
+    }
+
+    /// The definitions of the macros that tell a program of these features.
+    pub(crate) fn macros(self) -> String {
+        let sizes =
+            ["__SIZEOF_POINTER__", "__SIZEOF_SIZE_T__"].map(|name| (name, self.address_bits / 8));
+        let all = self.extensions().map(|name| (name, 1)).chain(sizes);
+        all.map(|(name, value)| format!("#define {name} {value}\n"))
+            .collect()
     }
 }
 

@@ -10,6 +10,7 @@ mod abi;
 mod analysis;
 mod builtins;
 mod cpp;
+mod encoding;
 mod error;
 mod features;
 mod lexer;
@@ -55,7 +56,7 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
     limits::with_deep_stack(|| {
         let mut files = source::Files::default();
         let unit = preprocess::preprocess(input, &mut files).and_then(|source| {
-            let program = parser::parse(&source, input.features.double)?;
+            let program = parser::parse(&source, input.features)?;
             let analysis = analysis::analyse(&program)?;
             let opencl = opencl::write(&source.tokens, &files, &program, &analysis);
             Ok(Unit {
@@ -101,6 +102,8 @@ impl Unit {
     ///    adds to that pointer. Pass 0 with a null pointer, or with an SVM or USM pointer that
     ///    already includes the offset.
     ///
+    /// The words have 64 bits whatever [`Features::address_bits`] is.
+    ///
     /// Launch with no global offset. The text needs no build option, except that a program with
     /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
@@ -109,7 +112,8 @@ impl Unit {
         opencl::hidden_types(&self.program, &self.analysis, layout) + &self.opencl
     }
 
-    /// Self-contained C++ for hiprtc or NVRTC, to be compiled with [`GPU_FLAGS`].
+    /// Self-contained C++ for hiprtc or NVRTC, to be compiled with [`GPU_FLAGS`] and
+    /// [`Dialect::flags`].
     ///
     /// Each kernel is an `extern "C" __global__` function named by [`entry_name`]. Its parameters
     /// are the declared ones and then a [`GpuGeometry`]:

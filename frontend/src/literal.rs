@@ -1,5 +1,6 @@
 //! The values of number, character and string tokens.
 
+use crate::encoding;
 use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::Scalar;
@@ -103,7 +104,8 @@ pub fn character(token: &Token) -> Result<i128> {
 
 /// What stands between the quotes, with escapes resolved.
 pub fn bytes(token: &Token) -> Result<Vec<u8>> {
-    let mut rest = &token.text.as_bytes()[1..token.text.len() - 1];
+    let written = encoding::encode(&token.text);
+    let mut rest = &written[1..written.len() - 1];
     let mut bytes = Vec::new();
     loop {
         let (digits, radix, most) = match rest {
@@ -113,7 +115,11 @@ pub fn bytes(token: &Token) -> Result<Vec<u8>> {
             [b'\\', b'u' | b'U', ..] => return token.pos.unsupported("a `\\u` escape"),
             [b'\\', letter, after @ ..] => {
                 let control = b"abtnvfr".iter().position(|known| known == letter);
-                bytes.push(control.map_or(*letter, |index| 7 + index as u8));
+                bytes.push(match (control, letter) {
+                    (Some(index), _) => 7 + index as u8,
+                    (None, b'e' | b'E') => 0x1b,
+                    (None, _) => *letter,
+                });
                 rest = after;
                 continue;
             }

@@ -1,9 +1,11 @@
 //! Writes the preprocessed tokens back as OpenCL C, with the hidden parameter added.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::analysis::{self, Analysis};
-use crate::lexer::Token;
+use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
+use crate::lexer::{Kind, Token};
 use crate::source::{Files, Pos};
 use crate::tree::{Edit, Parameter, Program};
 use crate::types::Ty;
@@ -59,23 +61,30 @@ pub fn write(tokens: &[Token], files: &Files, program: &Program, analysis: &Anal
                 ));
             }
         }
-        text.push_str(
-            rewrite
-                .replaced
-                .get(&index)
-                .map_or(&token.text, String::as_str),
-        );
+        match rewrite.replaced.get(&index) {
+            Some(replacement) => text.push_str(replacement),
+            None => text.push_str(escaped(token).as_deref().unwrap_or(&token.text)),
+        }
         last = Some(pos);
     }
     text + "\n"
+}
+
+/// A string or character in plain ASCII, which every driver reads as the same bytes.
+fn escaped(token: &Token) -> Option<String> {
+    match token.kind {
+        Kind::String => Some(literal::quote(&literal::bytes(token).ok()?)),
+        Kind::Character => Some(format!("'\\{:o}'", literal::character(token).ok()? as u8)),
+        _ => None,
+    }
 }
 
 fn preamble(program: &Program) -> String {
     let wide_atomics = program.uses_long_atomics || program.uses_signals;
     let extensions = [
         ("cl_khr_fp64", program.uses_double),
-        ("cl_khr_int64_base_atomics", wide_atomics),
-        ("cl_khr_int64_extended_atomics", wide_atomics),
+        (INT64_BASE_ATOMICS, wide_atomics),
+        (INT64_EXTENDED_ATOMICS, wide_atomics),
     ];
     let mut text = String::new();
     for (name, _) in extensions.iter().filter(|(_, used)| *used) {
@@ -130,6 +139,7 @@ impl Rewrite<'_> {
                 self.replaced
                     .insert(at, format!("{}{suffix}", self.tokens[at].text));
             }
+            Edit::Rename(ref name) => _ = self.replaced.insert(at, name.clone()),
             // A driver may have a built-in, a macro or a library function of the user's name.
             Edit::FunctionName(id) => {
                 let name = match &program.functions[id] {
@@ -175,23 +185,33 @@ impl Rewrite<'_> {
                 continue;
             };
             let (name, space) = (&variable.name, at.space.name());
-            text += &format!(
-                " {name} = ({space} void *)(({space} char *){name} + pq_hidden.offset{index});"
-            );
-            if variable.qualifiers.is_const {
-                for own in param
-                    .tokens
-                    .clone()
-                    .rev()
-                    .take_while(|&own| !self.tokens[own].is("*"))
-                {
-                    if matches!(&*self.tokens[own].text, "const" | "__const" | "__const__") {
-                        self.replaced.insert(own, String::new());
-                    }
-                }
+            let moved = |from: &str| {
+                format!("({space} void *)(({space} char *){from} + pq_hidden.offset{index})")
+            };
+            if self.drop_const(param, name) || !variable.qualifiers.is_const {
+                text += &format!(" {name} = {};", moved(name));
+            } else if let Some((declaration, passed)) = self.rename(param, name) {
+                text += &format!(" {declaration} = {};", moved(&passed));
             }
         }
         text
+    }
+
+    /// Makes a pointer assignable. Returns false if it is a `typedef` that makes it a pointer.
+    fn drop_const(&mut self, param: &Parameter, name: &str) -> bool {
+        let Range { start, end } = param.tokens;
+        let last = |text: &str, end: usize| (start..end).rfind(|&own| self.tokens[own].is(text));
+        let name = last(name, end).unwrap_or(end);
+        let bracket = || (name..end).find(|&own| self.tokens[own].is("["));
+        let Some(pointer) = last("*", name).or_else(bracket) else {
+            return false;
+        };
+        for own in pointer..end {
+            if matches!(&*self.tokens[own].text, "const" | "__const" | "__const__") {
+                self.replaced.insert(own, String::new());
+            }
+        }
+        true
     }
 
     /// Renames a struct parameter that may change, and declares a copy under its name. PoCL 3.1 shares
@@ -201,17 +221,18 @@ impl Rewrite<'_> {
         if !variable.ty.is_aggregate() || !(variable.is_assigned || variable.is_addressed) {
             return None;
         }
-        let name = param
-            .tokens
-            .clone()
-            .rfind(|&own| self.tokens[own].is(&variable.name))?;
-        let passed = format!("pq_passed_{}", variable.name);
-        let words: Vec<&str> = self.tokens[param.tokens.clone()]
+        let (declaration, passed) = self.rename(param, &variable.name)?;
+        Some(format!(" {declaration} = {passed};"))
+    }
+
+    /// Frees a parameter's name. Returns the declaration of a variable like it, and its new name.
+    fn rename(&mut self, param: &Parameter, name: &str) -> Option<(String, String)> {
+        let at = (param.tokens.clone()).rfind(|&own| self.tokens[own].is(name))?;
+        let passed = format!("pq_passed_{name}");
+        self.replaced.insert(at, passed.clone());
+        let words = self.tokens[param.tokens.clone()]
             .iter()
-            .map(|own| &*own.text)
-            .collect();
-        let copy = format!(" {} = {passed};", words.join(" "));
-        self.replaced.insert(name, passed);
-        Some(copy)
+            .map(|own| &*own.text);
+        Some((words.collect::<Vec<_>>().join(" "), passed))
     }
 }

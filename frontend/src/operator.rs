@@ -67,6 +67,10 @@ impl Op {
         matches!(self, Op::And | Op::Or)
     }
 
+    pub fn adds(self) -> bool {
+        matches!(self, Op::Add | Op::Sub)
+    }
+
     pub fn shifts(self) -> bool {
         matches!(self, Op::Shl | Op::Shr)
     }

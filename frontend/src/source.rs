@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::Error;
+use crate::encoding::readable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pos {
@@ -64,8 +65,8 @@ impl Files {
             file: name.to_string(),
             line: pos.line,
             column: pos.column,
-            message,
-            excerpt: excerpt.unwrap_or_default().into(),
+            message: readable(&message),
+            excerpt: readable(excerpt.unwrap_or_default()),
         }
     }
 }

@@ -29,6 +29,8 @@ pub struct Program {
 pub enum Edit {
     /// Text to join to the token's end.
     Suffix(&'static str),
+    /// Text in place of the token's.
+    Rename(String),
     /// This function's name, where it is declared or called.
     FunctionName(usize),
     /// The parenthesis that closes a declaration of this kernel's parameters.
@@ -210,6 +212,14 @@ impl Expr {
 
     pub fn is_literal(&self) -> bool {
         matches!(self.kind, ExprKind::Integer(_) | ExprKind::Float(_))
+    }
+
+    /// The operands, if this is a floating-point product, which a sum may take unrounded.
+    pub fn factors(&self) -> Option<[&Expr; 2]> {
+        match &self.kind {
+            ExprKind::Binary(Op::Mul, a, b) if self.ty.lanes()?.0.is_float() => Some([a, b]),
+            _ => None,
+        }
     }
 
     /// The variable that this lvalue is, or is a part of.

@@ -134,8 +134,6 @@ pub enum Ty {
 
 pub const INT: Ty = Ty::Scalar(Scalar::Int);
 pub const UINT: Ty = Ty::Scalar(Scalar::UInt);
-pub const LONG: Ty = Ty::Scalar(Scalar::Long);
-pub const ULONG: Ty = Ty::Scalar(Scalar::ULong);
 pub const BOOL: Ty = Ty::Scalar(Scalar::Bool);
 
 /// Splits `float4` into `float` and 4, and `float` into itself and 1.
@@ -158,12 +156,10 @@ impl Ty {
         }
     }
 
-    /// The built-in type of this one-word name.
+    /// The built-in type of this one-word name, if it is the same on every device.
     pub fn named(name: &str) -> Option<Ty> {
         Some(match name {
             "void" => Ty::Void,
-            "size_t" | "uintptr_t" => ULONG,
-            "ptrdiff_t" | "intptr_t" => LONG,
             "cl_mem_fence_flags" => UINT,
             "event_t" => Ty::Event,
             "pq_signal32" => Ty::Signal(Scalar::UInt),
@@ -244,12 +240,33 @@ pub struct Layout {
 
 #[derive(Debug, Default)]
 pub struct Records {
+    /// The size of the device's pointers.
+    pub address_bytes: u64,
     pub all: Vec<Record>,
     /// The complete ones, each after those that it holds.
     pub in_order: Vec<usize>,
 }
 
 impl Records {
+    /// `size_t`.
+    pub fn size_type(&self) -> Ty {
+        Ty::Scalar(Scalar::integer(self.address_bytes, false))
+    }
+
+    /// `ptrdiff_t`.
+    pub fn difference_type(&self) -> Ty {
+        Ty::Scalar(Scalar::integer(self.address_bytes, true))
+    }
+
+    /// The built-in type of this name, if it is as wide as a pointer.
+    pub fn address_sized(&self, name: &str) -> Option<Ty> {
+        match name {
+            "size_t" | "uintptr_t" => Some(self.size_type()),
+            "ptrdiff_t" | "intptr_t" => Some(self.difference_type()),
+            _ => None,
+        }
+    }
+
     /// `None` for an incomplete type.
     pub fn layout(&self, ty: &Ty) -> Option<Layout> {
         let (size, align) = match ty {
@@ -260,7 +277,7 @@ impl Records {
                 let size = lane.size() * u64::from(width.next_power_of_two());
                 (size, size)
             }
-            Ty::Pointer(..) | Ty::Event => (8, 8),
+            Ty::Pointer(..) | Ty::Event => (self.address_bytes, self.address_bytes),
             Ty::Array(element, length) => {
                 let element = self.layout(element)?;
                 (element.size.saturating_mul((*length)?), element.align)

@@ -48,7 +48,8 @@ impl Compiler {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the compiler writes two integers.
         compiler.check(unsafe { compiler.rtc.version(&raw mut major, &raw mut minor) })?;
-        compiler.identity = format!("{} {major}.{minor} {GPU_FLAGS:?}", library.path());
+        let flags = [GPU_FLAGS, compiler.dialect().flags()].concat();
+        compiler.identity = format!("{} {major}.{minor} {flags:?}", library.path());
         Ok(compiler)
     }
 
@@ -82,10 +83,11 @@ impl Compiler {
         use {NativeFormat::*, Vendor::*};
         match (source, self.vendor) {
             (Source::Portable { unit, .. }, _) => {
-                self.compile_text(self.translate(unit).as_bytes(), target)
+                let flags = self.dialect().flags();
+                self.compile_text(self.translate(unit).as_bytes(), flags, target)
             }
             (&Source::Native { format, code }, vendor) => match (format, vendor) {
-                (HipSource, Amd) | (CudaSource, Nvidia) => self.compile_text(code, target),
+                (HipSource, Amd) | (CudaSource, Nvidia) => self.compile_text(code, &[], target),
                 (CodeObject, Amd) => Ok(code.to_vec()),
                 (Ptx, Nvidia) => Ok([code, b"\0"].concat()),
                 _ => {
@@ -98,10 +100,14 @@ impl Compiler {
     }
 
     pub(super) fn translate(&self, unit: &Unit) -> String {
-        unit.gpu_cpp([Dialect::Hip, Dialect::Cuda][self.vendor as usize])
+        unit.gpu_cpp(self.dialect())
     }
 
-    fn compile_text(&self, source: &[u8], target: &str) -> Result<Vec<u8>> {
+    fn dialect(&self) -> Dialect {
+        [Dialect::Hip, Dialect::Cuda][self.vendor as usize]
+    }
+
+    fn compile_text(&self, source: &[u8], flags: &[&str], target: &str) -> Result<Vec<u8>> {
         let c_string = |text: &[u8]| {
             CString::new(text).map_err(|_| Error::new(ErrorKind::Build, "the source holds a NUL"))
         };
@@ -109,7 +115,7 @@ impl Compiler {
             Vendor::Amd => (format!("--offload-arch={target}"), c"source.hip"),
             Vendor::Nvidia => (format!("-arch={target}"), c"source.cu"),
         };
-        let options: Vec<CString> = (GPU_FLAGS.iter().chain([&flag.as_str()]))
+        let options: Vec<CString> = (GPU_FLAGS.iter().chain(flags).chain([&flag.as_str()]))
             .map(|option| c_string(option.as_bytes()))
             .collect::<Result<_>>()?;
         let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();

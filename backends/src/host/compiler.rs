@@ -11,6 +11,7 @@ use polyqueue_frontend::{HOST_FLAGS, HostEntry};
 use tempfile::TempDir;
 
 use super::machine::processor;
+use super::process::{self, Ended};
 use crate::{Error, ErrorKind, Result};
 
 const USUAL_NAMES: [&str; 3] = ["c++", "g++", "clang++"];
@@ -48,12 +49,16 @@ impl Compiler {
     }
 
     fn ask(words: Vec<OsString>) -> io::Result<Self> {
-        let output = command(&words).arg("--version").output()?;
-        if !output.status.success() {
-            return Err(io::Error::other(output.status.to_string()));
+        let mut command = command(&words);
+        let Ended { text, status } = process::run(command.arg("--version").stdout(Stdio::piped()))?;
+        match status {
+            Some(status) if !status.success() => Err(io::Error::other(status.to_string())),
+            None if text.is_empty() => Err(io::Error::other("it names no version")),
+            _ => Ok(Self {
+                words,
+                version: text,
+            }),
         }
-        let version = String::from_utf8_lossy(&output.stdout).into_owned();
-        Ok(Self { words, version })
     }
 
     /// The processor is part of it: its features are compiled in, and home folders are shared.
@@ -74,13 +79,15 @@ impl Compiler {
         command.arg(&input).arg("-o").arg(&output).args(flags());
         log::debug!("running {command:?}");
         let name = self.words[0].display();
-        let run = command.output().map_err(|cause| {
+        process::allow_children(&mut command);
+        let run = process::run(command.stderr(Stdio::piped())).map_err(|cause| {
             let message = format!("the C++ compiler {name} does not run ({cause})");
             Error::new(ErrorKind::Unsupported, message)
         })?;
-        if !run.status.success() {
-            let log = String::from_utf8_lossy(&run.stderr);
-            let message = format!("{name} failed ({}):\n{}", run.status, log.trim_end());
+        // A compiler that fails leaves no library.
+        if !run.status.map_or_else(|| output.exists(), |s| s.success()) {
+            let status = run.status.map(|s| format!(" ({s})")).unwrap_or_default();
+            let message = format!("{name} failed{status}:\n{}", run.text.trim_end());
             return Err(Error::new(ErrorKind::Build, message));
         }
         fs::read(&output).map_err(|cause| {
@@ -103,6 +110,7 @@ fn command_words(value: &OsString) -> Vec<OsString> {
 fn command(words: &[OsString]) -> Command {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).stdin(Stdio::null());
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     command
 }
 

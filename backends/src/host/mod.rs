@@ -3,10 +3,12 @@
 mod compiler;
 mod dispatch;
 mod launch;
+mod locale;
 mod machine;
 mod memory;
 mod module;
 mod pool;
+mod process;
 mod queue;
 mod stream;
 #[cfg(test)]

@@ -12,6 +12,8 @@ use std::{io, mem, thread};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use polyqueue_frontend::HOST_STACK;
 
+use super::locale::use_c_locale;
+
 /// Enough batches to even out cores of unequal speed, and few enough for each to be long.
 const BATCHES_PER_CORE: usize = 8;
 
@@ -101,6 +103,7 @@ impl Threads {
         let threads = self.clone();
         let builder = thread::Builder::new().name("polyqueue-host".into());
         builder.stack_size(HOST_STACK).spawn(move || {
+            use_c_locale();
             job();
             threads.serve();
         })?;

@@ -4,6 +4,7 @@ pub mod args;
 pub mod build;
 pub mod cache;
 pub mod check;
+mod define;
 pub mod grid;
 pub mod host;
 pub mod module;

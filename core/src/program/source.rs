@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use polyqueue_backends::{self as backends, HostKernel};
 
+use super::define::replacement;
 use crate::HostBatch;
 
 /// The code of some kernels: portable source, native code for particular backends, or both.
@@ -76,8 +77,11 @@ impl Program {
     }
 
     /// Defines a macro for the portable source, in place of any earlier value.
+    ///
+    /// An `f32` becomes a `float` and an `f64` a `double` of the same value, infinities and NaN
+    /// included. Anything else becomes the text that it displays.
     pub fn define(self, name: &str, value: impl fmt::Display) -> Program {
-        self.change(|parts| set(&mut parts.defines, name, value.to_string()))
+        self.change(|parts| set(&mut parts.defines, name, replacement(value)))
     }
 
     /// Gives the text that `#include "name"` finds.

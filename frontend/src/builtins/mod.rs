@@ -119,7 +119,7 @@ pub fn resolve(
     } else if matches!(text, "shuffle" | "shuffle2") {
         shuffle(text, arguments).ok_or(Miss::NoFit)
     } else {
-        from_table(text, arguments, double)
+        from_table(text, arguments, double, records)
     };
     found.or_else(|miss| {
         let types: Vec<String> = arguments
@@ -137,7 +137,7 @@ pub fn resolve(
 
 type Outcome = std::result::Result<Resolved, Miss>;
 
-fn from_table(text: &str, arguments: &[Expr], double: bool) -> Outcome {
+fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -> Outcome {
     let (stem, rounding) = split_rounding(text);
     let (stem, width) = match split_width(stem) {
         Some((stem, width)) if stem.starts_with('v') => (stem, Some(width)),
@@ -151,7 +151,7 @@ fn from_table(text: &str, arguments: &[Expr], double: bool) -> Outcome {
     let (&name, row) = known.ok_or(Miss::Unknown)?;
 
     let allowed = |lane, own| (double || lane != Scalar::Double) && width.is_none_or(|w| w == own);
-    let candidates = overload::candidates(row, arguments, allowed);
+    let candidates = overload::candidates(row, arguments, &records.size_type(), allowed);
     let miss = if candidates.is_empty() {
         Miss::NoFit
     } else {
@@ -217,8 +217,10 @@ fn conversion(target: &str, arguments: &[Expr]) -> Outcome {
 }
 
 fn reinterpretation(target: &str, arguments: &[Expr], records: &Records) -> Outcome {
-    let (lane, width) = numeric_type(target).ok_or(Miss::Unknown)?;
-    let result = Ty::numeric(lane, width);
+    let numeric = numeric_type(target).map(|(lane, width)| Ty::numeric(lane, width));
+    let result = numeric
+        .or(records.address_sized(target))
+        .ok_or(Miss::Unknown)?;
     match arguments {
         [Expr { ty, .. }] if ty.lanes().is_some() && records.size(ty) == records.size(&result) => {
             let builtin = Builtin::new("as", Form::Whole).told_result();

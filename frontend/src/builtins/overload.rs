@@ -2,7 +2,7 @@
 
 use super::table::Row;
 use crate::tree::Expr;
-use crate::types::{INT, Qualifiers, Scalar, Space, Ty, UINT, ULONG};
+use crate::types::{INT, Qualifiers, Scalar, Space, Ty, UINT};
 
 /// How well an argument fits a parameter, best first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -23,14 +23,18 @@ pub struct Candidate {
 pub fn candidates(
     row: &Row,
     arguments: &[Expr],
+    size_type: &Ty,
     allowed: impl Fn(Scalar, u8) -> bool,
 ) -> Vec<Candidate> {
     let mut found: Vec<Candidate> = Vec::new();
     for &lane in row.lanes {
         for &width in row.widths.iter().filter(|&&width| allowed(lane, width)) {
             for pattern in row.patterns {
-                if let Some(new) = candidate(pattern, lane, width, arguments)
-                    && found.iter().all(|old| old.params != new.params)
+                if let Some(new) = candidate(
+                    pattern,
+                    |code| decode(code, lane, width, size_type),
+                    arguments,
+                ) && found.iter().all(|old| old.params != new.params)
                 {
                     found.push(new);
                 }
@@ -51,18 +55,15 @@ pub fn best(mut candidates: Vec<Candidate>) -> Option<Candidate> {
     Some(candidates.swap_remove(index))
 }
 
-fn candidate(pattern: &str, lane: Scalar, width: u8, arguments: &[Expr]) -> Option<Candidate> {
+fn candidate(pattern: &str, decode: impl Fn(u8) -> Ty, arguments: &[Expr]) -> Option<Candidate> {
     let mut codes = pattern.as_bytes().split(|&byte| byte == b' ');
-    let result = decode(codes.next()?[0], lane, width);
+    let result = decode(codes.next()?[0]);
     let (mut params, mut fits) = (Vec::new(), Vec::new());
     for argument in arguments {
         let (param, fit) = match *codes.next()? {
-            [access, code] => (
-                pointer(access, decode(code, lane, width), argument)?,
-                Fit::Exact,
-            ),
+            [access, code] => (pointer(access, decode(code), argument)?, Fit::Exact),
             ref code => {
-                let param = decode(code[0], lane, width);
+                let param = decode(code[0]);
                 let fit = fit(argument, &param)?;
                 (param, fit)
             }
@@ -77,7 +78,7 @@ fn candidate(pattern: &str, lane: Scalar, width: u8, arguments: &[Expr]) -> Opti
     })
 }
 
-fn decode(code: u8, lane: Scalar, width: u8) -> Ty {
+fn decode(code: u8, lane: Scalar, width: u8, size_type: &Ty) -> Ty {
     let integers = |size, signed| Ty::numeric(Scalar::integer(size, signed), width);
     match code {
         b'T' => Ty::numeric(lane, width),
@@ -90,7 +91,7 @@ fn decode(code: u8, lane: Scalar, width: u8) -> Ty {
         b'G' => Ty::Signal(lane),
         b'i' => INT,
         b'u' => UINT,
-        b'z' => ULONG,
+        b'z' => size_type.clone(),
         b'h' => Ty::Scalar(Scalar::Half),
         b'e' => Ty::Event,
         _ => Ty::Void,

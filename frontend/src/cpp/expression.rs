@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::arithmetic::{scalar_binary, wrapping_cast};
 use super::{Writer, scalar_name, type_name};
 use crate::builtins::{Builtin, Form};
 use crate::literal;
@@ -76,10 +77,17 @@ impl Writer<'_> {
             ExprKind::Float(value) => float(*value, ty),
             ExprKind::String(bytes) => format!("{{{}}}", literal::quote(bytes)),
             ExprKind::Variable(id) => self.variable(*id),
-            ExprKind::Negate(of) => self.each_lane(ty, &[of], true, |_, x| format!("(-{})", x[0])),
+            ExprKind::Negate(of) => {
+                let cast = wrapping_cast(ty);
+                self.each_lane(ty, &[of], true, |x| format!("(-{cast}{})", x[0]))
+            }
             ExprKind::Binary(op, a, b) if ty.is_vector() => self.vector_binary(*op, a, b, ty),
             ExprKind::Binary(op, a, b) if op.compares() || op.is_logical() => {
                 format!("int({})", self.binary(*op, a, b))
+            }
+            // C++ has a type of its own for this difference.
+            ExprKind::Binary(op, a, b) if ty.is_integer() && !a.ty.is_integer() => {
+                format!("(({})({}))", type_name(ty), self.binary(*op, a, b))
             }
             ExprKind::Binary(op, a, b) => format!("({})", self.binary(*op, a, b)),
             ExprKind::Assign(target, value) => self.assign(target, value),
@@ -109,50 +117,41 @@ impl Writer<'_> {
         }
     }
 
-    /// Without parentheses around it. A chain like `a + b - c` gets none within it either, since
-    /// clang allows only 256 levels of them.
-    fn binary(&mut self, op: Op, a: &Expr, b: &Expr) -> String {
+    /// The left operand of `op`. A chain like `a + b - c` gets no parentheses within it, since clang
+    /// allows only 256 levels of them.
+    fn left_operand(&mut self, op: Op, a: &Expr) -> String {
         let inner = match &a.kind {
             ExprKind::Cast(inner) if op.is_logical() => inner,
             _ => a,
         };
-        let left = match &inner.kind {
+        match &inner.kind {
             ExprKind::Binary(own, x, y)
                 if own.precedence() == op.precedence() && !op.compares() && !self.pauses(a) =>
             {
                 self.binary(*own, x, y)
             }
             _ => self.value(a),
-        };
-        let right = self.value(b);
+        }
+    }
+
+    /// Without parentheses around it.
+    fn binary(&mut self, op: Op, a: &Expr, b: &Expr) -> String {
+        if let Some(fusion) = self.fusion(op, a, b) {
+            let [x, y] = fusion.factors.map(|factor| self.value(factor));
+            let term = match fusion.product_is_left {
+                true => self.value(fusion.term),
+                false => self.left_operand(op, fusion.term),
+            };
+            return fusion.text(&x, &y, &term);
+        }
+        let (left, right) = (self.left_operand(op, a), self.value(b));
         let is_void = |ty: &Ty| matches!(ty, Ty::Pointer(to, _) if **to == Ty::Void);
         match (is_void(&a.ty), is_void(&b.ty), &a.ty) {
             (true, true, _) => format!("(char*){left} {} (char*){right}", op.text()),
             (true, _, _) => format!("(void*)((char*){left} {} {right})", op.text()),
             (_, true, _) => format!("(void*)({left} + (char*){right})"),
-            (_, _, Ty::Scalar(ty)) => self.scalar_binary(op, *ty, &left, &right, b.integer()),
+            (_, _, Ty::Scalar(ty)) => scalar_binary(op, *ty, &left, &right, b.integer()),
             _ => format!("{left} {} {right}", op.text()),
-        }
-    }
-
-    /// `known` is the right operand's value, if it is an integer literal.
-    pub(super) fn scalar_binary(
-        &self,
-        op: Op,
-        ty: Scalar,
-        a: &str,
-        b: &str,
-        known: Option<i128>,
-    ) -> String {
-        let may_trap = !ty.is_float() && known.is_none_or(|divisor| matches!(divisor, 0 | -1));
-        match op {
-            Op::Shl | Op::Shr => format!("{a} {} ({b} & {})", op.text(), ty.bits() - 1),
-            Op::Div if may_trap => format!("pq_quotient<{}>({a}, {b})", scalar_name(ty)),
-            Op::Rem if may_trap => format!("pq_modulo<{}>({a}, {b})", scalar_name(ty)),
-            Op::Mul if ty.is_float() && self.program.no_contraction => {
-                format!("pq_product({a}, {b})")
-            }
-            _ => format!("{a} {} {b}", op.text()),
         }
     }
 
@@ -175,14 +174,14 @@ impl Writer<'_> {
         let name = type_name(to);
         match (&of.kind, &of.ty, to) {
             (_, Ty::Array(..), _) => format!("(+{}.e)", self.place(of)),
-            (_, _, Ty::Vector(..)) => self.each_lane(to, &[of], true, |_, x| x[0].clone()),
+            (_, _, Ty::Vector(..)) => self.each_lane(to, &[of], true, |x| x[0].clone()),
             (ExprKind::Binary(op, a, b), _, &BOOL)
                 if (op.compares() || op.is_logical()) && !self.pauses(of) =>
             {
                 format!("({})", self.binary(*op, a, b))
             }
             (_, Ty::Pointer(..), Ty::Scalar(_)) => {
-                format!("(({name})(pq_ulong){})", self.value(of))
+                format!("(({name})(pq_size){})", self.value(of))
             }
             _ => format!("(({name}){})", self.value(of)),
         }
@@ -230,14 +229,14 @@ impl Writer<'_> {
                     ""
                 };
                 let operands: Vec<&Expr> = arguments.iter().collect();
-                let call =
-                    |_: &Self, lanes: &[String]| format!("{sign}{function}({})", lanes.join(", "));
+                let call = |lanes: &[String]| format!("{sign}{function}({})", lanes.join(", "));
                 self.each_lane(ty, &operands, false, call)
             }
             Form::Whole => format!("{function}({})", self.values(arguments).join(", ")),
             Form::WithIds => {
                 let all = [vec!["pq".into()], self.values(arguments)].concat();
-                format!("{function}({})", all.join(", "))
+                // The ids have 64 bits, whatever the width of `size_t`.
+                format!("(({}){function}({}))", type_name(ty), all.join(", "))
             }
             Form::Barrier => format!("({}, __syncthreads())", self.values(arguments).join(", ")),
         }

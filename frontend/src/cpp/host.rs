@@ -20,7 +20,7 @@ impl Writer<'_> {
         for (index, param) in signature.params.iter().enumerate() {
             if param.kind == ParamKind::Local {
                 self.line(format!(
-                    "pq_ulong at{index} = arena.reserve((pq_ulong)args[{index}], {});",
+                    "pq_ulong at{index} = arena.reserve((pq_size)args[{index}], {});",
                     param.ty.align
                 ));
             }

@@ -1,5 +1,6 @@
 //! Operations on vectors, each as a small function that is written when it is first used.
 
+use super::arithmetic::{scalar_binary, wrapping_cast};
 use super::{Writer, scalar_name, type_name};
 use crate::operator::Op;
 use crate::tree::Expr;
@@ -66,11 +67,11 @@ impl Writer<'_> {
         ty: &Ty,
         operands: &[&Expr],
         is_constant: bool,
-        compute: impl Fn(&Self, &[String]) -> String,
+        compute: impl Fn(&[String]) -> String,
     ) -> String {
         let Ty::Vector(lane, width) = *ty else {
             let values: Vec<String> = operands.iter().map(|operand| self.value(operand)).collect();
-            return format!("(({}){})", type_name(ty), compute(self, &values));
+            return format!("(({}){})", type_name(ty), compute(&values));
         };
         let lanes = (0..width).map(|index| {
             let inputs = operands
@@ -80,17 +81,22 @@ impl Writer<'_> {
             format!(
                 "({})({})",
                 scalar_name(lane),
-                compute(self, &inputs.collect::<Vec<_>>())
+                compute(&inputs.collect::<Vec<_>>())
             )
         });
         self.gather(ty, operands, is_constant, lanes.collect())
     }
 
     pub(super) fn vector_binary(&mut self, op: Op, a: &Expr, b: &Expr, ty: &Ty) -> String {
+        if let Some(fusion) = self.fusion(op, a, b) {
+            let operands = [fusion.factors[0], fusion.factors[1], fusion.term];
+            return self.each_lane(ty, &operands, false, |x| fusion.text(&x[0], &x[1], &x[2]));
+        }
         let (lane, _) = a.ty.lanes().expect("a vector");
-        let is_constant = !(self.program.no_contraction && op == Op::Mul);
-        self.each_lane(ty, &[a, b], is_constant, |writer, lanes| {
-            let text = writer.scalar_binary(op, lane, &lanes[0], &lanes[1], None);
+        let overflows = op.adds() || matches!(op, Op::Mul | Op::Shl);
+        let cast = if overflows { wrapping_cast(ty) } else { "" };
+        self.each_lane(ty, &[a, b], true, |lanes| {
+            let text = scalar_binary(op, lane, &format!("{cast}{}", lanes[0]), &lanes[1], None);
             if op.compares() || op.is_logical() {
                 format!("-({text})")
             } else {

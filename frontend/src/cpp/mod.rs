@@ -3,9 +3,11 @@
 //! The tree is fully typed, so the C++ relies on no overload or conversion of its own. Every name of
 //! the user's gets a numbered prefix, and so can clash with no keyword and no header.
 
+mod arithmetic;
 mod barriers;
 mod expression;
 mod frame;
+mod fusion;
 mod gpu;
 mod host;
 mod lanes;
@@ -35,6 +37,7 @@ pub fn write(program: &Program, analysis: &Analysis, dialect: Option<Dialect>) -
             .flat_map(|kernel| kernel.locals.iter().copied())
             .collect(),
         function: 0,
+        in_constant: false,
         machine: None,
     };
     writer.records();
@@ -66,6 +69,8 @@ struct Writer<'a> {
     locals: HashMap<usize, u64>,
     /// The function being written.
     function: usize,
+    /// Set while the value of a `constant` variable is written, which the compiler must work out.
+    in_constant: bool,
     /// Set while a kernel with barriers is written for the host.
     machine: Option<barriers::Machine>,
 }
@@ -83,7 +88,7 @@ fn scalar_name(scalar: Scalar) -> String {
 fn type_name(ty: &Ty) -> String {
     match ty {
         Ty::Void => "void".into(),
-        Ty::Event => "pq_ulong".into(),
+        Ty::Event => "pq_size".into(),
         Ty::Scalar(scalar) | Ty::Signal(scalar) => scalar_name(*scalar),
         Ty::Vector(lane, width) => format!("pq_vector<{}, {width}>", scalar_name(*lane)),
         Ty::Pointer(to, _) => format!("{}*", type_name(to)),
@@ -203,6 +208,7 @@ impl Writer<'_> {
     }
 
     fn constants(&mut self) {
+        self.in_constant = true;
         for (id, value) in &self.program.constants {
             let value = self.value(value);
             self.line(format!(
@@ -210,6 +216,7 @@ impl Writer<'_> {
                 self.declaration(*id)
             ));
         }
+        self.in_constant = false;
     }
 
     fn function(&mut self, id: usize) {

@@ -34,6 +34,13 @@ impl Expr {
         Expr::new(ExprKind::AddressOf(self.into()), ty, pos)
     }
 
+    fn ends_in_product(&self) -> bool {
+        match &self.kind {
+            ExprKind::Sequence(all) => all.last().is_some_and(Expr::ends_in_product),
+            _ => self.factors().is_some(),
+        }
+    }
+
     fn assigned(self, value: Expr) -> Expr {
         let (ty, pos) = (self.ty.clone(), self.pos);
         Expr::new(ExprKind::Assign(self.into(), value.into()), ty, pos)
@@ -66,6 +73,43 @@ impl Parser<'_> {
                 *operand = self.spill(value, &mut before)?;
             }
             before.reverse();
+        }
+        Ok(before)
+    }
+
+    /// Like [`Self::spill`], for a term of a sum. Of a product it is the factors that are kept, so
+    /// that the sum can still be fused with it.
+    fn spill_term(&mut self, term: Expr, before: &mut Vec<Expr>) -> Result<Expr> {
+        if !term.ends_in_product() {
+            return self.spill(term, before);
+        }
+        match term.kind {
+            ExprKind::Sequence(mut all) => {
+                let last = all.pop().expect("it ends in a product");
+                before.extend(all);
+                self.spill_term(last, before)
+            }
+            ExprKind::Binary(op, a, b) => {
+                let (a, b) = (self.spill(*a, before)?, self.spill(*b, before)?);
+                Ok(Expr::new(
+                    ExprKind::Binary(op, a.into(), b.into()),
+                    term.ty,
+                    term.pos,
+                ))
+            }
+            _ => unreachable!("nothing else ends in a product"),
+        }
+    }
+
+    /// Like [`Self::in_order`], for the terms of a sum.
+    pub(super) fn terms_in_order(&mut self, terms: &mut [Expr]) -> Result<Vec<Expr>> {
+        if !(terms.iter().any(|term| term.has_effects) && terms.iter().any(Expr::ends_in_product)) {
+            return self.in_order(terms);
+        }
+        let mut before = Vec::new();
+        for term in terms {
+            let value = std::mem::replace(term, Expr::int(0, term.pos));
+            *term = self.spill_term(value, &mut before)?;
         }
         Ok(before)
     }
@@ -133,7 +177,10 @@ impl Parser<'_> {
         // A plain variable has the same address whatever the value's evaluation does.
         let is_plain = op.is_none() && matches!(target.kind, ExprKind::Variable(_));
         if (value.has_effects || target.has_effects) && !is_plain && !value.is_literal() {
-            value = self.spill(value, &mut before)?;
+            value = match op.is_some_and(Op::adds) {
+                true => self.spill_term(value, &mut before)?,
+                false => self.spill(value, &mut before)?,
+            };
         }
         if let Some(op) = op {
             target = self.stable(target, &mut before)?;

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::builtins::{self, Form};
+use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
 use crate::lexer::Token;
 use crate::source::{Pos, Result};
 use crate::tree::{Edit, Expr, ExprKind};
@@ -58,7 +59,12 @@ impl Parser<'_> {
         }
         let name_index = self.at - 1;
         let arguments = self.arguments()?;
-        let found = builtins::resolve(name, &arguments, self.double, &self.program.records)?;
+        let found = builtins::resolve(
+            name,
+            &arguments,
+            self.features.double,
+            &self.program.records,
+        )?;
         self.require(&found.result, name.pos)?;
         let converted = arguments
             .into_iter()
@@ -80,8 +86,9 @@ impl Parser<'_> {
                 let suffix = if word == Scalar::UInt { "32" } else { "64" };
                 self.program.edits.push((name_index, Edit::Suffix(suffix)));
             }
-            self.program.uses_long_atomics |=
-                name.text.starts_with("atom") && self.program.records.size(to) == 8;
+            if let Some(operation) = builtin.name.strip_prefix("atomic_") {
+                self.atomic(operation, to, name_index)?;
+            }
         }
         let before = self.in_order(&mut arguments)?;
         Ok(Expr::new(
@@ -90,5 +97,25 @@ impl Parser<'_> {
             name.pos,
         )
         .after(before))
+    }
+
+    /// Checks that the device has an atomic function, and gives it the name that drivers know it by.
+    fn atomic(&mut self, operation: &str, word: &Ty, name_index: usize) -> Result<()> {
+        let is_long = self.program.records.size(word) == 8;
+        let extension = match operation {
+            "min" | "max" | "and" | "or" | "xor" => INT64_EXTENDED_ATOMICS,
+            _ => INT64_BASE_ATOMICS,
+        };
+        if is_long && !self.features.extensions().any(|own| own == extension) {
+            let Token { text, pos, .. } = &self.tokens[name_index];
+            return pos.fail(format!(
+                "`{text}` on 64 bits is not supported by this device, which lacks {extension}"
+            ));
+        }
+        self.program.uses_long_atomics |= is_long;
+        let prefix = if is_long { "atom" } else { "atomic" };
+        let rename = Edit::Rename(format!("{prefix}_{operation}"));
+        self.program.edits.push((name_index, rename));
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::lexer::{Kind, Token};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
 use crate::tree::{Edit, Expr, ExprKind};
-use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, ULONG};
+use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty};
 use crate::{limits, literal};
 
 /// Checked wherever a tree can grow, so that later passes may recurse.
@@ -145,13 +145,14 @@ impl Parser<'_> {
             None => self.prefixed()?.ty,
         };
         let layout = self.layout(&ty, query.pos)?;
+        let size_type = self.program.records.size_type();
         Ok(match (&*query.text, ty.lanes()) {
-            ("sizeof", _) => Expr::constant(layout.size.into(), &ULONG, query.pos),
+            ("sizeof", _) => Expr::constant(layout.size.into(), &size_type, query.pos),
             ("vec_step", Some((_, width))) => {
                 Expr::int(width.next_power_of_two().into(), query.pos)
             }
             ("vec_step", None) => return query.pos.fail("`vec_step` needs a scalar or vector"),
-            _ => Expr::constant(layout.align.into(), &ULONG, query.pos),
+            _ => Expr::constant(layout.align.into(), &size_type, query.pos),
         })
     }
 
@@ -184,9 +185,9 @@ impl Parser<'_> {
         let pos = token.pos;
         match token.kind {
             Kind::Number if literal::is_float(&token.text) => {
-                let (value, ty) = literal::float(token, self.double)?;
+                let (value, ty) = literal::float(token, self.features.double)?;
                 self.program.uses_double |= ty == Scalar::Double;
-                if !self.double && !token.text.ends_with(['f', 'F']) {
+                if !self.features.double && !token.text.ends_with(['f', 'F']) {
                     self.program.edits.push((self.at, Edit::Suffix("f")));
                 }
                 self.bump();

@@ -20,19 +20,19 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::lexer::{Kind, Token};
-use crate::limits;
 use crate::preprocess::{Pragma, Preprocessed};
 use crate::source::{Pos, Result};
 use crate::tree::{Body, Expr, ExprKind, Program, Variable};
 use crate::types::{Qualifiers, Ty};
+use crate::{Features, limits};
 use specifiers::Declared;
 
-pub fn parse(source: &Preprocessed, double: bool) -> Result<Program> {
+pub fn parse(source: &Preprocessed, features: Features) -> Result<Program> {
     let mut parser = Parser {
         tokens: &source.tokens,
         pragmas: &source.pragmas,
         at: 0,
-        double,
+        features,
         depth: 0,
         initialised_elements: 0,
         scopes: vec![Scope::default()],
@@ -40,6 +40,7 @@ pub fn parse(source: &Preprocessed, double: bool) -> Result<Program> {
         function: None,
         program: Program::default(),
     };
+    parser.program.records.address_bytes = (features.address_bits / 8).into();
     parser.program.no_contraction = source.pragmas.iter().any(|p| p.1 == Pragma::NoContraction);
     while parser.peek().kind != Kind::End {
         parser.declaration(&mut Vec::new())?;
@@ -51,7 +52,7 @@ struct Parser<'a> {
     tokens: &'a [Token],
     pragmas: &'a [(usize, Pragma)],
     at: usize,
-    double: bool,
+    features: Features,
     depth: usize,
     initialised_elements: u64,
     scopes: Vec<Scope>,
@@ -64,7 +65,7 @@ struct Parser<'a> {
 #[derive(Default)]
 struct Scope {
     names: HashMap<Arc<str>, Symbol>,
-    /// An enum's tag stands for `int`.
+    /// An enum's tag stands for `int` or `uint`.
     tags: HashMap<Arc<str>, Ty>,
 }
 

@@ -5,7 +5,7 @@ use crate::builtins::Builtin;
 use crate::operator::Op;
 use crate::source::{Pos, Result};
 use crate::tree::{Expr, ExprKind};
-use crate::types::{INT, LONG, Scalar, Ty};
+use crate::types::{INT, Scalar, Ty};
 
 impl Expr {
     pub fn negated(self) -> Expr {
@@ -79,7 +79,10 @@ impl Parser<'_> {
             return pos.fail(format!("`{op}` cannot take a `{a}` and a `{b}`"));
         };
         let mut operands = [a.cast(&left), b.cast(&right)];
-        let before = self.in_order(&mut operands)?;
+        let before = match op.adds() {
+            true => self.terms_in_order(&mut operands)?,
+            false => self.in_order(&mut operands)?,
+        };
         let [a, b] = operands;
         let folded = fold(op, &a, &b, &result);
         let unfolded = || Expr::new(ExprKind::Binary(op, a.into(), b.into()), result, pos);
@@ -102,9 +105,10 @@ impl Parser<'_> {
             (Ty::Pointer(_, x), Ty::Pointer(_, y)) if x.space != y.space => None,
             (Ty::Pointer(..), Ty::Pointer(..)) if op.compares() => Some([left.clone(), left, INT]),
             (Ty::Pointer(x, _), Ty::Pointer(y, _)) => {
-                (op == Op::Sub && x == y && is_sized(x)).then_some([left, right, LONG])
+                let difference = self.program.records.difference_type();
+                (op == Op::Sub && x == y && is_sized(x)).then_some([left, right, difference])
             }
-            (Ty::Pointer(to, _), _) if matches!(op, Op::Add | Op::Sub) && is_sized(to) => {
+            (Ty::Pointer(to, _), _) if op.adds() && is_sized(to) => {
                 Some([left.clone(), index(b)?, left])
             }
             (_, Ty::Pointer(to, _)) if op == Op::Add && is_sized(to) => {

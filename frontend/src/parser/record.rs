@@ -8,7 +8,7 @@ use super::{Parser, Symbol};
 use crate::lexer::Token;
 use crate::limits;
 use crate::source::{Pos, Result};
-use crate::types::{Field, INT, Layout, Record, Scalar, Space, Ty};
+use crate::types::{Field, INT, Layout, Record, Scalar, Space, Ty, UINT};
 
 /// A field before its alignment is settled.
 struct Member {
@@ -30,9 +30,9 @@ impl Parser<'_> {
         let scopes = if defines { 1 } else { self.scopes.len() };
         let mut visible = self.scopes.iter().rev().take(scopes);
         let known = tag.and_then(|tag| visible.find_map(|scope| scope.tags.get(&tag.text)));
-        let ty = match known.cloned() {
+        let mut ty = match known.cloned() {
             Some(ty) => ty,
-            None if keyword.is("enum") => INT,
+            None if keyword.is("enum") => UINT,
             None => {
                 let tag = tag.map(|tag| tag.text.clone()).unwrap_or_default();
                 let records = &mut self.program.records.all;
@@ -68,7 +68,10 @@ impl Parser<'_> {
                 self.complete(id, members, attributes, keyword.pos)?;
             }
             None if defines => {
-                self.enumerators()?;
+                ty = self.enumerators()?;
+                if let Some(tag) = tag {
+                    self.scope().tags.insert(tag.text.clone(), ty.clone());
+                }
                 self.attributes(&mut attributes)?;
                 if attributes.packed {
                     return keyword.pos.unsupported("a `packed` enum");
@@ -79,8 +82,9 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn enumerators(&mut self) -> Result<()> {
-        let mut value = 0;
+    /// Returns the enum's type, which as in clang is unsigned unless an enumerator is negative.
+    fn enumerators(&mut self) -> Result<Ty> {
+        let (mut value, mut ty) = (0, UINT);
         while !self.eat("}") {
             let name = self.name()?;
             if self.eat("=") {
@@ -92,12 +96,16 @@ impl Parser<'_> {
                     .unsupported("an enumerator that does not fit an `int`");
             }
             self.bind(name, Symbol::Enumerator(value))?;
+            if value < 0 {
+                ty = INT;
+            }
             value += 1;
             if !self.eat(",") {
-                return self.expect("}");
+                self.expect("}")?;
+                break;
             }
         }
-        Ok(())
+        Ok(ty)
     }
 
     fn member_list(&mut self) -> Result<Vec<Member>> {

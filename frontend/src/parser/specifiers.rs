@@ -15,7 +15,7 @@ pub struct Declared {
     pub qualifiers: Qualifiers,
     /// What an attribute asks for, or 0.
     pub align: u64,
-    /// Whether it is `size_t` or its like, whose size on the device the host cannot know.
+    /// Whether it is `size_t` or its like, whose size differs between devices.
     pub is_address_sized: bool,
 }
 
@@ -106,10 +106,15 @@ impl Parser<'_> {
         match self.look_up(&name.text) {
             Some(Symbol::Typedef(declared)) => Some(declared.clone()),
             Some(_) => None,
-            None => Some(Declared {
-                is_address_sized: name.text.ends_with("_t") && !name.is("event_t"),
-                ..Declared::new(Ty::named(&name.text)?, Qualifiers::default())
-            }),
+            None => {
+                let address_sized = self.program.records.address_sized(&name.text);
+                let is_address_sized = address_sized.is_some();
+                let ty = address_sized.or_else(|| Ty::named(&name.text))?;
+                Some(Declared {
+                    is_address_sized,
+                    ..Declared::new(ty, Qualifiers::default())
+                })
+            }
         }
     }
 
@@ -197,7 +202,7 @@ impl Parser<'_> {
     /// Checks that the device has this type, and notes what the translations must declare.
     pub(super) fn require(&mut self, ty: &Ty, pos: Pos) -> Result<()> {
         match ty {
-            Ty::Scalar(Scalar::Double) | Ty::Vector(Scalar::Double, _) if !self.double => {
+            Ty::Scalar(Scalar::Double) | Ty::Vector(Scalar::Double, _) if !self.features.double => {
                 return pos.fail("`double` is not supported by this device");
             }
             Ty::Scalar(Scalar::Double) | Ty::Vector(Scalar::Double, _) => {

@@ -52,12 +52,12 @@ impl Preprocessor<'_> {
         name: &str,
         from: &str,
         from_path: Option<&Path>,
-    ) -> Result<(String, String, Option<PathBuf>)> {
+    ) -> Result<(String, Vec<u8>, Option<PathBuf>)> {
         for wanted in [Path::new(from).with_file_name(name), name.into()] {
             let wanted = without_dots(&wanted);
             let mut given = self.input.includes.iter();
             if let Some((name, text)) = given.rfind(|(n, _)| without_dots(Path::new(n)) == wanted) {
-                return Ok((name.clone(), text.clone(), None));
+                return Ok((name.clone(), text.clone().into(), None));
             }
         }
         let folders = self.input.include_dirs.iter().map(PathBuf::as_path);
@@ -77,13 +77,12 @@ impl Preprocessor<'_> {
     }
 }
 
-/// Old sources have Latin-1 in their comments, so what is not UTF-8 is replaced.
-fn read(path: &Path) -> std::io::Result<String> {
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?
         .take(limits::SOURCE_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    Ok(bytes)
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::lexer::{Kind, Token, lex, normalize, spell};
 use crate::source::{Files, Pos, Result};
-use crate::{Input, limits, literal};
+use crate::{Input, encoding, limits, literal};
 use expand::Macros;
 
 /// A program after preprocessing.
@@ -42,15 +42,13 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
             pragmas: Vec::new(),
         },
     };
-    for extension in input.features.extensions() {
-        state.file("predefined", &format!("#define {extension} 1"), None)?;
-    }
-    state.file("predefined", include_str!("predefined.h"), None)?;
+    let predefined = input.features.macros() + include_str!("predefined.h");
+    state.file("predefined", predefined.as_bytes(), None)?;
     for (name, value) in input.defines {
         let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
-        state.file("define", &line, None)?;
+        state.file("define", line.as_bytes(), None)?;
     }
-    let start = state.file("source", input.source, None)?;
+    let start = state.file("source", input.source.as_bytes(), None)?;
     let end = state.output.tokens.last().map_or(start, |token| token.pos);
     state.output.tokens.push(Token::new(Kind::End, "", end));
     Ok(state.output)
@@ -80,15 +78,15 @@ struct Conditional {
 
 impl Preprocessor<'_> {
     /// Reads a file, and returns its start. `path` is where it lies, if it is on disk.
-    fn file(&mut self, name: &str, text: &str, path: Option<&Path>) -> Result<Pos> {
-        let text: Arc<str> = normalize(text).into();
+    fn file(&mut self, name: &str, bytes: &[u8], path: Option<&Path>) -> Result<Pos> {
+        let text: Arc<str> = normalize(&encoding::decode(bytes)).into();
         let mut file = self.files.add(name.into(), text.clone());
         let start = Pos {
             file,
             line: 1,
             column: 1,
         };
-        self.bytes += name.len() + text.len();
+        self.bytes += name.len() + bytes.len();
         if self.bytes > limits::SOURCE_BYTES {
             return start.over_limit("bytes of source", limits::SOURCE_BYTES);
         }
@@ -244,7 +242,10 @@ impl Preprocessor<'_> {
                 Kind::Other if token.is("\"") || token.is("'") => {
                     return token.pos.fail("this quote is not closed");
                 }
-                Kind::Other => return token.pos.fail(format!("stray character {:?}", token.text)),
+                Kind::Other => {
+                    let stray = encoding::readable(&token.text);
+                    return token.pos.fail(format!("stray character {stray:?}"));
+                }
                 _ => self.output.tokens.push(token),
             }
         }

@@ -1,6 +1,7 @@
 //! What the front end accepts, refuses and reports. Results are checked by the conformance suite.
 
 mod frames;
+mod fusion;
 mod fuzz;
 mod limits;
 mod refusals;

@@ -1,4 +1,4 @@
-use polyqueue_frontend::{HiddenLayout, Number, ParamKind};
+use polyqueue_frontend::{Features, HiddenLayout, Input, Number, ParamKind};
 
 use super::{accepted, in_kernel};
 
@@ -95,5 +95,29 @@ fn the_hidden_parameter_is_padded_only_where_there_is_room() {
             assert_eq!(unit.kernels()[0].hidden_words(layout), words);
             assert_eq!(unit.opencl(layout).contains("aligned(128)"), words == 16);
         }
+    }
+}
+
+#[test]
+fn the_device_decides_the_width_of_size_t() {
+    let source = "typedef struct { char tag; size_t count; ptrdiff_t step; intptr_t bits; } Span;
+        typedef struct { char a[sizeof(global int *)], b[sizeof(sizeof 0)], c[__SIZEOF_SIZE_T__]; } Sizes;
+        kernel void k(Span span, Sizes sizes, global uintptr_t *p) {
+            char id[sizeof(get_global_id(0)) == sizeof(p - p) ? 1 : -1];
+            *p = min(get_global_id(0), as_size_t(p - p));
+        }";
+    for (address_bits, sizes) in [(32, [16, 12, 4]), (64, [32, 24, 8])] {
+        let features = Features {
+            address_bits,
+            ..Features::ALL
+        };
+        let unit = polyqueue_frontend::parse(&Input {
+            source,
+            features,
+            ..Input::default()
+        })
+        .unwrap();
+        let found: Vec<usize> = unit.kernels()[0].params.iter().map(|p| p.ty.size).collect();
+        assert_eq!(found, sizes);
     }
 }

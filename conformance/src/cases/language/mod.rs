@@ -1,5 +1,7 @@
 //! The kernel language. Most cases are written in OpenCL C, with the macros of `check.h`.
 
+#[cfg(target_os = "linux")]
+mod environment;
 mod groups;
 mod launches;
 mod sources;
@@ -97,6 +99,25 @@ checked! {
 checked! {
     contraction, run:
     products_are_rounded_when_contraction_is_off,
+}
+
+checked! {
+    fusion, run:
+    a_product_is_rounded_when_its_expression_ends,
+    sums_of_products_keep_their_signs_and_order,
+}
+
+checked! {
+    integers, run:
+    an_enum_is_unsigned_unless_an_enumerator_is_negative,
+    signed_lanes_wrap,
+    size_t_is_as_wide_as_a_pointer,
+}
+
+checked! {
+    extensions, run:
+    atomics_on_64_bits_work_where_their_macros_are_defined,
+    atomics_on_32_bits_need_no_pragma,
 }
 
 checked! {

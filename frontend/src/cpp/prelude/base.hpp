@@ -27,12 +27,9 @@
   template <class... A> PQ_FN float own(float x, A... rest) { return PQ_C(name##f)(x, rest...); } \
   template <class... A> PQ_FN double own(double x, A... rest) { return PQ_C(name)(x, rest...); }
 
-#if defined(PQ_NO_CONTRACTION) && !defined(PQ_CUDA)
-#if defined(__clang__)
+// Only `pq_mad` fuses. The other compilers are told so by an option.
+#if defined(PQ_HIP) && defined(__clang__)
 #pragma clang fp contract(off)
-#else
-#pragma GCC optimize("fp-contract=off")
-#endif
 #endif
 
 typedef signed char pq_char;
@@ -42,6 +39,7 @@ typedef unsigned short pq_half;
 typedef unsigned int pq_uint;
 typedef long long pq_long;
 typedef unsigned long long pq_ulong;
+typedef decltype(sizeof 0) pq_size;
 
 template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) pq_vector {
   T s[N == 3 ? 4 : N];

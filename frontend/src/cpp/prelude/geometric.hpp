@@ -15,13 +15,13 @@ PQ_GENERIC T& pq_lane(T& x, int) { return x; }
 template <class T, int N> PQ_FN T& pq_lane(pq_vector<T, N>& x, int i) { return x.s[i]; }
 
 PQ_GENERIC T pq_cross(T a, T b) {
-  return {{a.s[1] * b.s[2] - a.s[2] * b.s[1], a.s[2] * b.s[0] - a.s[0] * b.s[2],
-           a.s[0] * b.s[1] - a.s[1] * b.s[0], 0}};
+  return {{pq_mad(a.s[1], b.s[2], -a.s[2] * b.s[1]), pq_mad(a.s[2], b.s[0], -a.s[0] * b.s[2]),
+           pq_mad(a.s[0], b.s[1], -a.s[1] * b.s[0]), 0}};
 }
 
 PQ_GENERIC pq_lane_type<T> pq_dot(T a, T b) {
   auto sum = pq_lane(a, 0) * pq_lane(b, 0);
-  for (int i = 1; i < pq_shape<T>::width; i++) sum += pq_lane(a, i) * pq_lane(b, i);
+  for (int i = 1; i < pq_shape<T>::width; i++) sum = pq_mad(pq_lane(a, i), pq_lane(b, i), sum);
   return sum;
 }
 

@@ -43,8 +43,9 @@ struct pq_arena {
   }
   bool allocate() {
     if (size == 0) return true;
+    if (size + 4096 > (pq_size)-1) return false;
     block = __builtin_malloc(size + 4096);
-    base = (char*)round_up((pq_ulong)block, 4096);
+    base = (char*)(pq_size)round_up((pq_size)block, 4096);
     return block;
   }
   ~pq_arena() { __builtin_free(block); }

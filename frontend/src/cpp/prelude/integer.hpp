@@ -76,8 +76,12 @@ PQ_GENERIC T pq_mul_hi(T a, T b) {
   } else {
 #if defined(PQ_CUDA)
     pq_ulong high = __umul64hi(a, b);
-#else
+#elif defined(__SIZEOF_INT128__)
     pq_ulong high = (unsigned __int128)(pq_ulong)a * (pq_ulong)b >> 64;
+#else
+    pq_ulong a0 = (pq_uint)a, a1 = (pq_ulong)a >> 32, b0 = (pq_uint)b, b1 = (pq_ulong)b >> 32;
+    pq_ulong middle = a1 * b0 + (a0 * b0 >> 32);
+    pq_ulong high = a1 * b1 + (middle >> 32) + ((a0 * b1 + (pq_uint)middle) >> 32);
 #endif
     return high - (a < 0 ? b : 0) - (b < 0 ? a : 0);
   }

@@ -1,12 +1,22 @@
 // The maths and common functions that C does not have as they are.
 
-// A product that is never fused with a sum. The other compilers have a pragma for this.
-#if defined(PQ_CUDA)
-PQ_FN float pq_product(float a, float b) { return __fmul_rn(a, b); }
-PQ_FN double pq_product(double a, double b) { return __dmul_rn(a, b); }
+// Rounds once where the processor has an instruction for that.
+template <class T> PQ_INLINE T pq_mad(T a, T b, T c) {
+#if defined(PQ_NO_CONTRACTION)
+  return a * b + c;
+#elif defined(PQ_CUDA) || defined(__AMDGCN__) || defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return pq_fma(a, b, c);
 #else
-PQ_GENERIC T pq_product(T a, T b) { return a * b; }
+  return a * b + c;
 #endif
+}
+
+// A product that is a term of a sum in the same expression.
+template <class T> struct pq_factors { T a, b; };
+template <class T> PQ_INLINE T operator+(pq_factors<T> x, T c) { return pq_mad(x.a, x.b, c); }
+template <class T> PQ_INLINE T operator+(T c, pq_factors<T> x) { return pq_mad(x.a, x.b, c); }
+template <class T> PQ_INLINE T operator-(pq_factors<T> x, T c) { return pq_mad(x.a, x.b, -c); }
+template <class T> PQ_INLINE T operator-(T c, pq_factors<T> x) { return pq_mad(-x.a, x.b, c); }
 
 // On x86, g++ would call the library for these two, and so not vectorise.
 #if defined(PQ_HOST)
@@ -75,8 +85,6 @@ PQ_GENERIC T pq_lgamma_r(T x, int* sign) {
   return pq_lgamma(x);
 }
 
-PQ_GENERIC T pq_mad(T a, T b, T c) { return a * b + c; }
-
 PQ_GENERIC T pq_maxmag(T a, T b) {
   return pq_fabs(a) > pq_fabs(b) ? a : pq_fabs(b) > pq_fabs(a) ? b : pq_fmax(a, b);
 }
@@ -121,13 +129,13 @@ PQ_GENERIC T pq_degrees(T x) { return x * T(57.29577951308232); }
 
 PQ_GENERIC T pq_radians(T x) { return x * T(0.017453292519943295); }
 
-PQ_GENERIC T pq_mix(T from, T to, T share) { return from + (to - from) * share; }
+PQ_GENERIC T pq_mix(T from, T to, T share) { return pq_mad(to - from, share, from); }
 
 PQ_GENERIC T pq_step(T edge, T x) { return x < edge ? 0 : 1; }
 
 PQ_GENERIC T pq_smoothstep(T low, T high, T x) {
   T t = pq_clamp((x - low) / (high - low), T(0), T(1));
-  return t * t * (3 - 2 * t);
+  return t * t * pq_mad(T(-2), t, T(3));
 }
 
 PQ_GENERIC T pq_sign(T x) { return x > 0 ? 1 : x < 0 ? -1 : x == 0 ? x : 0; }
