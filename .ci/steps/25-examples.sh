@@ -38,12 +38,10 @@ echo "-- worker on the simulated Windows profile: nine queues on four hardware q
 testing/drivers/run hip windows-rdna4 -- timeout 300 target/debug/examples/worker --queues 8
 export POLYQUEUE_SIMULATED_BUILT=1
 
-echo "-- edges and cg through the HIP and Level Zero backends, on simulated drivers"
-for driver in hip level-zero; do
-    testing/drivers/run $driver plain -- target/debug/examples/edges --out "$scratch/$driver"
-    diff -r "$scratch/host" "$scratch/$driver"
-    testing/drivers/run $driver plain -- target/debug/examples/cg --side 12
-done
+echo "-- edges and cg on the simulated Level Zero driver"
+testing/drivers/run level-zero plain -- target/debug/examples/edges --out "$scratch/level-zero"
+diff -r "$scratch/host" "$scratch/level-zero"
+testing/drivers/run level-zero plain -- target/debug/examples/cg --side 12
 
 echo "-- cg falls back to the host when the simulated GPU fails to open"
 POLYQUEUE_BACKEND=opencl,host testing/drivers/run opencl plain,fail-call=clCreateContext:1 -- \

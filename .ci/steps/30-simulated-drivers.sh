@@ -3,18 +3,26 @@
 set -euo pipefail
 
 # Most scenarios wait more than they compute.
-cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4
-
-testing/drivers/run hip plain -- cargo test -q --workspace --test gpu_backends native::
+cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4 --skip amd_gpu::
 
 cargo build -q --workspace --bin polyqueue
-for pair in hip:plain hip:windows-rdna4 level-zero:plain level-zero:aurora opencl:plain opencl:mali-g52; do
+for pair in level-zero:plain level-zero:aurora opencl:plain opencl:mali-g52; do
     for blocking in 0 1; do
         echo "-- simulated $pair, POLYQUEUE_FORCE_BLOCKING=$blocking"
         POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 \
             testing/drivers/run "${pair%:*}" "${pair#*:}" -- \
             target/debug/polyqueue conform --require-device --jobs 4
     done
+done
+
+# The topics about queues. The simulated AMD GPU runs those about kernels.
+for blocking in 0 1; do
+    echo "-- simulated hip:windows-rdna4, POLYQUEUE_FORCE_BLOCKING=$blocking"
+    POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 testing/drivers/run hip windows-rdna4 -- \
+        target/debug/polyqueue conform --require-device --jobs 4 \
+        blocking:: callbacks:: deadlock:: default_queue:: drops:: events:: failure:: futures:: \
+        graphs:: host_functions:: ordering:: pipeline:: process:: profiling:: queues:: random:: \
+        ranges:: recovery:: repeats:: signals:: staging:: threads:: timeouts:: transfers::
 done
 
 echo "-- simulated level-zero:no-in-order-lists"

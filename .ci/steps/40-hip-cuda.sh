@@ -2,6 +2,7 @@
 # against their compilers. No GPU is involved.
 set -euo pipefail
 source .ci/lib/packages.sh
+source .ci/lib/hip.sh
 runtimes=$POLYQUEUE_RUNTIMES
 lib=usr/lib/x86_64-linux-gnu
 
@@ -45,29 +46,24 @@ headers() {
     rm "$runtimes"/hip-7/cache/archives/libamdhip64-dev_*.deb
 }
 
-conda_packages hip-6 hip-runtime-amd=6.3.3
+install_hip 6.3
 if ! headers 6; then
     echo "WARNING: SKIPPED the headers of HIP 6, which have left Debian's sid" >&2
     skip=the_table_matches_the_headers
 fi
 check vendor_hip VENDOR_MAJOR=6 VENDOR_INCLUDE="$runtimes/hip-6-headers/usr/include" \
-    POLYQUEUE_HIP_LIBRARY="$runtimes/hip-6/lib/libamdhip64.so.6" \
-    POLYQUEUE_HIPRTC_LIBRARY="$runtimes/hip-6/lib/libhiprtc.so.6"
+    POLYQUEUE_HIP_LIBRARY="$hip_libraries/libamdhip64.so.6" \
+    POLYQUEUE_HIPRTC_LIBRARY="$hip_libraries/libhiprtc.so.6"
 unset skip
 
 if ! headers 7; then
     echo "WARNING: SKIPPED HIP 7, which has left Debian's sid and experimental" >&2
     exit 0
 fi
-if [ ! -e "$runtimes/hip-7/.complete" ]; then
-    debian_apt hip-7 apt-get -qq install -y -d -t experimental --no-install-recommends \
-        libamdhip64-7 libhiprtc7 libhiprtc-builtins7
-    debian_unpack hip-7
-fi
+install_hip 7 || exit 0
 # It needs a newer C library than the system's, so it runs under its own loader.
-libraries=$runtimes/hip-7/root/$lib
-loader="$libraries/ld-linux-x86-64.so.2 --library-path $libraries"
+loader="$hip_libraries/ld-linux-x86-64.so.2 --library-path $hip_libraries"
 check vendor_hip VENDOR_MAJOR=7 VENDOR_INCLUDE="$runtimes/hip-7-headers/usr/include" \
-    POLYQUEUE_HIP_LIBRARY="$libraries/libamdhip64.so.7" \
-    POLYQUEUE_HIPRTC_LIBRARY="$libraries/libhiprtc.so.7" \
+    POLYQUEUE_HIP_LIBRARY="$hip_libraries/libamdhip64.so.7" \
+    POLYQUEUE_HIPRTC_LIBRARY="$hip_libraries/libhiprtc.so.7" \
     CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$loader"

@@ -9,10 +9,9 @@ use std::{fs, io};
 
 use simulated_engine::violation;
 
-const SHIM: &str = concat!(include_str!("shim.h"), include_str!("shim_math.h"));
-/// What the shim turns `__global__` and `__shared__` into, for `finish` to find.
+const SHIM: &str = include_str!("shim.h");
+/// What the shim turns `__global__` into, for `finish` to find.
 const KERNEL_MARK: &str = "SIMULATED_KERNEL";
-const SHARED_MARK: &str = "SIMULATED_SHARED";
 
 const COMPILE: &str = "-x c++-cpp-output -O1 -w -shared -fPIC -fvisibility=hidden -fno-exceptions \
     -fno-rtti -fno-threadsafe-statics -fno-strict-aliasing -fno-math-errno -ffp-contract=off -Wno-psabi \
@@ -116,7 +115,7 @@ fn run_compiler(text: &str, options: &[&String]) -> io::Result<Result<Vec<u8>, S
     }
 }
 
-/// Does what macros cannot: exports an entry for each kernel, and binds `extern __shared__` arrays.
+/// Does what macros cannot: exports an entry for each kernel.
 fn finish(preprocessed: &str) -> String {
     let mut kernels: Vec<_> = preprocessed
         .split(KERNEL_MARK)
@@ -125,21 +124,7 @@ fn finish(preprocessed: &str) -> String {
         .collect();
     kernels.sort_unstable();
     kernels.dedup();
-    let mut text = String::new();
-    for statement in preprocessed
-        .replace(KERNEL_MARK, "")
-        .split_inclusive([';', '{', '}'])
-    {
-        let has = |word| statement.split(|c| !is_word(c)).any(|other| other == word);
-        text += &match statement.contains(SHARED_MARK) {
-            false => statement.to_owned(),
-            true if has("extern") => {
-                let declaration = statement.replace(SHARED_MARK, "__thread");
-                declaration.replacen("[]", "[] asm(\"simulated_dynamic_shared\")", 1)
-            }
-            true => statement.replace(SHARED_MARK, "thread_local"),
-        };
-    }
+    let mut text = preprocessed.replace(KERNEL_MARK, "");
     for name in kernels {
         let symbol = entry_symbol(name);
         let _ = writeln!(

@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 use simulated_engine::ffi::{Out, c_array, c_bytes};
 use simulated_engine::{self as engine, Context, Switch, memory};
 
-use crate::grid::{MAX_BLOCK, MAX_GRID, SHARED_MEMORY};
+use crate::entry::{MAX_BLOCK, MAX_GRID, SHARED_MEMORY};
 use crate::*;
 
 /// HIP 6.3.
-const VERSION: i32 = 60_300_000;
+const VERSION: i32 = 70_200_000;
 const ARCHITECTURE: &str = "gfx1201";
 
 static DEVICES: LazyLock<Vec<Arc<Context>>> =
@@ -164,17 +164,5 @@ extern "C" fn hipGetDevicePropertiesR0600(to: Out<[u8; 1472]>, device: i32) -> C
 extern "C" fn hipGetDeviceProperties(to: Out<[u8; 792]>, device: i32) -> Code {
     query("hipGetDeviceProperties", || {
         properties(device, 396).map(|bytes| to.set(bytes))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipDeviceSynchronize() -> Code {
-    call("hipDeviceSynchronize", || {
-        current().drain();
-        if current().is_lost() {
-            Err(ILLEGAL_ADDRESS)
-        } else {
-            Ok(())
-        }
     })
 }

@@ -83,17 +83,6 @@ extern "C" fn hipEventQuery(event: Handle) -> Code {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hipEventSynchronize(event: Handle) -> Code {
-    query("hipEventSynchronize", || {
-        let Some(point) = recorded(event) else {
-            return Ok(());
-        };
-        point.queue().inspect(|queue| queue.flush());
-        waited(point.wait(None))
-    })
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn hipEventElapsedTime(milliseconds: Out<f32>, start: Handle, stop: Handle) -> Code {
     call("hipEventElapsedTime", || {
         let time = |event| {

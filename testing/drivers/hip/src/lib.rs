@@ -1,13 +1,13 @@
-//! A simulated HIP runtime and hiprtc, in one library. Kernels are compiled with g++ under a shim
-//! of HIP's built-ins, and run on the engine's lanes.
+//! A simulated HIP runtime and hiprtc, in one library. It is for faults and misuse, so it runs only
+//! kernels whose work-items are independent: g++ compiles them, and the engine's lanes run them.
 #![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #![allow(non_snake_case, reason = "the names are HIP's")]
 
 mod compiler;
 mod device;
+mod entry;
 mod event;
 mod graph;
-mod grid;
 mod hiprtc;
 mod memory;
 mod module;

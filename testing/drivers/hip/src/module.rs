@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out};
 use simulated_engine::{Arg, Handle, Launch, Ref, Work, handles};
 
-use crate::grid::{Entry, MAX_BLOCK, MAX_GRID, Param, SHARED_MEMORY};
+use crate::entry::{Entry, MAX_BLOCK, MAX_GRID, Param, SHARED_MEMORY};
 use crate::stream::{Stream, enqueue};
 use crate::*;
 
@@ -101,7 +101,6 @@ extern "C" fn hipFuncGetAttribute(value: Out<i32>, attribute: i32, function: Han
         handles::get::<Function>(function);
         value.set(match attribute {
             MAX_THREADS_PER_BLOCK => MAX_BLOCK as i32,
-            // Static shared variables are thread-local ones, which take none of the dynamic memory.
             SHARED_SIZE_BYTES => 0,
             _ => return Err(INVALID_VALUE),
         });
@@ -114,25 +113,6 @@ fn argument(param: &Param, bytes: &[u8]) -> Arg {
         Ok(word) if param.is_pointer => Arg::Pointer(usize::from_ne_bytes(word)),
         _ => Arg::Bytes(bytes.to_vec()),
     }
-}
-
-/// The arguments from an `extra` list: a buffer's mark and address, then its size's, then the end.
-fn unpack(params: &[Param], extra: &In<In<u8>>) -> Result<Vec<Arg>> {
-    let list = extra.slice(5);
-    if [0, 2, 4].map(|at| list[at].address()) != [1, 2, 3] {
-        return Err(INVALID_VALUE);
-    }
-    let len = usize::from_ne_bytes(list[3].slice(8).try_into().map_err(|_| INVALID_VALUE)?);
-    let (buffer, mut end) = (list[1].slice(len), 0_usize);
-    let next = |param: &Param| {
-        let start = end.next_multiple_of(param.align as usize);
-        end = start + param.size as usize;
-        Ok(argument(
-            param,
-            buffer.get(start..end).ok_or(INVALID_VALUE)?,
-        ))
-    };
-    params.iter().map(next).collect()
 }
 
 #[unsafe(no_mangle)]
@@ -163,16 +143,13 @@ extern "C" fn hipModuleLaunchKernel(
         if !(0..3).all(fits) || !(1..=MAX_BLOCK).contains(&items) {
             return Err(INVALID_CONFIGURATION);
         }
-        if shared_memory > SHARED_MEMORY {
+        if shared_memory > SHARED_MEMORY || !extra.is_null() {
             return Err(INVALID_VALUE);
         }
         let (entry, params) = (function.entry, function.entry.params());
-        let args = match extra.is_null() {
-            true => (params.iter().zip(pointers.slice(params.len())))
-                .map(|(param, value)| argument(param, value.slice(param.size as usize)))
-                .collect(),
-            false => unpack(params, &extra)?,
-        };
+        let args = (params.iter().zip(pointers.slice(params.len())))
+            .map(|(param, value)| argument(param, value.slice(param.size as usize)))
+            .collect();
         let launch = Launch {
             name: function.name.clone(),
             args,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use simulated_engine::ffi::Out;
-use simulated_engine::{Command, Handle, Queue, Ref, Refusal, Submission, Switch, Work, handles};
+use simulated_engine::{Command, Handle, Queue, Ref, Refusal, Submission, Work, handles};
 
 use crate::*;
 
@@ -137,22 +137,5 @@ extern "C" fn hipStreamWaitValue32(
         let work =
             unsafe { Work::wait_for_word(address, move |word| compare(&(word & mask), &value)) };
         enqueue_uncaptured(stream, work)
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipLaunchHostFunc(
-    stream: Handle,
-    function: extern "C" fn(usize),
-    data: usize,
-) -> Code {
-    call("hipLaunchHostFunc", || {
-        enqueue(
-            stream,
-            Work::call(move || match Switch::WithholdCallbacks.on() {
-                true => simulated_engine::hang(),
-                false => function(data),
-            }),
-        )
     })
 }

@@ -20,7 +20,7 @@ macro_rules! hazards {
 }
 
 hazards! {
-    kernels_really_run: DRIVERS, [""] => share_through_local_memory, pass_a_padded_struct;
+    kernels_really_run: [LEVEL_ZERO, OPENCL], [""] => share_through_local_memory, pass_a_padded_struct;
     a_steady_launch_allocates_nothing: DRIVERS, [""]
         => launch_without_allocating, hold_wide_values_without_allocating;
     a_dependent_launch_allocates_nothing: DRIVERS, [""] => hop_without_allocating;

@@ -1,0 +1,24 @@
+//! A simulated gfx942 GPU, preloaded under AMD's real HIP runtime. See `docs/simulated-amd-gpu.md`.
+//!
+//! Each module uses only those after it:
+//!
+//! - `interpose` takes the runtime's calls to the C library and libdrm;
+//! - `driver` answers them as the amdkfd kernel driver would;
+//! - `packets` is the command processor, which reads the runtime's queues;
+//! - `dispatch` runs a kernel's work-groups;
+//! - `instructions` gives each instruction its meaning, and `isa` its form and its registers;
+//! - `address_space` and `events` are what the driver and the GPU share.
+
+#![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+
+mod address_space;
+mod clock;
+mod dispatch;
+mod driver;
+mod events;
+mod instructions;
+mod interpose;
+mod isa;
+mod packets;
+mod report;
+mod settings;
