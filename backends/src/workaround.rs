@@ -44,6 +44,12 @@ workarounds! {
     ClearNotReady, "clear-not-ready",
     "HIP keeps a poll's \"not ready\" as the thread's last error, which fails other code's checks.";
 
+    RenewExitingThread, "renew-exiting-thread",
+    "HIP 6.3 and 6.4 crash at exit on any thread that has called them but did not load them.";
+
+    GraphsNeedDirectDispatch, "graphs-need-direct-dispatch",
+    "Where HIP submits a stream's commands from a thread of its own, a graph overtakes them.";
+
     HostWaitBeforeBarrier, "host-wait-before-barrier",
     "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
 

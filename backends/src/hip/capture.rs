@@ -6,7 +6,7 @@ use super::context::Context;
 use super::graph::Graph;
 use super::stream::Stream;
 use super::sys;
-use crate::{ErrorKind, Op, Result};
+use crate::{ErrorKind, Op, Result, Workaround};
 
 /// `None` if the driver cannot capture these ops.
 ///
@@ -14,6 +14,11 @@ use crate::{ErrorKind, Op, Result};
 /// As for `Device::record_graph`.
 pub(super) unsafe fn record(context: &Arc<Context>, ops: &[Op<'_>]) -> Result<Option<Graph>> {
     let driver = context.driver;
+    if !driver.dispatches_directly
+        && (context.workarounds).has(Workaround::GraphsNeedDirectDispatch)
+    {
+        return Ok(None);
+    }
     // HIP would run a stream write at once instead of capturing it.
     let capturable = |op: &Op| !matches!(op, Op::WriteSignal { .. } | Op::Graph(_));
     let (Some(api), true) = (

@@ -19,6 +19,10 @@ pub struct HipDevice(Arc<Context>);
 
 impl HipDevice {
     pub(super) fn open(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
+        #[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
+        if !workarounds.has(crate::Workaround::RenewExitingThread) {
+            super::exit::switch_off();
+        }
         let device = Self(Arc::new(Context::new(device, workarounds)?));
         // HIP sets a device up on first use, and a failure must come while there is a fall-back.
         device.create_queue()?;

@@ -20,6 +20,10 @@ pub(crate) fn discover_cuda() -> Discovery {
 
 fn discover(vendor: Vendor) -> Result<Discovery> {
     let driver: &'static Driver = Box::leak(Box::new(Driver::load(vendor)?));
+    #[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
+    if vendor == Vendor::Amd {
+        super::exit::watch(driver);
+    }
     let mut count = 0;
     // SAFETY: the driver writes one integer.
     let counted = unsafe { driver.api.device_count(&raw mut count) };

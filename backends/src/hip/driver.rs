@@ -31,6 +31,9 @@ pub(super) struct Driver {
     pub eager_load: Option<CudaLoad>,
     /// Whether submitted work may sit in a batch until its stream is queried.
     pub batches: bool,
+    /// Whether commands reach the hardware in the order of the calls, and not through a thread for
+    /// each stream.
+    pub dispatches_directly: bool,
 }
 
 /// The message for a failed call, given the name of its status or null.
@@ -45,6 +48,13 @@ pub(super) unsafe fn failure_text(called: Called<Status>, name: *const c_char) -
     // SAFETY: the caller vouches for the text.
     let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
     format!("{function} failed with {name} ({value})")
+}
+
+/// HIP's own setting. A spelling that HIP might read otherwise counts as off, which is always safe.
+fn direct_dispatch() -> bool {
+    env::var_os("AMD_DIRECT_DISPATCH").map_or(cfg!(target_os = "linux"), |value| {
+        value == "1" || value == "true"
+    })
 }
 
 impl Driver {
@@ -70,6 +80,7 @@ impl Driver {
             eager_load: CudaLoad::load(&library, 0).ok(),
             // CUDA batches only over Windows' driver model, which WSL reaches through this file.
             batches: vendor == Vendor::Amd || cfg!(windows) || Path::new("/dev/dxg").exists(),
+            dispatches_directly: vendor == Vendor::Nvidia || direct_dispatch(),
             library,
         };
         // SAFETY: 0 is the only valid flag.

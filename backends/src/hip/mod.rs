@@ -2,7 +2,7 @@
 //!
 //! The files form layers, each of which imports only from those before it:
 //!
-//! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `compiler`;
+//! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `exit`, `compiler`;
 //! 2. `properties`;
 //! 3. `context`;
 //! 4. objects: `event`, `graph`, `code`, `kernel`, `module`;
@@ -17,6 +17,8 @@ mod device;
 mod discovery;
 mod driver;
 mod event;
+#[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
+mod exit;
 mod graph;
 mod kernel;
 mod module;

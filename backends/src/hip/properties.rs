@@ -45,24 +45,16 @@ pub(super) fn describe(
     let axes = |[x, y, z]: [_; 3]| Result::<_>::Ok([number(x)?, number(y)?, number(z)?]);
 
     let mut kernel_signals = number(sys::MAPS_HOST_MEMORY)? != 0;
-    let mut signal_writes = driver.writes.is_some();
-    let (vendor, interface, target, hardware_queues) = match driver.vendor {
-        Vendor::Amd => {
-            let queues = setting("GPU_MAX_HW_QUEUES").unwrap_or(4);
-            ("AMD", "HIP", amd_target(driver, id)?, queues)
-        }
+    // Otherwise the kernel that waits for a write may get ahead of it in their hardware queue.
+    let mut signal_writes = driver.writes.is_some() && driver.dispatches_directly;
+    let (vendor, interface, target) = match driver.vendor {
+        Vendor::Amd => ("AMD", "HIP", amd_target(driver, id)?),
         Vendor::Nvidia => {
             let capability = attribute(sys::CUDA_MAJOR)? * 10 + attribute(sys::CUDA_MINOR)?;
             // Older GPUs have no loads and stores of system scope.
             kernel_signals &= capability >= 70;
             signal_writes &= attribute(sys::CUDA_WRITES_64).is_ok_and(|can| can != 0);
-            let queues = setting("CUDA_DEVICE_MAX_CONNECTIONS").map_or(8, |n| n.min(32));
-            (
-                "NVIDIA",
-                "CUDA",
-                compiler.nvidia_target(capability)?,
-                queues,
-            )
+            ("NVIDIA", "CUDA", compiler.nvidia_target(capability)?)
         }
     };
     let properties = Properties {
@@ -92,7 +84,8 @@ pub(super) fn describe(
         kernel_signals,
         signal_writes: signal_writes && kernel_signals,
         inert_events: true,
-        hardware_queues,
+        // The program's other streams, and the driver's own, take their share of a few.
+        hardware_queues: 1,
     };
     let max_grid = axes([sys::MAX_GRID_X, sys::MAX_GRID_Y, sys::MAX_GRID_Z])?;
     Ok(Found {
@@ -113,12 +106,6 @@ fn early_launch(driver: &Driver, target: &str) -> Option<CudaLaunch> {
     // Earlier drivers cannot capture such a launch in a graph.
     let captures = (driver.version.major, driver.version.minor) >= (12, 3);
     (CudaLaunch::load(&driver.library, 0).ok()).filter(|_| awaits && captures)
-}
-
-/// A positive number in one of the driver's own variables.
-fn setting(variable: &str) -> Option<usize> {
-    let number = std::env::var(variable).ok()?.trim().parse().ok();
-    number.filter(|&number| number > 0)
 }
 
 /// The one field that we need of a struct that changes between releases.

@@ -1,6 +1,7 @@
 //! Scenarios on polyqueue's public API. Unless one leaves work stuck on purpose, every driver handle
 //! must be gone soon after it returns.
 
+mod amd_runtime;
 mod failures;
 mod heap;
 mod order;
@@ -12,6 +13,7 @@ mod sweeps;
 use crate::raw::Raw;
 
 pub const ALL: &[&[crate::Scenario]] = &[
+    amd_runtime::SCENARIOS,
     failures::SCENARIOS,
     heap::SCENARIOS,
     order::SCENARIOS,

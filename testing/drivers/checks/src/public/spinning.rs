@@ -5,11 +5,15 @@ use std::time::Duration;
 use polyqueue::{Buffer, Device, ErrorKind, Grid, Kernel, Options, Program, Result, Signal};
 
 use super::rig::{LONG, Rig, expect_error, must_return};
+use crate::raw::Raw;
 
 crate::scenarios![
     release_from_the_host,
     release_from_the_next_queue,
     release_from_a_fifth_queue,
+    release_beside_the_programs_own_streams,
+    release_before_the_launch,
+    run_graphs_meanwhile,
     refuse_signals_before_the_launch,
     drop_memory_meanwhile,
     enqueue_while_another_thread_waits,
@@ -81,6 +85,58 @@ fn release_from_the_next_queue() -> Result<()> {
 
 fn release_from_a_fifth_queue() -> Result<()> {
     release_from_queue(5)
+}
+
+/// With some number of other streams, the two queues come to share a hardware queue.
+fn release_beside_the_programs_own_streams() -> Result<()> {
+    let (rig, hip) = (Rig::open()?, Raw::open("POLYQUEUE_HIP_LIBRARY"));
+    let others: usize = std::env::var("OTHER_STREAMS").unwrap().parse().unwrap();
+    for _ in 0..others {
+        let mut stream = 0_usize;
+        assert_eq!(
+            hip.status("hipStreamCreate", &[&raw mut stream as usize]),
+            0
+        );
+    }
+    let feeder = rig.device.queue()?;
+    let spinner = Spinner::start(rig)?;
+    feeder.write_signal(&spinner.go, 5)?;
+    spinner.expect_release()
+}
+
+/// A write that was enqueued first must not end up behind the kernel that waits for it.
+fn release_before_the_launch() -> Result<()> {
+    let rig = Rig::open()?;
+    let (kernel, feeder) = (spin_kernel(&rig)?, rig.device.queue()?);
+    for _ in 0..20 {
+        let (started, go) = (rig.device.signal(0_u32)?, rig.device.signal(0_u32)?);
+        (0..100).try_for_each(|_| feeder.write_signal(&started, 0))?;
+        feeder.write_signal(&go, 5)?;
+        // SAFETY: one work-item writes the first element.
+        unsafe {
+            rig.queue
+                .launch(&kernel, Grid::linear(1), (&started, &go, &rig.buffer))?
+        };
+        assert_eq!(rig.queue.download(&rig.buffer)?.wait()?[0], 5);
+    }
+    Ok(())
+}
+
+/// Far more nodes than the driver's ring holds, in many graphs and in one.
+fn run_graphs_meanwhile() -> Result<()> {
+    for (nodes, runs) in [(1_000, 40), (20_000, 2)] {
+        must_return(move || {
+            let rig = Rig::open()?;
+            let steps =
+                |queue: &_| (0..nodes).try_for_each(|digit| rig.step(queue, &rig.buffer, digit));
+            let graph = rig.device.graph(steps)?;
+            let spinner = Spinner::start(rig)?;
+            (0..runs).try_for_each(|_| spinner.rig.queue.run(&graph))?;
+            spinner.release()?;
+            spinner.rig.expect_steps((0..runs).flat_map(|_| 0..nodes))
+        })?;
+    }
+    Ok(())
 }
 
 fn refuse_signals_before_the_launch() -> Result<()> {

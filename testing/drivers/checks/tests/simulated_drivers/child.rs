@@ -48,6 +48,22 @@ pub fn scenario(driver: &str, switches: &str, name: &str) -> Child {
     )
 }
 
+/// Runs a scenario under a release of AMD's real runtime, on the simulated GPU.
+pub fn on_amd_gpu(release: &str, name: &str) -> Child {
+    const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../amd-gpu/run");
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
+        let status = Command::new(RUN).args(["6.3", "--", "true"]).status();
+        assert!(
+            status.unwrap().success(),
+            "the simulated GPU does not build"
+        );
+    });
+    let mut command = Command::new(RUN);
+    command.args([release, "--", env!("CARGO_BIN_EXE_scenario"), name]);
+    Child::new(command, format!("{name} under HIP {release}"))
+}
+
 /// Runs a scenario on the real rusticl.
 pub fn on_rusticl(name: &str) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_scenario"));

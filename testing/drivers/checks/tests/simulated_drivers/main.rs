@@ -2,6 +2,7 @@
 //! Every scenario runs in a child process with a deadline.
 #![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 
+mod amd_gpu;
 mod child;
 mod hazards;
 mod strictness;

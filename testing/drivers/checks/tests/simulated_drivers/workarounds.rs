@@ -2,7 +2,7 @@
 
 use polyqueue_backends::Workaround;
 
-use crate::child::{Child, HIP, LEVEL_ZERO, OPENCL, on_rusticl, scenario};
+use crate::child::{Child, HIP, LEVEL_ZERO, OPENCL, on_amd_gpu, on_rusticl, scenario};
 
 /// How to start a scenario, and what it says without the workaround.
 type Proof = (fn() -> Child, &'static str);
@@ -49,6 +49,14 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
                 )
             },
             "the poll left an error behind",
+        )],
+        "renew-exiting-thread" => vec![(
+            || on_amd_gpu("6.3", "exit_on_every_kind_of_thread"),
+            "SIGSEGV",
+        )],
+        "graphs-need-direct-dispatch" => vec![(
+            || on_amd_gpu("6.3", "run_a_graph_behind_launches").env("AMD_DIRECT_DISPATCH", "0"),
+            "the steps ran out of order",
         )],
         "host-wait-before-barrier" => vec![(
             || scenario(LEVEL_ZERO, "aurora", "hop_between_queues"),
