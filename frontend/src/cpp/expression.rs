@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::arithmetic::{scalar_binary, wrapping_cast};
+use super::fusion::rounded;
 use super::{Writer, scalar_name, type_name};
 use crate::builtins::{Builtin, Form};
 use crate::literal;
@@ -84,6 +85,9 @@ impl Writer<'_> {
             ExprKind::Binary(op, a, b) if ty.is_vector() => self.vector_binary(*op, a, b, ty),
             ExprKind::Binary(op, a, b) if op.compares() || op.is_logical() => {
                 format!("int({})", self.binary(*op, a, b))
+            }
+            ExprKind::Binary(op, a, b) if expr.factors().is_some() => {
+                rounded(&self.binary(*op, a, b))
             }
             // C++ has a type of its own for this difference.
             ExprKind::Binary(op, a, b) if ty.is_integer() && !a.ty.is_integer() => {
@@ -179,6 +183,9 @@ impl Writer<'_> {
                 if (op.compares() || op.is_logical()) && !self.pauses(of) =>
             {
                 format!("({})", self.binary(*op, a, b))
+            }
+            (_, Ty::Scalar(from), _) if from.is_float() && ![BOOL, Ty::Void].contains(to) => {
+                format!("pq_narrow<{name}>({})", self.value(of))
             }
             (_, Ty::Pointer(..), Ty::Scalar(_)) => {
                 format!("(({name})(pq_size){})", self.value(of))

@@ -45,3 +45,9 @@ impl Fusion<'_> {
         }
     }
 }
+
+/// A product that is not to be fused. Whatever it is told, g++ 12.2 fuses two products that lie side by
+/// side, if a sum takes one and a difference the other.
+pub(super) fn rounded(product: &str) -> String {
+    format!("PQ_OPAQUE({product})")
+}

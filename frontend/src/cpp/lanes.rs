@@ -1,6 +1,7 @@
 //! Operations on vectors, each as a small function that is written when it is first used.
 
 use super::arithmetic::{scalar_binary, wrapping_cast};
+use super::fusion::rounded;
 use super::{Writer, scalar_name, type_name};
 use crate::operator::Op;
 use crate::tree::Expr;
@@ -99,6 +100,8 @@ impl Writer<'_> {
             let text = scalar_binary(op, lane, &format!("{cast}{}", lanes[0]), &lanes[1], None);
             if op.compares() || op.is_logical() {
                 format!("-({text})")
+            } else if op == Op::Mul && lane.is_float() {
+                rounded(&text)
             } else {
                 text
             }

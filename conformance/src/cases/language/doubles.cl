@@ -15,6 +15,16 @@ CASE(doubles_keep_their_precision) {
     CLOSE_64(length((double2)(V(3), 4)), 5.0);
 }
 
+CASE(doubles_lose_digits_on_the_way_through_float) {
+    global double2 *lanes = (global double2 *)(notes + NOTE_WORDS - 2);
+    *lanes = (double2)(V(1 + 0x1p-40), V(-0x1p-200));
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    *lanes = convert_double2(convert_float2(*lanes));
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    SAME(as_ulong((*lanes).x), as_ulong(1.0));
+    SAME(as_ulong((*lanes).y), as_ulong(-0.0));
+}
+
 CASE(double_vectors_compare_and_convert) {
     double2 x = V((double2)(0.1, -1e300));
     LANES(SAME, long, 2, x > 0, -1, 0);

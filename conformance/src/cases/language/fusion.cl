@@ -18,6 +18,18 @@ CASE(a_product_is_rounded_when_its_expression_ends) {
     LANES(SAME_FLOAT, float, 4, lanes, 0, 0, 0, 0);
 }
 
+// Processors have one instruction for these four operations.
+CASE(products_are_rounded_before_a_sum_beside_a_difference) {
+    global float4 *lanes = (global float4 *)(notes + NOTE_WORDS - 2);
+    *lanes = (float4)(1, -1, 2, -2) * INEXACT;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    float4 products = *lanes * 0x1.001p0f;
+    *lanes = (float4)(products.x - 0x1.002p0f, products.y + 0x1.002p0f, products.z - 0x1.002p1f,
+                      products.w + 0x1.002p1f);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    LANES(SAME_FLOAT, float, 4, *lanes, 0, 0, 0, 0);
+}
+
 // Whether or not the device fuses them, these products are exact.
 CASE(sums_of_products_keep_their_signs_and_order) {
     float a = V(2), b = V(3), c = V(10);

@@ -29,6 +29,15 @@ CASE(signed_lanes_wrap) {
     SAME((narrow * narrow).y, 1);
 }
 
+CASE(an_integer_has_no_negative_zero) {
+    float x = V(-0.5f);
+    SAME_FLOAT((int)x, 0);
+    SAME_FLOAT((long)x, 0);
+    SAME_FLOAT((char)x, 0);
+    SAME_FLOAT(0.0f - V(0), 0);
+    LANES(SAME_FLOAT, float, 2, convert_float2(convert_int2((float2)(x, x / 2))), 0, 0);
+}
+
 CASE(size_t_is_as_wide_as_a_pointer) {
     // An array's length is worked out before the driver sees it, as is the layout of an argument.
     typedef struct { char tag; global int *pointer; size_t count; ptrdiff_t step; } Span;

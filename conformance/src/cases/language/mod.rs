@@ -104,6 +104,7 @@ checked! {
 checked! {
     fusion, run:
     a_product_is_rounded_when_its_expression_ends,
+    products_are_rounded_before_a_sum_beside_a_difference,
     sums_of_products_keep_their_signs_and_order,
 }
 
@@ -111,6 +112,7 @@ checked! {
     integers, run:
     an_enum_is_unsigned_unless_an_enumerator_is_negative,
     signed_lanes_wrap,
+    an_integer_has_no_negative_zero,
     size_t_is_as_wide_as_a_pointer,
 }
 
@@ -124,6 +126,7 @@ checked! {
     doubles, run_with_double:
     doubles_keep_their_precision,
     double_vectors_compare_and_convert,
+    doubles_lose_digits_on_the_way_through_float,
 }
 
 checked! {

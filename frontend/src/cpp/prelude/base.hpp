@@ -7,6 +7,16 @@
 #define PQ_C(name) ::name
 #endif
 
+// `PQ_OPAQUE` keeps g++ from merging the operation that gives a value with the one that takes it.
+#if defined(PQ_HOST) && !defined(__clang__)
+#define PQ_GCC
+#endif
+#if defined(PQ_GCC) && __GNUC__ >= 12
+#define PQ_OPAQUE __builtin_assoc_barrier
+#else
+#define PQ_OPAQUE
+#endif
+
 #define PQ_FN static PQ_DEVICE inline
 #define PQ_GENERIC template <class T> PQ_FN
 

@@ -10,6 +10,16 @@ struct pq_rounding {
   enum { to_even, to_zero, up, down };
 };
 
+// Converts a floating-point number. g++ 12 takes `(float)(int)x` for `trunc(x)`, which gives -0 for
+// -0.5. It also drops a vector's conversion to `float` if another follows, unless arithmetic does first.
+template <class R, class T> PQ_INLINE constexpr R pq_narrow(T x) {
+#if defined(PQ_GCC)
+  if constexpr (!pq_traits<R>::is_float) return PQ_OPAQUE((R)x);
+  else if constexpr (sizeof(R) < sizeof(T)) return __builtin_copysignf((R)x + 0.0f, (R)x);
+#endif
+  return (R)x;
+}
+
 template <class R, int Saturate, int Mode, class T> PQ_FN R pq_to_integer(T x) {
   typedef pq_traits<R> To;
   if constexpr (pq_traits<T>::is_float) {
@@ -19,6 +29,7 @@ template <class R, int Saturate, int Mode, class T> PQ_FN R pq_to_integer(T x) {
     if (Saturate && x != x) return 0;
     if (Saturate && x >= (T)To::most) return To::most;
     if (Saturate && x <= (T)To::least) return To::least;
+    return pq_narrow<R>(x);
   } else if (Saturate) {
     if (x < 0 && (pq_long)x < To::least) return To::least;
     if (x > 0 && (pq_ulong)x > To::most) return To::most;
@@ -28,7 +39,7 @@ template <class R, int Saturate, int Mode, class T> PQ_FN R pq_to_integer(T x) {
 
 // Rounds to nearest, and steps back if that went the wrong way.
 template <class R, int Mode, class T> PQ_FN R pq_to_float(T x) {
-  R nearest = (R)x;
+  R nearest = pq_traits<T>::is_float ? pq_narrow<R>(x) : (R)x;
   if constexpr (Mode != pq_rounding::to_even && sizeof(T) >= sizeof(R)) {
     bool beyond = !pq_traits<T>::is_float && nearest >= (R)pq_traits<T>::most;
     bool above = beyond || (T)nearest > x, below = !beyond && (T)nearest < x;

@@ -3,7 +3,7 @@
 // Rounds once where the processor has an instruction for that.
 template <class T> PQ_INLINE T pq_mad(T a, T b, T c) {
 #if defined(PQ_NO_CONTRACTION)
-  return a * b + c;
+  return PQ_OPAQUE(a * b) + c;
 #elif defined(PQ_CUDA) || defined(__AMDGCN__) || defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
   return pq_fma(a, b, c);
 #else
