@@ -1,51 +1,12 @@
-//! Reading pictures, and writing results without harming an input.
+//! Writing results without harming an input.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{Cursor, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
-
-use crate::pipeline::MAX_PIXELS;
-
-/// Reads a PNG or JPEG file, whatever its extension, and turns it the way that viewers show it.
-pub fn read(path: &Path) -> Result<RgbaImage> {
-    ensure!(!path.is_dir(), "is a folder; name the pictures in it");
-    let bytes = fs::read(path)?;
-    let Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) = image::guess_format(&bytes) else {
-        bail!("not a PNG or JPEG image");
-    };
-    ensure!(
-        format != ImageFormat::Jpeg || !is_cut_short(&bytes),
-        "damaged image: the file ends early"
-    );
-    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format)
-        .into_decoder()
-        .context("damaged image")?;
-    let (width, height) = decoder.dimensions();
-    ensure!(
-        u64::from(width) * u64::from(height) <= MAX_PIXELS,
-        "{width} x {height} is more than the limit of {MAX_PIXELS} pixels"
-    );
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut picture = DynamicImage::from_decoder(decoder).context("damaged image")?;
-    picture.apply_orientation(orientation);
-    Ok(picture.into_rgba8())
-}
-
-/// Whether a JPEG file lacks its end marker. The decoder would silently fill the rest with grey.
-fn is_cut_short(jpeg: &[u8]) -> bool {
-    // The application segments come first, and a thumbnail in one has an end marker of its own.
-    let mut rest = &jpeg[2..];
-    while let [0xff, 0xe0..=0xef, high, low, ..] = *rest {
-        let len = usize::from(u16::from_be_bytes([high, low]));
-        rest = rest.get(2 + len..).unwrap_or_default();
-    }
-    !rest.windows(2).any(|pair| pair == [0xff, 0xd9])
-}
+use anyhow::{Context, Result};
+use image::{GrayImage, ImageFormat};
 
 pub fn write(path: &Path, picture: &GrayImage) -> Result<()> {
     let mut png = Vec::new();

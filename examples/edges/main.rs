@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release --example edges -- [IMAGE...] [--out DIR]`
 
+mod decode;
 mod files;
 mod kernels;
 mod pipeline;
@@ -112,7 +113,7 @@ fn process_all(pipeline: &Pipeline, jobs: &[Job]) -> (usize, Stages) {
 fn process(pipeline: &Pipeline, job: &Job) -> Result<(String, Stages)> {
     let mut stages = Stages::default();
     let picture = match &job.input {
-        Some(path) => stages.time("read", || files::read(path))?,
+        Some(path) => stages.time("read", || decode::read(path))?,
         None => stages.time("draw", sample::draw),
     };
     let (edges, level) = pipeline.edges(&picture, &mut stages)?;

@@ -7,7 +7,7 @@ use crate::edges_reference;
 use crate::program::Folder;
 
 /// Coloured blocks with grain, so that every stage and the threshold matter.
-fn blocks(width: u32, height: u32) -> RgbaImage {
+pub fn blocks(width: u32, height: u32) -> RgbaImage {
     let hash = |x: u32, y: u32| {
         (x + y * 1021 + width)
             .wrapping_mul(0x9e37_79b9)
@@ -30,7 +30,7 @@ fn result(folder: &Folder, name: &str) -> GrayImage {
 }
 
 #[track_caller]
-fn assert_edges_of(picture: &RgbaImage, folder: &Folder, name: &str) {
+pub fn assert_edges_of(picture: &RgbaImage, folder: &Folder, name: &str) {
     let matches = result(folder, name) == edges_reference::edges(picture);
     assert!(matches, "{name} differs from the reference");
 }

@@ -5,6 +5,7 @@
 
 mod cg;
 mod edges;
+mod edges_damage;
 mod edges_reference;
 mod program;
 mod small;
