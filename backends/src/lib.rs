@@ -33,6 +33,8 @@ mod discovery;
 mod entries;
 mod error;
 mod info;
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+mod intel;
 pub mod library;
 mod memory;
 mod op;

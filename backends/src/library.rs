@@ -1,7 +1,7 @@
 //! Loading a driver's shared library.
 
 use std::error::Error as _;
-use std::ffi::OsString;
+use std::ffi::{CString, OsString, c_char, c_void};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -10,7 +10,11 @@ use crate::{Error, ErrorKind, Result};
 pub struct Library {
     inner: &'static libloading::Library,
     path: String,
+    lookup: Option<Lookup>,
 }
+
+/// Gives the function of this name, or null.
+pub type Lookup = unsafe extern "C" fn(*const c_char) -> *mut c_void;
 
 impl Library {
     /// Loads the path in the environment's `variable`, or else the first of `names` that loads.
@@ -29,7 +33,12 @@ impl Library {
                 Ok(library) => {
                     log::debug!("loaded {path}");
                     let inner = Box::leak(Box::new(library));
-                    return Ok(Self { inner, path });
+                    let lookup = None;
+                    return Ok(Self {
+                        inner,
+                        path,
+                        lookup,
+                    });
                 }
                 Err(error) => {
                     let cause = error.source().map_or(error.to_string(), |e| e.to_string());
@@ -52,6 +61,13 @@ impl Library {
         Err(Error::new(ErrorKind::NoDevice, message))
     }
 
+    /// The same library, for one that hands out its functions instead of exporting them.
+    #[must_use]
+    pub fn looking_up_with(self, lookup: Lookup) -> Self {
+        let lookup = Some(lookup);
+        Self { lookup, ..self }
+    }
+
     /// The name or path that loaded.
     pub fn path(&self) -> &str {
         &self.path
@@ -62,6 +78,13 @@ impl Library {
     /// # Safety
     /// `F` is the function pointer type of the symbol.
     pub unsafe fn optional<F: Copy>(&self, name: &str) -> Option<F> {
+        if let Some(lookup) = self.lookup {
+            // SAFETY: the name ends in a NUL, and the caller vouches for the type.
+            return unsafe {
+                let function = lookup(CString::new(name).ok()?.as_ptr());
+                (!function.is_null()).then(|| std::mem::transmute_copy(&function))
+            };
+        }
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
         unsafe { self.inner.get::<F>(name) }.ok().map(|f| *f)
     }

@@ -21,6 +21,7 @@ impl<M> Clone for Place<'_, M> {
 impl<M> Copy for Place<'_, M> {}
 
 /// One piece of device work, already checked.
+#[derive(Clone, Copy)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Op<'a> {
     /// Runs `kernel` with an argument per declared parameter.
@@ -75,6 +76,41 @@ pub enum Op<'a> {
     Graph(&'a Owned),
 }
 
+/// Every fill pattern divides it. At twice as much, NVIDIA's OpenCL hangs or faults in a fill.
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+const LONGEST_TRANSFER: usize = 1 << 30;
+
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+impl<'a> Op<'a> {
+    /// A copy or fill of over 1 GiB as a series of shorter ones. `None` for any other op.
+    #[inline]
+    pub(crate) fn pieces(&self) -> Option<Vec<Op<'a>>> {
+        let (Op::Write { len, .. }
+        | Op::Read { len, .. }
+        | Op::Copy { len, .. }
+        | Op::Fill { len, .. }) = *self
+        else {
+            return None;
+        };
+        let piece = |start: usize| self.piece(start, LONGEST_TRANSFER.min(len - start));
+        (len > LONGEST_TRANSFER).then(|| (0..len).step_by(LONGEST_TRANSFER).map(piece).collect())
+    }
+
+    #[cold]
+    fn piece(&self, start: usize, piece_len: usize) -> Self {
+        let mut piece = *self;
+        let (from, to, len) = match &mut piece {
+            Op::Write { from, to, len } => (&mut from.offset, &mut to.offset, len),
+            Op::Read { from, to, len } => (&mut from.offset, &mut to.offset, len),
+            Op::Copy { from, to, len } => (&mut from.offset, &mut to.offset, len),
+            Op::Fill { to, len, .. } => (&mut 0, &mut to.offset, len),
+            _ => unreachable!("only copies and fills are cut"),
+        };
+        (*from, *to, *len) = (*from + start, *to + start, piece_len);
+        piece
+    }
+}
+
 /// The value of a signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {
@@ -120,6 +156,19 @@ impl Geometry {
             (items, size) if items <= size => 1,
             (items, size) => items.div_ceil(size),
         })
+    }
+
+    /// The refusal of a device that runs at most `limit` work-items along `axis`, padding included.
+    #[cfg(any(feature = "level-zero", feature = "opencl"))]
+    #[cold]
+    pub(crate) fn too_long(&self, axis: usize, limit: usize) -> crate::Error {
+        let (items, group) = (self.global[axis], self.group[axis]);
+        let message = format!(
+            "the grid has {items} work-items on axis {axis}, and with groups of {group} the device \
+             runs at most {}; spread them over another axis",
+            limit - limit % group,
+        );
+        crate::Error::new(crate::ErrorKind::Unsupported, message)
     }
 }
 

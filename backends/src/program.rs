@@ -45,7 +45,8 @@ pub trait Module: Send + Sync {
     /// The kernel of this name, fully loaded, or `None`. The kernel keeps the module's code alive.
     fn kernel(&self, name: &str) -> Result<Option<Kernel>>;
 
-    /// What a later `Device::build` can take as `cached`, if anything.
+    /// What a later `Device::build` can take as `cached`, if anything. A module that was itself
+    /// loaded from `cached` gives `None`, or those bytes and perhaps a NUL.
     fn binary(&self) -> Result<Option<Vec<u8>>>;
 }
 

@@ -36,10 +36,25 @@ workarounds! {
     "rusticl refuses a struct argument unless its size leaves out the tail padding.";
 
     DeclaredLocalMemory, "declared-local-memory",
-    "rusticl reports twice the local memory that a kernel declares.";
+    "rusticl reports twice the local memory that a kernel declares, and NVIDIA's OpenCL a byte more.";
 
     CopyLastRowApart, "copy-last-row-apart",
     "NVIDIA's OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.";
+
+    TimeAFill, "time-a-fill",
+    "Intel's OpenCL GPU driver stamps a marker before the work ahead of it has ended.";
+
+    RequiredGroupFits, "required-group-fits",
+    "NVIDIA's OpenCL and rusticl 22 give every kernel one small limit, whatever group it requires.";
+
+    CommitBuffers, "commit-buffers",
+    "PoCL and NVIDIA's OpenCL find out only at a buffer's first use that there is no room for it.";
+
+    SplitLongTransfers, "split-long-transfers",
+    "Intel's drivers do only a part of a fill of 16 GiB, and NVIDIA's OpenCL hangs in one of 2 GiB.";
+
+    PollPrintingLaunches, "poll-printing-launches",
+    "Intel's Level Zero prints a kernel's output only when the host waits for that very launch.";
 
     ClearNotReady, "clear-not-ready",
     "HIP keeps a poll's \"not ready\" as the thread's last error, which fails other code's checks.";

@@ -88,8 +88,6 @@ impl Device for LevelZeroDevice {
             return Ok(None);
         }
         // SAFETY: the caller's promise is the same.
-        Ok(Some(Owned::new(unsafe {
-            Graph::record(&self.context, ops)
-        }?)))
+        Ok(unsafe { Graph::record(&self.context, ops) }?.map(Owned::new))
     }
 }

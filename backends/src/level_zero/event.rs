@@ -1,11 +1,12 @@
 //! Events, and the bounded wait.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::clock::Reading;
 use super::pool::{Slot, Slots};
+use super::printing::Printing;
 use crate::table::poll_twice;
 use crate::{AnyEvent, Event, Result};
 
@@ -17,6 +18,7 @@ pub struct LevelZeroEvent {
     pub(super) slot: Slot,
     /// The queue's own events that commands before this point refer to.
     _earlier: Slots,
+    printing: Option<Arc<Printing>>,
     /// When it was enqueued, if it is a timestamp.
     enqueued: Option<Instant>,
     /// When the host first saw it complete.
@@ -24,10 +26,16 @@ pub struct LevelZeroEvent {
 }
 
 impl LevelZeroEvent {
-    pub(super) fn new(slot: Slot, earlier: Slots, enqueued: Option<Instant>) -> Self {
+    pub(super) fn new(
+        slot: Slot,
+        earlier: Slots,
+        printing: Option<Arc<Printing>>,
+        enqueued: Option<Instant>,
+    ) -> Self {
         Self {
             slot,
             _earlier: earlier,
+            printing,
             enqueued,
             seen: OnceLock::new(),
         }
@@ -43,6 +51,7 @@ impl LevelZeroEvent {
 
     fn poll(&self) -> Result<bool> {
         if self.seen.get().is_none() && self.slot.synchronize(0)? {
+            self.printing.as_deref().map_or(Ok(()), Printing::print)?;
             self.seen.get_or_init(Instant::now);
         }
         Ok(self.seen.get().is_some())

@@ -8,7 +8,7 @@ use super::command::Command;
 use super::context::Context;
 use super::list::{Events, List};
 use super::pool::{EventPool, Slot};
-use crate::{Op, Result};
+use crate::{Op, Result, Workaround};
 
 /// A list may not be submitted again while it runs, so runs in flight each need a copy. With more
 /// than this many, the host is so far ahead that appending command by command delays nothing.
@@ -27,17 +27,26 @@ struct Recording {
 }
 
 impl Graph {
+    /// `None` if a launch needs an event of its own, which a recorded list does not give it.
+    ///
     /// # Safety
     /// What the ops name outlives the graph.
-    pub unsafe fn record(context: &Arc<Context>, ops: &[Op<'_>]) -> Result<Self> {
-        let commands = ops.iter().map(Command::new).collect::<Result<Vec<_>>>()?;
+    pub unsafe fn record(context: &Arc<Context>, ops: &[Op<'_>]) -> Result<Option<Self>> {
+        let splits = context.workarounds.has(Workaround::SplitLongTransfers);
+        let ops = (ops.iter()).flat_map(|op| op.pieces().filter(|_| splits).unwrap_or(vec![*op]));
+        let commands = ops
+            .map(|op| Command::new(&op))
+            .collect::<Result<Vec<_>>>()?;
+        if (commands.iter()).any(|c| matches!(c, Command::Launch(launch) if launch.prints())) {
+            return Ok(None);
+        }
         // SAFETY: the caller keeps the memory alive.
         let list = unsafe { List::recorded(context, &commands) }?;
         let copies = Mutex::new(vec![Recording {
             list,
             last_run: None,
         }]);
-        Ok(Self { copies, commands })
+        Ok(Some(Self { copies, commands }))
     }
 
     /// Appends a run to an immediate list, or else returns the commands for the caller to append.

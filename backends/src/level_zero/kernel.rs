@@ -20,6 +20,7 @@ struct Function {
     declared_params: usize,
     /// The length of the hidden parameter, if that takes the exact size of a padded grid.
     hidden_words: Option<usize>,
+    prints: bool,
 }
 
 /// The kernel of this name. A portable one has a signature, and a hidden parameter.
@@ -27,6 +28,7 @@ pub(super) fn create(
     module: &Arc<Loaded>,
     name: &CStr,
     signature: Option<&Signature>,
+    prints: bool,
 ) -> Result<Option<Kernel>> {
     let ze = module.context.ze();
     let description = ze_kernel_desc_t {
@@ -45,6 +47,7 @@ pub(super) fn create(
         handle: Mutex::new(handle),
         declared_params: 0,
         hidden_words: None,
+        prints,
     };
     // SAFETY: the kernel is alive, and `ask` passes room for the answer.
     let properties = ask(|properties| unsafe { ze.kernel_properties(handle, properties) })?;
@@ -126,13 +129,7 @@ impl Launch {
             let group = geometry.group[axis];
             let limit = (max_groups[axis] as usize).min(u32::MAX as usize / group);
             if groups[axis] > limit {
-                let message = format!(
-                    "the grid has {} work-items on axis {axis}, and with groups of {group} the \
-                     device runs at most {}; spread them over another axis",
-                    geometry.global[axis],
-                    limit * group,
-                );
-                return Err(Error::new(ErrorKind::Unsupported, message));
+                return Err(geometry.too_long(axis, limit * group));
             }
         }
         Ok(Self {
@@ -145,6 +142,11 @@ impl Launch {
             },
             args: StoredArgs::new(args),
         })
+    }
+
+    /// Whether the kernel may call `printf`.
+    pub fn prints(&self) -> bool {
+        self.function.prints
     }
 
     /// Sets the arguments and the group size, which hold while the guard lives.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::command::{Command, Rows};
 use super::context::Context;
+use super::kernel::Launch;
 use super::pool::Slot;
 use super::status::{Status, ask};
 use super::types::*;
@@ -108,6 +109,26 @@ impl List {
                 })
             }
         }
+    }
+
+    /// A launch that signals `end` itself, and that no barrier follows.
+    ///
+    /// # Safety
+    /// As for `append`.
+    pub unsafe fn launch_signalling(&mut self, launch: &Launch, end: &Slot) -> Result<()> {
+        let (ze, kernel) = (self.context.ze(), launch.prepare()?);
+        // SAFETY: the arguments are set, and the lock keeps them so until they are copied.
+        unsafe {
+            ze.append_launch(
+                self.handle,
+                *kernel,
+                &launch.groups,
+                end.handle,
+                0,
+                ptr::null_mut(),
+            )
+        }
+        .check()
     }
 
     fn copy(&self, from: u64, to: u64, len: usize, events: Events<'_>) -> Result<()> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::context::Context;
 use super::status::ask_list;
 use super::types::*;
-use crate::Result;
 use crate::table::text;
+use crate::{Error, ErrorKind, Result, intel};
 
 /// A module of the driver's.
 pub(super) struct Loaded {
@@ -15,8 +15,29 @@ pub(super) struct Loaded {
     pub handle: ze_module_handle_t,
 }
 
+/// Why the driver made no module.
+pub(super) enum Refusal {
+    /// It does not take this kind of code.
+    NoFormat(Error),
+    /// The build failed without a word.
+    NoLog(Error),
+    Other(Error),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let (Refusal::NoFormat(error) | Refusal::NoLog(error) | Refusal::Other(error)) = refusal;
+        error
+    }
+}
+
 impl Loaded {
-    pub fn new(context: &Arc<Context>, format: u32, code: &[u8], flags: &CStr) -> Result<Self> {
+    pub fn new(
+        context: &Arc<Context>,
+        format: u32,
+        code: &[u8],
+        flags: &CStr,
+    ) -> Result<Self, Refusal> {
         let (ze, device) = (context.ze(), context.gpu.handle);
         let description = ze_module_desc_t {
             format,
@@ -30,21 +51,29 @@ impl Loaded {
         let status = unsafe {
             ze.module_create(context.handle, device, &description, &mut handle, &mut log)
         };
-        let mut outcome = status.check();
+        let mut lines = String::new();
         if !log.0.is_null() {
-            if let Err(error) = &mut outcome {
+            if status.code() != ZE_RESULT_SUCCESS {
                 // SAFETY: the log is alive, and `ask_list` passes room for `size` bytes.
                 let bytes =
                     ask_list(|size, text: *mut u8| unsafe { ze.log_text(log, size, text.cast()) });
-                let lines = format!("{error}\n{}", text(&bytes.unwrap_or_default()));
-                error.message = lines.trim_end().into();
+                lines = text(&bytes.unwrap_or_default());
             }
             // SAFETY: the log is ours to destroy, whether or not the build worked.
             unsafe { ze.log_destroy(log) }.log();
         }
-        outcome.map(|()| Self {
-            context: context.clone(),
-            handle,
+        let Err(mut error) = status.check() else {
+            let context = context.clone();
+            return Ok(Self { context, handle });
+        };
+        error.message = format!("{error}\n{lines}").trim_end().into();
+        Err(match status.code() {
+            ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE => {
+                Refusal::Other(intel::missing_compiler(&error))
+            }
+            ZE_RESULT_ERROR_MODULE_BUILD_FAILURE if lines.is_empty() => Refusal::NoLog(error),
+            _ if error.kind == ErrorKind::Unsupported => Refusal::NoFormat(error),
+            _ => Refusal::Other(error),
         })
     }
 }

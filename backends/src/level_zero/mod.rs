@@ -26,6 +26,8 @@ mod memory;
 mod module;
 mod ocloc;
 mod pool;
+mod printing;
+mod spirv;
 
 // The queue.
 mod queue;

@@ -6,23 +6,23 @@ use std::sync::Arc;
 use polyqueue_frontend::{HiddenLayout, ParamKind, Unit};
 
 use super::context::Context;
-use super::loaded::Loaded;
+use super::loaded::{Loaded, Refusal};
 use super::properties::Gpu;
 use super::status::ask_list;
 use super::types::*;
-use super::{kernel, ocloc};
+use super::{kernel, ocloc, spirv};
 use crate::entries::Entries;
-use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source};
+use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source, Workaround, intel};
 
 /// OpenCL C. Intel's driver takes it, but it is in no specification.
 const FORMAT_OPENCL_C: u32 = 3;
 
-const SPIRV_MAGIC: u32 = 0x0723_0203;
-const SPIRV_HEADER_WORDS: usize = 5;
-
 pub(super) struct LevelZeroModule {
     loaded: Arc<Loaded>,
     entries: Entries,
+    is_reloaded: bool,
+    /// Whether its launches need `Workaround::PollPrintingLaunches`.
+    prints: bool,
 }
 
 /// Without this option, kernels address buffers with 32-bit offsets.
@@ -45,9 +45,11 @@ impl LevelZeroModule {
             .and_then(|binary| {
                 let loaded = Loaded::new(context, ZE_MODULE_FORMAT_NATIVE, binary, flags);
                 loaded
+                    .map_err(Error::from)
                     .inspect_err(|error| log::debug!("compiling again, as {error}"))
                     .ok()
             });
+        let is_reloaded = reloaded.is_some();
         let loaded = match (reloaded, source) {
             (Some(loaded), _) => loaded,
             (None, Source::Portable { unit, .. }) => compile(context, unit, flags)?,
@@ -58,7 +60,7 @@ impl LevelZeroModule {
                     code,
                 },
             ) => {
-                check_spirv(code)?;
+                spirv::check(code)?;
                 Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags)?
             }
             (None, Source::Native { format, .. }) => {
@@ -70,6 +72,8 @@ impl LevelZeroModule {
         Ok(Self {
             loaded: Arc::new(loaded),
             entries: Entries::of(source),
+            is_reloaded,
+            prints: context.workarounds.has(Workaround::PollPrintingLaunches) && may_print(source),
         })
     }
 }
@@ -82,23 +86,40 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
     let source = c_text(unit.opencl(HiddenLayout::Packed).into_bytes())?;
     let no_ocloc = match ocloc::compile(&source, language, &context.gpu) {
-        Ok(spirv) => return Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, &spirv, flags),
+        Ok(spirv) => {
+            return Ok(Loaded::new(
+                context,
+                ZE_MODULE_FORMAT_IL_SPIRV,
+                &spirv,
+                flags,
+            )?);
+        }
         Err(error) if error.kind == ErrorKind::Build => return Err(error),
         Err(error) => error,
     };
     log::debug!("handing OpenCL C to the driver, for want of ocloc: {no_ocloc}");
     let flags = c_text([language.to_bytes(), flags.to_bytes()].join(&b' '))?;
-    Loaded::new(context, FORMAT_OPENCL_C, source.as_bytes_with_nul(), &flags).map_err(
-        |mut error| {
-            if error.kind == ErrorKind::Unsupported {
-                error.message = format!(
-                    "the driver does not compile OpenCL C ({error}), so Intel's ocloc (the package \
+    let built = Loaded::new(context, FORMAT_OPENCL_C, source.as_bytes_with_nul(), &flags);
+    built.map_err(|refusal| match refusal {
+        Refusal::NoFormat(error) => {
+            let message = format!(
+                "the driver does not compile OpenCL C ({error}), so Intel's ocloc (the package \
                  intel-ocloc) must: {no_ocloc}"
-                );
-            }
-            error
-        },
-    )
+            );
+            Error::new(ErrorKind::Unsupported, message)
+        }
+        // The part of the compiler that reads OpenCL C has a word to say on any real mistake.
+        Refusal::NoLog(error) => intel::missing_compiler(&error),
+        other => other.into(),
+    })
+}
+
+/// A name that merely holds the word costs each launch an event, and does no harm.
+fn may_print(source: &Source<'_>) -> bool {
+    match source {
+        Source::Portable { unit, .. } => unit.opencl(HiddenLayout::Packed).contains("printf"),
+        Source::Native { code, .. } => spirv::prints(code),
+    }
 }
 
 /// Intel's driver answers "out of device memory" to this mistake, with no log.
@@ -118,30 +139,20 @@ fn c_text(bytes: Vec<u8>) -> Result<CString> {
         .map_err(|_| Error::new(ErrorKind::Build, "the program holds a NUL character"))
 }
 
-/// Catches the wrong file, on which a compiler may crash. Whatever has the header is trusted.
-fn check_spirv(code: &[u8]) -> Result<()> {
-    match code.as_chunks::<4>() {
-        (words, [])
-            if words.len() > SPIRV_HEADER_WORDS && words[0] == SPIRV_MAGIC.to_le_bytes() =>
-        {
-            Ok(())
-        }
-        _ => Err(Error::new(
-            ErrorKind::Build,
-            "the code is no little-endian SPIR-V module",
-        )),
-    }
-}
-
 impl Module for LevelZeroModule {
     fn kernel(&self, name: &str) -> Result<Option<Kernel>> {
         match self.entries.find(name) {
-            Some((symbol, signature)) => kernel::create(&self.loaded, &symbol, signature),
+            Some((symbol, signature)) => {
+                kernel::create(&self.loaded, &symbol, signature, self.prints)
+            }
             None => Ok(None),
         }
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {
+        if self.is_reloaded {
+            return Ok(None);
+        }
         let (ze, module) = (self.loaded.context.ze(), self.loaded.handle);
         // SAFETY: the module is alive, and `ask_list` passes room for `size` bytes.
         match ask_list(|size, bytes| unsafe { ze.module_binary(module, size, bytes) }) {

@@ -10,6 +10,7 @@ use super::event::{LevelZeroEvent, UNWRITTEN};
 use super::graph::Graph;
 use super::list::{Events, List};
 use super::pool::{EventPool, Slot, Slots};
+use super::printing::Printing;
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
 
 /// An in-order Level Zero queue.
@@ -21,8 +22,10 @@ pub struct LevelZeroQueue {
     tail: Option<Slot>,
     /// Events that the list may still use. The next event that is handed out takes them along.
     in_use: Slots,
+    /// Made at the first launch that may print.
+    printing: Option<Arc<Printing>>,
     fills: Fills,
-    /// Whether another library may have appended commands that nothing orders before our next.
+    /// Whether commands, such as another library's, may have no barrier behind them yet.
     lacks_barrier: bool,
     /// Counts this queue as a user of its engine.
     _engine: Arc<()>,
@@ -44,6 +47,7 @@ impl LevelZeroQueue {
             events,
             tail: None,
             in_use: Slots::new(),
+            printing: None,
             fills: Fills::None,
             lacks_barrier: false,
             _engine: engine,
@@ -100,7 +104,8 @@ impl LevelZeroQueue {
         if self.fills == Fills::Running {
             self.fills = Fills::MayHaveEnded;
         }
-        Ok(LevelZeroEvent::new(slot, mem::take(&mut self.in_use), enqueued).into())
+        let (earlier, printing) = (mem::take(&mut self.in_use), self.printing.clone());
+        Ok(LevelZeroEvent::new(slot, earlier, printing, enqueued).into())
     }
 
     /// # Safety
@@ -114,6 +119,15 @@ impl LevelZeroQueue {
         self.prepare()?;
         if let Command::Fill { .. } = command {
             self.fills = Fills::Running;
+        }
+        if let Command::Launch(launch) = command
+            && launch.prints()
+        {
+            // SAFETY: the caller vouches for the launch, and the event is kept until it has ended.
+            let end = self.signalled(|list, end| unsafe { list.launch_signalling(launch, end) })?;
+            self.printing.get_or_insert_default().add(end);
+            self.lacks_barrier = !self.list.context.gpu.in_order_lists;
+            return Ok(());
         }
         // SAFETY: the caller vouches for the command, and the queue keeps its events.
         let append = |list: &mut List, signal: Option<&Slot>| unsafe {
@@ -143,6 +157,12 @@ impl Queue for LevelZeroQueue {
                     .iter()
                     .try_for_each(|command| self.append(command, None, false));
             }
+        }
+        if self.has(Workaround::SplitLongTransfers)
+            && let Some(pieces) = op.pieces()
+        {
+            // SAFETY: the pieces lie within the whole, for which the caller vouches.
+            return (pieces.iter()).try_for_each(|piece| unsafe { self.submit(piece, false) });
         }
         let command = Command::new(op)?;
         // The driver leaves the copy to the device if it has an unfinished event to wait for.

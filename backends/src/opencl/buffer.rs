@@ -1,9 +1,15 @@
 //! Device memory.
 
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
+use opencl_sys as cl;
+
 use super::context::{Context, Handle};
-use crate::{Memory, Owned, Result};
+use super::event::OpenClEvent;
+use super::properties::Driver;
+use super::status::explain;
+use crate::{DeviceKind, Memory, Owned, Result, Workaround};
 
 /// What owns a `Memory`.
 pub(super) struct Buffer {
@@ -14,8 +20,22 @@ pub(super) struct Buffer {
     _context: Arc<Context>,
 }
 
-pub(super) fn allocate(context: &Arc<Context>, bytes: usize) -> Result<Memory> {
-    let handle = context.buffer(0, bytes)?;
+/// `idle` is a queue that holds no work of the user's.
+pub(super) fn allocate(
+    context: &Arc<Context>,
+    idle: Option<&Handle>,
+    bytes: usize,
+) -> Result<Memory> {
+    let commits = context.workarounds.has(Workaround::CommitBuffers);
+    let handle = match context.device.properties.kind {
+        // A CPU's memory is the host's, which a driver must allocate at once if it is asked for that.
+        DeviceKind::Cpu if commits => context.buffer(cl::CL_MEM_ALLOC_HOST_PTR, bytes)?,
+        _ => context.buffer(0, bytes)?,
+    };
+    // Other drivers could run the command behind another queue's kernels.
+    if let (true, Driver::Nvidia, Some(queue)) = (commits, context.device.driver, idle) {
+        commit(queue, &handle)?;
+    }
     let raw = handle.raw as u64;
     // SAFETY: the range is the whole buffer.
     let whole = || unsafe { context.sub_buffer(handle.raw, 0, bytes) };
@@ -27,4 +47,17 @@ pub(super) fn allocate(context: &Arc<Context>, bytes: usize) -> Result<Memory> {
         _context: context.clone(),
     };
     Ok(Memory::new(raw, Owned::new(buffer)))
+}
+
+/// Moves a new buffer to the device, for which the driver must find room.
+fn commit(queue: &Handle, buffer: &Handle) -> Result<()> {
+    let (cl, mut event) = (queue.cl, null_mut());
+    let flags = cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    // SAFETY: the queue and the buffer are alive, and the new event is ours.
+    unsafe {
+        (cl.enqueue_migrate(queue.raw, 1, &buffer.raw, flags, 0, null(), &raw mut event)
+            .check())
+        .map_err(|refusal| explain(cl, queue.raw, refusal))?;
+        OpenClEvent::new(cl, event).finish(queue, "allocate a buffer")
+    }
 }

@@ -5,6 +5,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::{self as cl, cl_bitfield, cl_int, cl_mem};
 
+use super::printf;
 use super::properties::Found;
 use super::status::create;
 use super::sys::Core;
@@ -51,7 +52,11 @@ pub(super) struct Context {
 impl Context {
     pub fn new(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
         let cl = &device.api.core;
-        let properties = [cl::CL_CONTEXT_PLATFORM, device.platform as _, 0];
+        let mut properties = vec![cl::CL_CONTEXT_PLATFORM, device.platform as _];
+        if device.prints_by_callback {
+            properties.extend(printf::property());
+        }
+        properties.push(0);
         // SAFETY: the list ends in 0, the device is of its platform, and the context is ours.
         let handle = unsafe {
             let raw = create(|status| {

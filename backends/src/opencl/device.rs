@@ -13,7 +13,7 @@ use crate::{
 
 /// A context with one device in it.
 pub struct OpenClDevice {
-    /// Maps pinned memory and does nothing else. A CPU has none, as it needs no pinning.
+    /// Maps pinned memory and commits buffers, and does nothing else. A CPU needs neither.
     map_queue: Option<Arc<Handle>>,
     context: Arc<Context>,
 }
@@ -35,7 +35,7 @@ impl Device for OpenClDevice {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        buffer::allocate(&self.context, bytes)
+        buffer::allocate(&self.context, self.map_queue.as_deref(), bytes)
     }
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
@@ -53,14 +53,13 @@ impl Device for OpenClDevice {
 
     fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         let Found {
-            properties,
+            binary_format,
             signal_option,
             hidden_layout,
             ..
         } = self.context.device;
-        let (driver, name) = (&properties.driver, &properties.name);
         format!(
-            "OpenCL; {driver}; {name}; {signal_option:?}\n{}",
+            "OpenCL; {binary_format}; {signal_option:?}\n{}",
             unit.opencl(*hidden_layout)
         )
     }

@@ -1,4 +1,4 @@
-//! Loading OpenCL, and listing the devices of each platform.
+//! Listing the platforms of the installed libraries, and their devices.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -6,66 +6,62 @@ use std::ptr::null_mut;
 use opencl_sys::{self as cl, cl_int, cl_platform_id, cl_uint};
 
 use super::device::OpenClDevice;
+use super::libraries::libraries;
 use super::properties::{Api, Found, Questions};
 use super::status::query_text;
 use super::sys::{Core, Il, Svm};
 use crate::device_files::permission_remedy;
 use crate::library::Library;
 use crate::table::Called;
-use crate::{Adapter, Discovery, Error, ErrorKind, Result};
+use crate::{Adapter, DeviceKind, Discovery, Error, ErrorKind, Result};
 
-const LIBRARIES: &[&str] = if cfg!(windows) {
-    &["OpenCL.dll"]
-} else if cfg!(target_os = "macos") {
-    &["/System/Library/Frameworks/OpenCL.framework/OpenCL"]
-} else if cfg!(target_os = "android") {
-    &[
-        "libOpenCL.so",
-        "libGLES_mali.so",
-        "libmali.so",
-        "/vendor/lib64/libOpenCL.so",
-        "/vendor/lib64/egl/libGLES_mali.so",
-        "/system/vendor/lib64/libOpenCL.so",
-        "/system/vendor/lib64/egl/libGLES_mali.so",
-    ]
-} else {
-    &[
-        "libOpenCL.so.1",
-        "libOpenCL.so",
-        "libmali.so.1",
-        "libmali.so",
-    ]
-};
+/// An ICD loader's own, by which a user chooses among drivers.
+const LOADER_VARIABLES: [&str; 2] = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"];
 
+/// Tries one library after another until there is a GPU, since Mali's driver is often installed
+/// beside an ICD loader that does not know of it.
 pub(crate) fn discover() -> Discovery {
-    let (api, platforms) = match load() {
-        Ok(loaded) => loaded,
-        Err(problem) => return problem.into(),
-    };
+    let is_choosy = (LOADER_VARIABLES.iter()).any(|name| std::env::var_os(name).is_some());
+    let suffices = |adapter: &Adapter| is_choosy || adapter.properties.kind != DeviceKind::Cpu;
     let mut discovery = Discovery::default();
-    for platform in platforms {
-        if let Err(problem) = add_platform(api, platform, &mut discovery) {
-            discovery.problems.push(problem);
+    let (mut known, mut empty): (Vec<cl_platform_id>, Vec<String>) = Default::default();
+    for library in libraries() {
+        match library.and_then(|library| Ok((load(&library)?, library))) {
+            Err(problem) => discovery.problems.push(problem),
+            Ok(((_, platforms), library)) if platforms.is_empty() => {
+                empty.push(library.path().into());
+            }
+            Ok(((api, mut platforms), _)) => {
+                // Two names may lead to one driver.
+                platforms.retain(|platform| !known.contains(platform));
+                for &platform in &platforms {
+                    let added = add_platform(api, platform, &mut discovery);
+                    discovery.problems.extend(added.err());
+                }
+                known.extend(platforms);
+            }
         }
+        if discovery.adapters.iter().any(suffices) {
+            break;
+        }
+    }
+    if known.is_empty() && !empty.is_empty() {
+        let what = format!("{} found no OpenCL platform", empty.join(", "));
+        let remedy = "install the GPU vendor's OpenCL driver, or PoCL for the CPU";
+        discovery.problems.insert(0, no_device(&what, remedy));
     }
     discovery
 }
 
-fn load() -> Result<(&'static Api, Vec<cl_platform_id>)> {
-    let library = Library::open("POLYQUEUE_OPENCL_LIBRARY", LIBRARIES)?;
+fn load(library: &Library) -> Result<(&'static Api, Vec<cl_platform_id>)> {
     let api = Box::leak(Box::new(Api {
-        core: Core::load(&library, 0)?,
-        svm: Svm::load(&library, 0).ok(),
-        il: Il::load(&library, 0).ok(),
+        core: Core::load(library, 0)?,
+        svm: Svm::load(library, 0).ok(),
+        il: Il::load(library, 0).ok(),
     }));
     // SAFETY: `list` passes room for as many ids as it says.
     let platforms =
         list(|room, ids, count| unsafe { api.core.get_platform_ids(room, ids, count) })?;
-    if platforms.is_empty() {
-        let what = format!("{} found no OpenCL platform", library.path());
-        let remedy = "install the GPU vendor's OpenCL driver, or PoCL for the CPU";
-        return Err(no_device(&what, remedy));
-    }
     Ok((api, platforms))
 }
 

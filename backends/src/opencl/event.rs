@@ -1,6 +1,7 @@
 //! OpenCL events.
 
-use std::time::Duration;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
 
 use opencl_sys::{self as cl, cl_event, cl_int};
 
@@ -12,6 +13,9 @@ use crate::{AnyEvent, Error, ErrorKind, Event, Result};
 
 /// A rusticl without a clock numbers a command's four times from 0 to 3.
 const LAST_PLACEHOLDER: u64 = 3;
+
+/// How long a driver may take to get memory ready, with nothing else on the queue.
+const MEMORY_LIMIT: Duration = Duration::from_secs(30);
 
 /// A command's own event, or that of a marker or barrier.
 pub struct OpenClEvent(Handle);
@@ -34,6 +38,20 @@ impl OpenClEvent {
 
     pub(super) fn raw(&self) -> cl_event {
         self.0.raw
+    }
+
+    /// Flushes the queue of a command that gets memory ready, and waits for it.
+    pub(super) fn finish(&self, queue: &Handle, purpose: impl Display) -> Result<()> {
+        // SAFETY: the queue is alive.
+        unsafe { queue.cl.flush(queue.raw) }.check()?;
+        let start = Instant::now();
+        while !self.wait(Duration::from_micros(50))? {
+            if start.elapsed() > MEMORY_LIMIT {
+                let message = format!("the driver did not {purpose} within {MEMORY_LIMIT:?}");
+                return Err(Error::new(ErrorKind::Driver, message));
+            }
+        }
+        Ok(())
     }
 
     fn poll(&self) -> Result<bool> {

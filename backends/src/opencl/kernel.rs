@@ -12,6 +12,7 @@ use super::buffer::Buffer;
 use super::context::{Context, Handle};
 use super::enqueue::Enqueue;
 use super::program::Program;
+use super::properties::Driver;
 use super::status::{create, query};
 use super::sys::Core;
 use crate::table::Called;
@@ -88,18 +89,22 @@ impl OpenClKernel {
                 cl.get_kernel_group_info(*raw, device, name, room, value, size)
             }
         };
-        // NVIDIA gives 256 for any kernel, but one that requires a size was compiled for it.
-        let required = kernel.signature.as_ref().and_then(|s| s.required_group);
-        let required = required.map_or(1, |size| size.into_iter().fold(1, usize::saturating_mul));
-        let device_limit = kernel.program.context.device.properties.max_group_size;
-        let max_group_size =
-            query::<usize>(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?.max(required.min(device_limit));
+        let context = &kernel.program.context;
+        let mut max_group_size: usize = query(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?;
+        if let Some(required) = kernel.signature.as_ref().and_then(|s| s.required_group)
+            && context.device.understates_groups
+            && context.workarounds.has(Workaround::RequiredGroupFits)
+        {
+            let required: usize = required.into_iter().fold(1, usize::saturating_mul);
+            let device_limit = context.device.properties.max_group_size;
+            max_group_size = max_group_size.max(required.min(device_limit));
+        }
         let mut local_memory = query::<u64>(about(cl::CL_KERNEL_LOCAL_MEM_SIZE))? as usize;
         if let Some(declared) = kernel.signature.as_ref().map(|s| s.local_memory)
-            && local_memory == 2 * declared
-            && (kernel.program.context.workarounds).has(Workaround::DeclaredLocalMemory)
+            && (local_memory == 2 * declared || context.device.driver == Driver::Nvidia)
+            && context.workarounds.has(Workaround::DeclaredLocalMemory)
         {
-            local_memory = declared;
+            local_memory = local_memory.min(declared);
         }
         *kernel.instances[0].lock() = Some(first);
         Ok(Some(Kernel {
@@ -156,10 +161,10 @@ impl OpenClKernel {
             }
         }
         let mut global = geometry.groups();
-        for (items, group) in global.iter_mut().zip(geometry.group) {
-            *items = items.checked_mul(group).ok_or_else(|| {
-                Error::new(ErrorKind::Unsupported, "the grid is too large for OpenCL")
-            })?;
+        for (axis, items) in global.iter_mut().enumerate() {
+            let padded = items.checked_mul(geometry.group[axis]);
+            *items = (padded.filter(|items| *items <= context.device.max_items))
+                .ok_or_else(|| geometry.too_long(axis, context.device.max_items))?;
         }
         // SAFETY: every argument is set, and both sizes have three axes.
         unsafe {

@@ -4,18 +4,15 @@ use std::alloc::{self, Layout};
 use std::ffi::c_void;
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
 use super::context::{Context, Handle};
 use super::event::OpenClEvent;
 use super::status::{create, explain};
-use crate::{Error, ErrorKind, Event, HostMemory, Owned, Result};
+use crate::{Error, ErrorKind, HostMemory, Owned, Result};
 
 const ALIGN: usize = 128;
-/// How long a driver may take to lock pages, with nothing else on the queue.
-const MAP_LIMIT: Duration = Duration::from_secs(30);
 
 /// Runs a function when dropped.
 struct Free<F: FnMut()>(F);
@@ -100,15 +97,7 @@ pub(super) fn mapped(
         }
     })?;
 
-    // SAFETY: the queue is alive.
-    unsafe { cl.flush(queue.raw) }.check()?;
-    let start = Instant::now();
-    while !event.wait(Duration::from_micros(50))? {
-        if start.elapsed() > MAP_LIMIT {
-            let message = format!("the driver did not pin {bytes} bytes within {MAP_LIMIT:?}");
-            return Err(Error::new(ErrorKind::Driver, message));
-        }
-    }
+    event.finish(queue, format_args!("pin {bytes} bytes"))?;
     if pointer.addr().is_multiple_of(ALIGN) {
         Ok(memory)
     } else {

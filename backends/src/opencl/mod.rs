@@ -12,6 +12,7 @@ mod properties;
 // The context.
 mod context;
 mod enqueue;
+mod printf;
 
 // Objects, and the commands on them.
 mod buffer;
@@ -31,6 +32,7 @@ mod device;
 
 // Discovery.
 mod discovery;
+mod libraries;
 
 pub use device::OpenClDevice;
 pub(crate) use discovery::discover;

@@ -16,6 +16,7 @@ use crate::{Kernel, Module, Result, Source};
 pub(super) struct OpenClModule {
     program: Arc<Program>,
     entries: Entries,
+    is_reloaded: bool,
 }
 
 pub(super) fn build(
@@ -34,6 +35,7 @@ pub(super) fn build(
             .inspect_err(|error| log::debug!("the cached program was refused: {error}"))
             .ok()
     });
+    let is_reloaded = reloaded.is_some();
     let program = match (reloaded, source) {
         (Some(program), _) => program,
         (None, Source::Portable { unit, .. }) => {
@@ -45,6 +47,7 @@ pub(super) fn build(
     Ok(OpenClModule {
         program: Arc::new(program),
         entries,
+        is_reloaded,
     })
 }
 
@@ -57,6 +60,9 @@ impl Module for OpenClModule {
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {
+        if self.is_reloaded {
+            return Ok(None);
+        }
         let Handle { cl, raw, .. } = self.program.handle;
         // SAFETY: the program has one device, so there is one size.
         let len: usize = query(|room, value, size| unsafe {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use opencl_sys::{self as cl, cl_int, cl_program};
 
 use super::context::{Context, Handle};
+use super::properties::Driver;
 use super::status::{create, query_text};
 use super::sys::Core;
 use crate::table::Called;
-use crate::{Error, ErrorKind, NativeFormat, Result};
+use crate::{Error, ErrorKind, NativeFormat, Result, intel};
 
 /// A built `cl_program`.
 pub(super) struct Program {
@@ -67,6 +68,9 @@ impl Program {
         // SAFETY: the device is the program's, and with no callback the build is done on return.
         let built =
             unsafe { cl.build_program(raw, 1, &device, options.as_ptr(), null(), null_mut()) };
+        if built.value == cl::CL_OUT_OF_HOST_MEMORY && context.device.driver == Driver::IntelGpu {
+            return Err(intel::missing_compiler(&built.error()));
+        }
         if let cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BINARY = built.value {
             // SAFETY: the query passes a buffer of the stated size.
             let log = query_text(|room, value, size| unsafe {

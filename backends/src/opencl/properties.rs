@@ -9,11 +9,22 @@ use super::status::{Query, query, query_list, query_text};
 use super::sys::{Core, Il, Svm};
 use crate::{DeviceKind, Error, ErrorKind, Properties, Result};
 
+/// NVIDIA's driver keeps a byte of local memory, which the alignment of what follows pads to this
+/// at most.
+const NVIDIA_LOCAL_RESERVE: usize = 128;
+
 /// The library's functions. A loader exports the newer ones even for a driver that lacks them.
 pub(super) struct Api {
     pub core: Core,
     pub svm: Option<Svm>,
     pub il: Option<Il>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Driver {
+    IntelGpu,
+    Nvidia,
+    Other,
 }
 
 /// A device, and what the backend needs to know of it.
@@ -38,6 +49,16 @@ pub(super) struct Found {
     pub prefers_sub_buffers: bool,
     /// The one with which a launch takes the least time.
     pub hidden_layout: HiddenLayout,
+    /// Whose driver it is, for the workarounds that others must not get.
+    pub driver: Driver,
+    /// Whether it gives all kernels one limit for their groups, below what they can run.
+    pub understates_groups: bool,
+    /// The most work-items along an axis of a grid that kernels number correctly.
+    pub max_items: usize,
+    /// Whether `printf` needs the callback of `cl_arm_printf`.
+    pub prints_by_callback: bool,
+    /// Changes with whatever makes a program's binary unusable.
+    pub binary_format: String,
 }
 
 // SAFETY: platform and device ids are valid on every thread for the life of the process.
@@ -65,9 +86,16 @@ impl Questions {
         query_text(self.about(name))
     }
 
+    /// Tells whether the device has an extension.
+    fn extensions(&self) -> Result<impl Fn(&str) -> bool> {
+        let list = self.text(cl::CL_DEVICE_EXTENSIONS)?;
+        Ok(move |wanted: &str| list.split(' ').any(|name| name == wanted))
+    }
+
     pub fn describe(&self, platform: cl_platform_id, platform_name: &str) -> Result<Found> {
         let name = self.text(cl::CL_DEVICE_NAME)?;
-        let version = version(&self.text(cl::CL_DEVICE_VERSION)?);
+        let device_version = self.text(cl::CL_DEVICE_VERSION)?;
+        let version = version(&device_version);
         let unusable = |why| Err(Error::new(ErrorKind::NoDevice, format!("{name} {why}")));
         if version < (1, 2) {
             return unusable("is older than OpenCL 1.2; update its driver");
@@ -89,14 +117,37 @@ impl Questions {
             let languages = || self.text(cl::CL_DEVICE_IL_VERSION);
             version >= (2, 1) && languages().is_ok_and(|list| list.contains("SPIR-V"))
         });
-        let driver = format!("{platform_name} {}", self.text(cl::CL_DRIVER_VERSION)?);
+        let driver_version = self.text(cl::CL_DRIVER_VERSION)?;
+        let binary_format = format!("{platform_name}; {driver_version}; {device_version}; {name}");
+        let driver = format!(
+            "{platform_name} {}",
+            release(&driver_version, &device_version)
+        );
         let align_bits: cl_uint = self.number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
         let is_nvidia = platform_name.starts_with("NVIDIA");
+        let properties = self.properties(name, driver, svm.is_some(), is_nvidia)?;
+        let driver = match platform_name.starts_with("Intel") {
+            true if properties.kind != DeviceKind::Cpu => Driver::IntelGpu,
+            _ if is_nvidia => Driver::Nvidia,
+            _ => Driver::Other,
+        };
+        // Intel's GPU driver takes a larger grid, and cuts its size to 32 bits.
+        let is_narrow = properties.address_bits == 32 || driver == Driver::IntelGpu;
         Ok(Found {
             api: self.api,
             platform,
             id: self.id,
-            properties: self.properties(name, driver, svm.is_some(), is_nvidia)?,
+            properties,
+            driver,
+            max_items: if is_narrow {
+                u32::MAX as usize
+            } else {
+                usize::MAX
+            },
+            understates_groups: is_nvidia
+                || platform_name == "rusticl" && driver_version.starts_with("22."),
+            prints_by_callback: self.extensions()?("cl_arm_printf"),
+            binary_format,
             svm,
             il,
             signal_option: match (svm, version) {
@@ -124,24 +175,31 @@ impl Questions {
     ) -> Result<Properties> {
         let extents: Vec<usize> = query_list(self.about(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES))?;
         let queue_modes: cl_bitfield = self.number(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
-        let extensions = self.text(cl::CL_DEVICE_EXTENSIONS)?;
-        let has = |wanted| extensions.split(' ').any(|name| name == wanted);
+        let has = self.extensions()?;
+        let local_memory = self.number::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE)? as usize;
+        let address_bits: cl_uint = self.number(cl::CL_DEVICE_ADDRESS_BITS)?;
+        // A device with 32-bit pointers may have more memory than they reach.
+        let reach = u64::MAX >> (64 - address_bits.clamp(32, usize::BITS));
         Ok(Properties {
             name,
             vendor: self.text(cl::CL_DEVICE_VENDOR)?,
             driver,
             kind: self.kind()?,
             memory: self.number(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?,
-            max_allocation: self.number(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            max_allocation: reach.min(self.number(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
             compute_units: self.number::<cl_uint>(cl::CL_DEVICE_MAX_COMPUTE_UNITS)? as usize,
             max_group_size: self.number(cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
             max_group_extent: std::array::from_fn(|axis| extents.get(axis).map_or(1, |&n| n)),
-            local_memory: self.number::<u64>(cl::CL_DEVICE_LOCAL_MEM_SIZE)? as usize,
+            local_memory: local_memory.saturating_sub(if is_nvidia {
+                NVIDIA_LOCAL_RESERVE
+            } else {
+                0
+            }),
             max_fill_pattern: 128,
             double: has("cl_khr_fp64"),
             int64_base_atomics: has("cl_khr_int64_base_atomics"),
             int64_extended_atomics: has("cl_khr_int64_extended_atomics"),
-            address_bits: self.number(cl::CL_DEVICE_ADDRESS_BITS)?,
+            address_bits,
             profiling: queue_modes & cl::CL_QUEUE_PROFILING_ENABLE != 0,
             // OpenCL leaves it undefined when two queues use one buffer and either writes it.
             disjoint_access: false,
@@ -165,6 +223,14 @@ impl Questions {
         } else {
             DeviceKind::DiscreteGpu
         })
+    }
+}
+
+/// Mali's driver gives "3.0" as its own version, and its release as "OpenCL 3.0 v1.r40p0-…".
+fn release<'a>(driver_version: &'a str, device_version: &'a str) -> &'a str {
+    match device_version.strip_prefix("OpenCL ") {
+        Some(fuller) if fuller.starts_with(&format!("{driver_version} v")) => fuller,
+        _ => driver_version,
     }
 }
 

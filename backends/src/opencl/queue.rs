@@ -10,6 +10,7 @@ use super::context::{Context, Handle};
 use super::enqueue::Enqueue;
 use super::event::OpenClEvent;
 use super::kernel::OpenClKernel;
+use super::properties::Driver;
 use super::status::explain;
 use super::transfer;
 use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
@@ -35,6 +36,8 @@ pub struct OpenClQueue {
     active: Handle,
     inactive: Option<Handle>,
     profiling: bool,
+    /// What `Workaround::TimeAFill` fills. Two queues may not write one buffer.
+    stamp: Option<Handle>,
     context: Arc<Context>,
 }
 
@@ -50,6 +53,7 @@ impl OpenClQueue {
             active: context.queue(0)?,
             inactive: None,
             profiling: false,
+            stamp: None,
             context,
         })
     }
@@ -91,6 +95,26 @@ impl OpenClQueue {
                 EmptyCommand::Barrier => cl.enqueue_barrier(queue, 0, null(), &raw mut event),
             }
             .check()?;
+            Ok(OpenClEvent::new(cl, event))
+        }
+    }
+
+    /// The event of the least work that a device can be given.
+    fn tiny_fill(&mut self) -> Result<OpenClEvent> {
+        self.last = None;
+        self.submit_waits()?;
+        let stamp = match &mut self.stamp {
+            Some(buffer) => buffer,
+            unmade => unmade.insert(self.context.buffer(0, 4)?),
+        };
+        let (cl, queue, mut event) = (self.context.cl, self.active.raw, null_mut());
+        let word = [0_u8; 4];
+        let (pattern, out) = (word.as_ptr().cast(), &raw mut event);
+        // SAFETY: the range is the whole buffer, the pattern is copied, and the new event is ours.
+        unsafe {
+            (cl.enqueue_fill(queue, stamp.raw, pattern, 4, 0, 4, 0, null(), out)
+                .check())
+            .map_err(|refusal| explain(cl, queue, refusal))?;
             Ok(OpenClEvent::new(cl, event))
         }
     }
@@ -151,8 +175,13 @@ impl Queue for OpenClQueue {
 
     fn timestamp(&mut self) -> Result<AnyEvent> {
         // The last command's event will not do: the queue may have been idle since.
-        let marker = self.event_behind_all(EmptyCommand::Marker)?;
-        self.publish(marker)
+        let event = match self.context.device.driver {
+            Driver::IntelGpu if self.context.workarounds.has(Workaround::TimeAFill) => {
+                self.tiny_fill()?
+            }
+            _ => self.event_behind_all(EmptyCommand::Marker)?,
+        };
+        self.publish(event)
     }
 
     unsafe fn wait_event(&mut self, event: &AnyEvent) -> Result<()> {

@@ -1,7 +1,5 @@
 //! Strided copies, in the shapes that OpenCL drivers take.
 
-use std::ptr::{null, null_mut};
-
 use opencl_sys::cl_mem;
 use smallvec::{SmallVec, smallvec};
 
@@ -57,7 +55,7 @@ impl Rows {
 impl Strided {
     /// # Safety
     /// The rows are in bounds and alive, and `next` holds live handles.
-    pub unsafe fn enqueue(self, context: &Context, mut next: Enqueue) -> Result<()> {
+    pub unsafe fn enqueue(self, context: &Context, next: Enqueue) -> Result<()> {
         let split = |copy: Self| copy.pieces(context);
         // OpenCL frees the detour once the copies are done.
         let detour;
@@ -81,14 +79,10 @@ impl Strided {
         } else {
             split(self)
         };
-        for (index, piece) in pieces.iter().enumerate() {
-            let is_last = index + 1 == pieces.len();
-            let event = if is_last { next.event } else { null_mut() };
-            // SAFETY: the pieces lie within the whole, for which the caller vouches.
-            unsafe { piece.enqueue_as_it_is(context, Enqueue { event, ..next }) }?;
-            (next.count, next.waits) = (0, null());
-        }
-        Ok(())
+        // SAFETY: the pieces lie within the whole, for which the caller vouches.
+        next.in_pieces(&pieces, |next, piece| unsafe {
+            piece.enqueue_as_it_is(context, next)
+        })
     }
 
     /// Within one buffer OpenCL refuses two pitches. The overlap test of OpenCL 1.2, which later

@@ -135,6 +135,10 @@ functions! {
             queue: cl_command_queue, buffer: cl_mem, pointer: *mut c_void,
             wait_count: cl_uint, waits: *const cl_event, event: *mut cl_event,
         ) -> cl_int;
+        enqueue_migrate = clEnqueueMigrateMemObjects(
+            queue: cl_command_queue, count: cl_uint, buffers: *const cl_mem, flags: cl_bitfield,
+            wait_count: cl_uint, waits: *const cl_event, event: *mut cl_event,
+        ) -> cl_int;
         enqueue_marker = clEnqueueMarkerWithWaitList(
             queue: cl_command_queue,
             wait_count: cl_uint, waits: *const cl_event, event: *mut cl_event,

@@ -5,13 +5,21 @@ use opencl_sys::{CL_NON_BLOCKING, cl_mem};
 use super::context::Context;
 use super::enqueue::Enqueue;
 use super::strided::{Rows, Strided};
-use crate::{Error, ErrorKind, Op, Place, Result};
+use crate::{Error, ErrorKind, Op, Place, Result, Workaround};
 
 /// Enqueues any op but a launch.
 ///
 /// # Safety
 /// As for `Queue::submit`, and `next` holds live handles.
 pub(super) unsafe fn enqueue(context: &Context, next: Enqueue, op: &Op<'_>) -> Result<()> {
+    if context.workarounds.has(Workaround::SplitLongTransfers)
+        && let Some(pieces) = op.pieces()
+    {
+        // SAFETY: the pieces lie within the whole, for which the caller vouches.
+        return next.in_pieces(&pieces, |next, piece| unsafe {
+            enqueue(context, next, piece)
+        });
+    }
     let cl = context.cl;
     let Enqueue {
         queue,

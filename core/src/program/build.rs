@@ -88,8 +88,9 @@ fn build_portable(
         let key = device.cache_key(unit);
         let cached: Option<Vec<u8>> = cache.load(&key);
         let module = device.build(&source, cached.as_deref())?;
-        if cached.is_none()
-            && let Ok(Some(binary)) = module.binary()
+        // This also replaces an entry that the driver refused.
+        if let Ok(Some(binary)) = module.binary()
+            && !cached.is_some_and(|cached| binary.starts_with(&cached))
         {
             cache.store(&key, &binary);
         }

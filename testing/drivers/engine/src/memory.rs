@@ -42,7 +42,9 @@ pub struct Allocation {
 
 /// The device's memory in bytes.
 pub fn capacity() -> usize {
-    if Switch::WrapOffsets.on() {
+    if Switch::WrapFills.on() {
+        32 * GIB
+    } else if Switch::WrapOffsets.on() {
         16 * GIB
     } else {
         2 * GIB
@@ -51,7 +53,9 @@ pub fn capacity() -> usize {
 
 /// The largest allocation that the device admits to.
 pub fn max_allocation() -> usize {
-    if Switch::WrapOffsets.on() {
+    if Switch::WrapFills.on() {
+        capacity()
+    } else if Switch::WrapOffsets.on() {
         4 * GIB
     } else {
         GIB
@@ -113,6 +117,22 @@ unsafe fn map(address: usize, len: usize, protection: i32) -> usize {
         );
     }
     mapped as usize
+}
+
+/// Zeroes a range. Its whole pages are given back, so that a long one costs nothing.
+///
+/// # Safety
+/// The range lies in a live allocation, and nothing else uses it meanwhile.
+pub(crate) unsafe fn zero(address: usize, len: usize) {
+    let end = address + len;
+    let first = address.next_multiple_of(GUARD).min(end);
+    let last = (end - end % GUARD).max(first);
+    // SAFETY: the caller's promise, and `GUARD` is a multiple of the page size.
+    unsafe {
+        std::ptr::write_bytes(address as *mut u8, 0, first - address);
+        libc::madvise(first as *mut _, last - first, libc::MADV_DONTNEED);
+        std::ptr::write_bytes(last as *mut u8, 0, end - last);
+    }
 }
 
 impl Drop for Allocation {

@@ -116,6 +116,25 @@ switches! {
     StickyNotReady = "sticky-not-ready" Nothing,
     /// OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.
     WholeRows = "whole-rows" Nothing,
+    /// An OpenCL marker has the time at which it was enqueued.
+    EarlyMarkers = "early-markers" Nothing,
+    /// OpenCL gives this as every kernel's largest group, and still runs larger ones.
+    KernelGroups = "kernel-groups" Number,
+    /// OpenCL keeps a byte of each kernel's local memory, and pads it to 128 before a `local` argument.
+    ReservedLocal = "reserved-local" Nothing,
+    /// OpenCL makes a buffer for which there is no room, and fails the commands that use it.
+    LazyBuffers = "lazy-buffers" Nothing,
+    /// The device has 32 GiB and allows all at once, and a fill counts its words in 32 bits.
+    WrapFills = "wrap-fills" Nothing,
+    /// OpenCL's device has pointers of this many bits. Kernels keep the host's.
+    AddressBits = "address-bits" Number,
+    /// Kernels' output is dropped without `cl_arm_printf`'s callback. Level Zero holds it until the
+    /// host waits for the launch's own event, or finds its list idle.
+    HeldPrintf = "held-printf" Nothing,
+    /// OpenCL's driver version is "3.0", and only the device's version has this release.
+    Release = "release" Text,
+    /// Program binaries that were made under another number are refused.
+    BinaryFormat = "binary-format" Number,
     /// Failing an OpenCL user event loses its context.
     FailedEventKills = "failed-event-kills" Nothing,
     /// This call fails: the nth of all (`17`), or of one entry point (`hipMalloc:2`).

@@ -87,6 +87,10 @@ impl Work {
                 pattern.len()
             );
         }
+        let len = match Switch::WrapFills.on() {
+            true => len % (4 << 32),
+            false => len,
+        };
         if len == 0 {
             return work;
         }
@@ -94,6 +98,10 @@ impl Work {
         work.touch(to, len);
         if shared && len == pattern.len() && matches!(len, 4 | 8) {
             return Self::store(to, &pattern);
+        }
+        if Switch::WrapFills.on() && pattern.iter().all(|byte| *byte == 0) {
+            // SAFETY: `touch` checked the range and holds its allocation.
+            return work.step(move |_| unsafe { memory::zero(to, len) });
         }
         work.step(move |_| {
             // SAFETY: `touch` checked the range and holds its allocation.

@@ -10,6 +10,7 @@ use simulated_engine::ffi::Out;
 use simulated_engine::{self as engine, Handle, Point, Ref, Status, Switch, handles, violation};
 
 use crate::driver::Context;
+use crate::printing::Printers;
 use crate::*;
 
 const POOL_HOST_VISIBLE: u32 = 1 << 0;
@@ -28,6 +29,7 @@ pub(crate) struct Event {
     pub host_waited: AtomicBool,
     /// Whether a signal has been appended, or sent from the host, since its last reset.
     pub claimed: AtomicBool,
+    pub printers: Printers,
     pool: Ref<EventPool>,
     index: u32,
     signals_host: bool,
@@ -123,6 +125,7 @@ pub(crate) extern "C" fn zeEventCreate(
             point: Point::new(&pool.context),
             host_waited: AtomicBool::new(false),
             claimed: AtomicBool::new(false),
+            printers: Printers::default(),
             pool: pool.clone(),
             index,
             signals_host: description.signal_scope & SCOPE_HOST != 0,
@@ -158,7 +161,7 @@ pub(crate) extern "C" fn zeEventHostSynchronize(event: Handle, nanoseconds: u64)
             violation!("the host waits for {event}, whose signal flushes nothing to the host");
         }
         event.host_waited.fetch_or(nanoseconds > 0, SeqCst);
-        host_wait(nanoseconds, |limit| event.point.wait(limit))
+        host_wait(nanoseconds, |limit| event.point.wait(limit)).map(|()| event.printers.print())
     })
 }
 

@@ -10,6 +10,7 @@ mod list;
 mod memory;
 mod module;
 mod ocloc;
+mod printing;
 mod tables;
 
 use simulated_engine::enter;

@@ -13,6 +13,7 @@ use simulated_engine::{
 use crate::device::COMPUTE_GROUP;
 use crate::driver::{Context, check_gpu};
 use crate::event::{Event, host_wait};
+use crate::printing::{Output, Printers};
 use crate::*;
 
 struct CommandList {
@@ -24,6 +25,7 @@ struct CommandList {
     lacks_barrier: AtomicBool,
     /// The fills since a poll last found it idle.
     patterns: AtomicUsize,
+    printers: Printers,
     /// Held for the whole of an append, which two threads may not do at once.
     recording: Mutex<Recording>,
 }
@@ -52,6 +54,14 @@ pub(crate) fn append(list: Handle, work: Work, events: Events) -> Result {
         violation!("nothing orders two commands of {target}");
     }
     enqueue(list, work, events)
+}
+
+/// Has a wait for the list, or for a launch's own event, show the kernel's output.
+pub(crate) fn add_printer(list: Handle, signal: Handle, output: &Arc<Output>) {
+    handles::get::<CommandList>(list).printers.add(output);
+    if signal != 0 {
+        handles::get::<Event>(signal).printers.add(output);
+    }
 }
 
 /// Takes room for the pattern of a fill.
@@ -143,6 +153,7 @@ fn create(
         synchronous: mode != Some(MODE_ASYNCHRONOUS),
         lacks_barrier: AtomicBool::new(false),
         patterns: AtomicUsize::new(0),
+        printers: Printers::default(),
         recording: Mutex::default(),
         context: engine.clone(),
     };
@@ -244,6 +255,7 @@ pub(crate) extern "C" fn zeCommandListHostSynchronize(list: Handle, nanoseconds:
         }
         host_wait(nanoseconds, |limit| queue.synchronize(limit))?;
         list.patterns.store(0, SeqCst);
+        list.printers.print();
         Ok(())
     })
 }

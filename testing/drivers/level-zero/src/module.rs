@@ -8,7 +8,8 @@ use simulated_engine::pocl::{self, NdRange, Param};
 use simulated_engine::{self as engine, Arg, Handle, Work, handles, memory, violation};
 
 use crate::driver::{Context, check_gpu};
-use crate::list::{Events, append};
+use crate::list::{Events, add_printer, append};
+use crate::printing::Output;
 use crate::*;
 
 const WIDE_OFFSETS_FLAG: &str = "-ze-opt-greater-than-4GB-buffer-required";
@@ -25,6 +26,7 @@ struct BuildLog(String);
 struct Kernel {
     code: pocl::Kernel,
     group: Mutex<Option<[usize; 3]>>,
+    output: Arc<Output>,
     wide_offsets: bool,
 }
 
@@ -155,6 +157,7 @@ pub(crate) extern "C" fn zeKernelCreate(
                 .kernel(&description.name.text())
                 .ok_or(INVALID_KERNEL_NAME)?,
             group: Mutex::default(),
+            output: Arc::default(),
             wide_offsets: module.wide_offsets,
         };
         module.context.load_code();
@@ -281,6 +284,9 @@ pub(crate) extern "C" fn zeCommandListAppendLaunchKernel(
         if !kernel.wide_offsets && launch.args.iter().any(is_huge) {
             violation!("{kernel} takes more than 4 GiB, but was built without {WIDE_OFFSETS_FLAG}");
         }
+        add_printer(list, signal, &kernel.output);
+        let output = kernel.output.clone();
+        let launch = launch.printing_to(move |text| output.lock().extend(text));
         append(
             list,
             Work::launch(launch).using(&kernel),

@@ -15,6 +15,8 @@ const QUEUED: Code = 3;
 pub(crate) struct Event {
     pub point: Arc<Point>,
     pub timed: bool,
+    /// The time that it reports in place of its own.
+    pub stamp: Option<u64>,
     pub context: Arc<engine::Context>,
 }
 
@@ -74,6 +76,7 @@ extern "C" fn clGetEventProfilingInfo(
             COMMAND_END | COMMAND_COMPLETE => ended,
             _ => return Err(INVALID_VALUE),
         };
+        let time = event.stamp.unwrap_or(time);
         answer(&time.to_ne_bytes(), capacity, value, size)
     })
 }
@@ -124,6 +127,7 @@ extern "C" fn clCreateUserEvent(context: Handle, status: Out<Code>) -> Handle {
         let event = Event {
             point: Point::new(context),
             timed: false,
+            stamp: None,
             context: context.clone(),
         };
         Ok(handles::create(event, Some(context), None).handle())

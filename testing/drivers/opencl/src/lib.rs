@@ -38,6 +38,7 @@ const INVALID_WORK_GROUP_SIZE: Code = -54;
 const INVALID_OPERATION: Code = -59;
 const INVALID_BUFFER_SIZE: Code = -61;
 const INVALID_GLOBAL_WORK_SIZE: Code = -63;
+const INVALID_PROPERTY: Code = -64;
 
 /// An entry point that returns its status.
 fn call(name: &'static str, body: impl FnOnce() -> Result) -> Code {

@@ -19,6 +19,7 @@ const MEM_SVM_ATOMICS: usize = 1 << 11;
 const MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: usize = 1 << 23;
 
 pub(crate) struct Buffer {
+    /// 0 if `lazy-buffers` let it be made without memory.
     pub address: usize,
     len: usize,
     context: Arc<engine::Context>,
@@ -35,6 +36,7 @@ pub(crate) fn locate(buffer: Handle, offset: usize, len: usize) -> Result<usize>
         offset
     };
     match offset.checked_add(len) {
+        _ if buffer.address == 0 => Err(MEM_OBJECT_ALLOCATION_FAILURE),
         Some(end) if len > 0 && end <= buffer.len => Ok(buffer.address + reached),
         _ => Err(INVALID_VALUE),
     }
@@ -66,7 +68,9 @@ fn release_buffer(buffer: &Ref<Buffer>) {
     if Switch::FreeDrains.on() {
         buffer.context.drain();
     }
-    memory::free(buffer.address);
+    if buffer.address != 0 {
+        memory::free(buffer.address);
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -91,7 +95,11 @@ extern "C" fn clCreateBuffer(
             _ => Location::Pinned,
         };
         let allocation = memory::allocate(len, location, Some(context), None);
-        let address = allocation.ok_or(MEM_OBJECT_ALLOCATION_FAILURE)?.base;
+        let address = match allocation {
+            Some(allocation) => allocation.base,
+            None if Switch::LazyBuffers.on() => 0,
+            None => return Err(MEM_OBJECT_ALLOCATION_FAILURE),
+        };
         Ok(register(address, len, context, None))
     })
 }
@@ -105,7 +113,11 @@ extern "C" fn clCreateSubBuffer(
     status: Out<Code>,
 ) -> Handle {
     create("clCreateSubBuffer", status, || {
-        let (parent, address) = (handles::get::<Buffer>(buffer), locate(buffer, origin, len)?);
+        let parent = handles::get::<Buffer>(buffer);
+        let address = match parent.address {
+            0 => 0,
+            _ => locate(buffer, origin, len)?,
+        };
         if !origin.is_multiple_of(BASE_ALIGN) {
             return Err(MISALIGNED_SUB_BUFFER_OFFSET);
         }
@@ -123,6 +135,26 @@ extern "C" fn clCreateSubBuffer(
 extern "C" fn clReleaseMemObject(buffer: Handle) -> Code {
     release("clReleaseMemObject", || {
         release_buffer(&handles::get(buffer))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clEnqueueMigrateMemObjects(
+    queue: Handle,
+    buffer_count: u32,
+    buffers: In<Handle>,
+    _flags: usize,
+    count: u32,
+    waits: In<Handle>,
+    event: Out<Handle>,
+) -> Code {
+    call("clEnqueueMigrateMemObjects", || {
+        let mut work = Work::default();
+        for &buffer in buffers.slice(buffer_count as usize) {
+            locate(buffer, 0, 1)?;
+            work = work.using(&handles::get::<Buffer>(buffer));
+        }
+        enqueue(queue, work, false, Events(count, waits, event))
     })
 }
 

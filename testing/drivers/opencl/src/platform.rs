@@ -19,7 +19,11 @@ pub(crate) const BASE_ALIGN: usize = 128;
 pub(crate) struct Context {
     pub engine: Arc<engine::Context>,
     pub device: Handle,
+    pub printer: Option<Printer>,
 }
+
+/// The callback of `cl_arm_printf`, and its last argument.
+pub(crate) type Printer = (extern "C" fn(*const u8, usize, usize, usize), usize);
 
 fn devices() -> Vec<Handle> {
     (FIRST_DEVICE..)
@@ -101,6 +105,7 @@ extern "C" fn clGetDeviceInfo(
     const MAX_COMPUTE_UNITS: u32 = 0x1002;
     const MAX_WORK_GROUP_SIZE: u32 = 0x1004;
     const MAX_WORK_ITEM_SIZES: u32 = 0x1005;
+    const ADDRESS_BITS: u32 = 0x100d;
     const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
     const MEM_BASE_ADDR_ALIGN: u32 = 0x1019;
     const GLOBAL_MEM_SIZE: u32 = 0x101f;
@@ -110,6 +115,7 @@ extern "C" fn clGetDeviceInfo(
     const VENDOR: u32 = 0x102c;
     const DRIVER_VERSION: u32 = 0x102d;
     const VERSION: u32 = 0x102f;
+    const EXTENSIONS: u32 = 0x1030;
     const DEVICE_PLATFORM: u32 = 0x1031;
     const HOST_UNIFIED_MEMORY: u32 = 0x1035;
     const SVM_CAPABILITIES: u32 = 0x1053;
@@ -131,8 +137,16 @@ extern "C" fn clGetDeviceInfo(
             QUEUE_PROPERTIES => ulong(QUEUE_PROFILING),
             NAME => c_bytes(&format!("simulated OpenCL GPU {}", device - FIRST_DEVICE)),
             VENDOR => c_bytes("polyqueue"),
+            DRIVER_VERSION if Switch::Release.on() => c_bytes("3.0"),
             DRIVER_VERSION => c_bytes(env!("CARGO_PKG_VERSION")),
-            VERSION => c_bytes("OpenCL 3.0 simulated"),
+            VERSION => c_bytes(&format!(
+                "OpenCL 3.0 {}",
+                Switch::Release.text().unwrap_or("simulated")
+            )),
+            ADDRESS_BITS => uint(Switch::AddressBits.number().unwrap_or(64) as u32),
+            EXTENSIONS if Switch::HeldPrintf.on() => {
+                [b"cl_arm_printf ", &*pocl::device_info(name)?].concat()
+            }
             DEVICE_PLATFORM => ulong(PLATFORM),
             HOST_UNIFIED_MEMORY => uint(0),
             SVM_CAPABILITIES if Switch::NoCoherentMemory.on() => ulong(SVM_COARSE),
@@ -144,13 +158,34 @@ extern "C" fn clGetDeviceInfo(
     })
 }
 
+fn printer(properties: &In<usize>, data: usize) -> Result<Option<Printer>> {
+    const PRINTF_CALLBACK_ARM: usize = 0x40b0;
+    if properties.is_null() {
+        return Ok(None);
+    }
+    let mut pairs = properties.until_zero().chunks(2);
+    match pairs.find(|pair| pair[0] == PRINTF_CALLBACK_ARM) {
+        None => Ok(None),
+        Some(&[_, callback]) if Switch::HeldPrintf.on() => {
+            // SAFETY: the extension has the caller pass a function of this type.
+            Ok(Some(unsafe {
+                (
+                    std::mem::transmute::<usize, extern "C" fn(_, _, _, _)>(callback),
+                    data,
+                )
+            }))
+        }
+        Some(_) => Err(INVALID_PROPERTY),
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn clCreateContext(
-    _properties: usize,
+    properties: In<usize>,
     count: u32,
     devices: In<Handle>,
     _notify: usize,
-    _data: usize,
+    data: usize,
     status: Out<Code>,
 ) -> Handle {
     create("clCreateContext", status, || {
@@ -158,8 +193,12 @@ extern "C" fn clCreateContext(
             return Err(INVALID_VALUE);
         };
         check_device(device);
-        let engine = Arc::default();
-        Ok(handles::create(Context { engine, device }, None, None).handle())
+        let context = Context {
+            engine: Arc::default(),
+            device,
+            printer: printer(&properties, data)?,
+        };
+        Ok(handles::create(context, None, None).handle())
     })
 }
 

@@ -5,26 +5,28 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out, c_bytes};
 use simulated_engine::pocl::{self, NdRange, Param};
-use simulated_engine::{self as engine, Arg, Handle, Ref, Work, handles};
+use simulated_engine::{self as engine, Arg, Handle, Ref, Switch, Work, handles};
 
 use crate::memory::Buffer;
-use crate::platform::Context;
+use crate::platform::{Context, Printer};
 use crate::queue::{Events, enqueue};
 use crate::*;
 
 struct Program {
     context: Arc<engine::Context>,
+    printer: Option<Printer>,
     source: Vec<u8>,
     built: OnceLock<pocl::Program>,
     log: Mutex<String>,
 }
 
-struct Kernel(pocl::Kernel);
+struct Kernel(pocl::Kernel, Option<Printer>);
 
 fn new_program(context: Handle, source: Vec<u8>) -> Handle {
-    let context = handles::get::<Context>(context).engine.clone();
+    let context = handles::get::<Context>(context);
     let program = Program {
-        context,
+        context: context.engine.clone(),
+        printer: context.printer,
         source,
         built: OnceLock::new(),
         log: Mutex::default(),
@@ -168,7 +170,12 @@ extern "C" fn clCreateKernel(program: Handle, name: In<u8>, status: Out<Code>) -
         let built = program.built.get().ok_or(INVALID_PROGRAM_EXECUTABLE)?;
         let kernel = built.kernel(&name.text()).ok_or(INVALID_KERNEL_NAME)?;
         program.context.load_code();
-        Ok(handles::create(Kernel(kernel), Some(&program.context), None).handle())
+        Ok(handles::create(
+            Kernel(kernel, program.printer),
+            Some(&program.context),
+            None,
+        )
+        .handle())
     })
 }
 
@@ -200,10 +207,16 @@ extern "C" fn clGetKernelWorkGroupInfo(
     size: Out<usize>,
 ) -> Code {
     const WORK_GROUP_SIZE: u32 = 0x11b0;
+    const LOCAL_MEM_SIZE: u32 = 0x11b2;
     call("clGetKernelWorkGroupInfo", || {
         let kernel = handles::get::<Kernel>(kernel);
         let bytes = match name {
-            WORK_GROUP_SIZE => ulong(pocl::MAX_GROUP_SIZE),
+            WORK_GROUP_SIZE => ulong(
+                Switch::KernelGroups
+                    .number()
+                    .unwrap_or(pocl::MAX_GROUP_SIZE),
+            ),
+            LOCAL_MEM_SIZE if Switch::ReservedLocal.on() => ulong(kernel.0.local_memory + 1),
             _ => kernel.0.group_info(name)?,
         };
         answer(&bytes, capacity, value, size)
@@ -299,9 +312,17 @@ extern "C" fn clEnqueueNDRangeKernel(
             }
         }
         let launch = kernel.0.launch(range).ok_or(INVALID_KERNEL_ARGS)?;
-        if kernel.0.local_memory + launch.local_memory() > pocl::LOCAL_MEMORY {
+        let own = match Switch::ReservedLocal.on() && launch.local_memory() > 0 {
+            true => (kernel.0.local_memory + 1).next_multiple_of(128),
+            false => kernel.0.local_memory,
+        };
+        if own + launch.local_memory() > pocl::LOCAL_MEMORY {
             return Err(OUT_OF_RESOURCES);
         }
+        let printer = kernel.1;
+        let launch = launch.printing_to(move |text| {
+            printer.inspect(|(print, data)| print(text.as_ptr(), text.len(), 1, *data));
+        });
         enqueue(
             queue,
             Work::launch(launch).using(&kernel),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use simulated_engine::ffi::{In, Out};
 use simulated_engine::{
-    Command, Handle, Point, Queue, Status, Submission, Switch, Work, handles, violation,
+    Command, Handle, Point, Queue, Status, Submission, Switch, Work, clock, handles, violation,
 };
 
 use crate::event::{self, Event};
@@ -21,6 +21,22 @@ pub(crate) struct Events(pub u32, pub In<Handle>, pub Out<Handle>);
 
 /// Enqueues `work`. A blocking call flushes its own queue and waits.
 pub(crate) fn enqueue(queue: Handle, work: Work, blocking: bool, events: Events) -> Result {
+    enqueue_stamped(queue, work, blocking, events, None)
+}
+
+/// A marker or a barrier, which in an in-order queue are the same.
+fn enqueue_nothing(queue: Handle, events: Events) -> Result {
+    let stamp = clock().filter(|_| Switch::EarlyMarkers.on());
+    enqueue_stamped(queue, Work::default(), false, events, stamp)
+}
+
+fn enqueue_stamped(
+    queue: Handle,
+    work: Work,
+    blocking: bool,
+    events: Events,
+    stamp: Option<u64>,
+) -> Result {
     let (queue, Events(count, list, out)) = (handles::get::<CommandQueue>(queue), events);
     let context = &queue.engine.context;
     let waits = list.slice(count as usize).iter().map(|&event| {
@@ -45,6 +61,7 @@ pub(crate) fn enqueue(queue: Handle, work: Work, blocking: bool, events: Events)
         let event = Event {
             point,
             timed: queue.profiling,
+            stamp,
             context: context.clone(),
         };
         out.set(handles::create(event, Some(context), None).handle());
@@ -122,7 +139,7 @@ extern "C" fn clEnqueueMarkerWithWaitList(
     event: Out<Handle>,
 ) -> Code {
     call("clEnqueueMarkerWithWaitList", || {
-        enqueue(queue, Work::default(), false, Events(count, waits, event))
+        enqueue_nothing(queue, Events(count, waits, event))
     })
 }
 
@@ -134,6 +151,6 @@ extern "C" fn clEnqueueBarrierWithWaitList(
     event: Out<Handle>,
 ) -> Code {
     call("clEnqueueBarrierWithWaitList", || {
-        enqueue(queue, Work::default(), false, Events(count, waits, event))
+        enqueue_nothing(queue, Events(count, waits, event))
     })
 }

@@ -4,7 +4,9 @@
 mod amd_runtime;
 mod failures;
 mod heap;
+mod limits;
 mod order;
+mod output;
 mod rig;
 mod setup;
 mod spinning;
@@ -16,7 +18,9 @@ pub const ALL: &[&[crate::Scenario]] = &[
     amd_runtime::SCENARIOS,
     failures::SCENARIOS,
     heap::SCENARIOS,
+    limits::SCENARIOS,
     order::SCENARIOS,
+    output::SCENARIOS,
     setup::SCENARIOS,
     spinning::SCENARIOS,
     sweeps::SCENARIOS,

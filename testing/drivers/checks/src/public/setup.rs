@@ -24,6 +24,7 @@ fn list_what_is_found() -> Result<()> {
         .for_each(|skipped| println!("skipped {skipped}"));
     let rig = Rig::open()?;
     println!("opened {}", rig.device.info());
+    println!("driver {}", rig.device.info().driver());
     rig.step(&rig.queue, &rig.buffer, 1)?;
     rig.expect_steps([1])
 }

@@ -1,6 +1,6 @@
 //! A kernel that spins on a signal, and all that must still work meanwhile.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use polyqueue::{Buffer, Device, ErrorKind, Grid, Kernel, Options, Program, Result, Signal};
 
@@ -19,6 +19,7 @@ crate::scenarios![
     enqueue_while_another_thread_waits,
     first_launch_meanwhile,
     build_meanwhile,
+    time_the_spinning,
     outlast_queries_that_fail_now_and_then,
 ];
 
@@ -237,4 +238,22 @@ fn outlast_queries_that_fail_now_and_then() -> Result<()> {
     expect_error(ErrorKind::Timeout, queue.recover());
     go.store(5);
     queue.recover()
+}
+
+/// The second timestamp is enqueued while the kernel runs, and must be taken when it has ended.
+fn time_the_spinning() -> Result<()> {
+    let (rig, start) = (Rig::open()?, Instant::now());
+    let before = rig.queue.timestamp()?;
+    let spinner = Spinner::start(rig)?;
+    let after = spinner.rig.queue.timestamp()?;
+    // Longer than any time between the two enqueues.
+    let least = start.elapsed() * 5 / 4;
+    std::thread::sleep(least);
+    spinner.release()?;
+    let measured = after.since(&before)?;
+    assert!(
+        measured >= least,
+        "{measured:?} is less than the kernel took"
+    );
+    Ok(())
 }

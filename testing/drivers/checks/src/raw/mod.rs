@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use libloading::Library;
 
+pub use self::opencl::Cl;
+
 pub const ALL: &[&[crate::Scenario]] = &[misuse::SCENARIOS, quirks::SCENARIOS];
 
 const KERNEL_C: &CStr = c"kernel void mark(global uint *word) { *word = 7; }";

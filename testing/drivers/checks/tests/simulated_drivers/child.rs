@@ -66,13 +66,20 @@ pub fn on_amd_gpu(release: &str, name: &str) -> Child {
 
 /// Runs a scenario on the real rusticl.
 pub fn on_rusticl(name: &str) -> Child {
+    on_real("rusticl", name).env("RUSTICL_ENABLE", "llvmpipe")
+}
+
+/// Runs a scenario on one of the system's OpenCL drivers.
+pub fn on_real(driver: &str, name: &str) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_scenario"));
     command.arg(name);
-    Child::new(command, format!("{name} on rusticl"))
+    Child::new(command, format!("{name} on {driver}"))
         .env("POLYQUEUE_BACKEND", "opencl")
         .env("POLYQUEUE_CACHE", "off")
-        .env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/rusticl.icd")
-        .env("RUSTICL_ENABLE", "llvmpipe")
+        .env(
+            "OCL_ICD_VENDORS",
+            &format!("/etc/OpenCL/vendors/{driver}.icd"),
+        )
 }
 
 impl Child {

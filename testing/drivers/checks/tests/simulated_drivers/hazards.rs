@@ -61,6 +61,14 @@ hazards! {
     a_busy_queue_is_dropped: DRIVERS, ["stall=doomed"] => drop_a_stalled_queue;
     exit_races_a_drop: DRIVERS, ["slow-exit"] => exit_during_a_drop;
     first_use_is_concurrent: DRIVERS, ["slow-init"] => open_from_eight_threads;
+    printf_needs_a_callback: [OPENCL], ["held-printf,stall=doomed"] => print_on_a_queue_that_stays_busy;
+    printf_needs_an_event_though_barriers_give_the_order: [LEVEL_ZERO],
+        ["held-printf,stall=doomed,no-in-order-lists"] => print_on_a_queue_that_stays_busy;
+    a_kernels_limit_is_below_its_required_group: [OPENCL], ["kernel-groups=256"]
+        => require_too_large_a_group;
+    the_device_has_32_bit_pointers: [OPENCL], ["address-bits=32,wrap-fills"]
+        => launch_beyond_32_bits, allocate_beyond_32_bits;
+    intels_grids_have_32_bits: [LEVEL_ZERO, OPENCL], ["platform-name=Intel"] => launch_beyond_32_bits;
     a_full_queue_blocks: DRIVERS, ["batch,max-pending=600"] => enqueue_far_ahead;
     a_full_queue_refuses: [HIP], ["max-pending=600,refuse-overflow"] => enqueue_far_ahead;
     a_full_queue_never_drains: [HIP], ["max-pending=600,stall=doomed"]

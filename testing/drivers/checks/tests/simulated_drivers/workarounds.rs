@@ -2,7 +2,7 @@
 
 use polyqueue_backends::Workaround;
 
-use crate::child::{Child, HIP, LEVEL_ZERO, OPENCL, on_amd_gpu, on_rusticl, scenario};
+use crate::child::{Child, HIP, LEVEL_ZERO, OPENCL, on_amd_gpu, on_real, on_rusticl, scenario};
 
 /// How to start a scenario, and what it says without the workaround.
 type Proof = (fn() -> Child, &'static str);
@@ -30,12 +30,22 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
         "unpadded-struct-size" => {
             vec![(|| on_rusticl("pass_a_padded_struct"), "CL_INVALID_ARG_SIZE")]
         }
-        "declared-local-memory" => {
-            vec![(
+        "declared-local-memory" => vec![
+            (
                 || on_rusticl("use_most_local_memory"),
                 "bytes of local memory",
-            )]
-        }
+            ),
+            (
+                || {
+                    scenario(
+                        OPENCL,
+                        "platform-name=NVIDIA,reserved-local",
+                        "use_all_local_memory",
+                    )
+                },
+                "bytes of local memory",
+            ),
+        ],
         "copy-last-row-apart" => vec![(
             || scenario(OPENCL, "whole-rows", "copy_the_last_column"),
             "CL_INVALID_VALUE",
@@ -86,6 +96,71 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
             },
             "timed out",
         )],
+        "time-a-fill" => vec![(
+            || {
+                scenario(
+                    OPENCL,
+                    "platform-name=Intel,early-markers",
+                    "time_the_spinning",
+                )
+            },
+            "less than the kernel took",
+        )],
+        "required-group-fits" => vec![
+            (|| on_rusticl("require_a_large_group"), "limit of 32"),
+            (
+                || {
+                    scenario(
+                        OPENCL,
+                        "platform-name=NVIDIA,kernel-groups=256",
+                        "require_a_large_group",
+                    )
+                },
+                "limit of 256",
+            ),
+        ],
+        "commit-buffers" => vec![
+            (
+                || on_real("pocl", "allocate_beyond_the_address_space"),
+                "with no memory",
+            ),
+            (
+                || {
+                    scenario(
+                        OPENCL,
+                        "platform-name=NVIDIA,lazy-buffers",
+                        "allocate_what_another_context_holds",
+                    )
+                },
+                "with no memory",
+            ),
+        ],
+        "split-long-transfers" => vec![
+            (
+                || scenario(LEVEL_ZERO, "wrap-fills", "fill_17_gib"),
+                "GiB 2 is not filled",
+            ),
+            (
+                || scenario(OPENCL, "wrap-fills", "fill_17_gib"),
+                "GiB 2 is not filled",
+            ),
+        ],
+        "poll-printing-launches" => vec![
+            (
+                || {
+                    scenario(
+                        LEVEL_ZERO,
+                        "held-printf,stall=doomed",
+                        "print_on_a_queue_that_stays_busy",
+                    )
+                },
+                "the output is lost",
+            ),
+            (
+                || scenario(LEVEL_ZERO, "held-printf,stall=doomed", "print_from_a_graph"),
+                "the output is lost",
+            ),
+        ],
         _ => Vec::new(),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::Switch;
+
 /// SPIR-V's magic number and version 1.2, so that it passes a first look, then our own mark.
 const MARK: &[u8] = b"\x03\x02\x23\x07\x00\x02\x01\x00simulated\0\0\0";
 
@@ -24,6 +26,6 @@ pub fn unpack(binary: &[u8]) -> Option<(&str, &[u8])> {
 
 fn checksum(bytes: &[u8]) -> [u8; 8] {
     let mut hasher = DefaultHasher::new();
-    bytes.hash(&mut hasher);
+    (bytes, Switch::BinaryFormat.number()).hash(&mut hasher);
     hasher.finish().to_le_bytes()
 }
