@@ -37,7 +37,9 @@ fn assert_falls_back(cx: &Context, library: &str) -> Outcome {
             let skipped = device.skipped().iter().find(|s| s.backend == backend);
             let skipped = skipped.unwrap_or_else(|| panic!("{backend} has no reason"));
             assert_eq!(skipped.reason.kind(), ErrorKind::NoDevice);
-            assert!(skipped.to_string().contains("lib"), "{skipped}");
+            let is_tried = usize::BITS == 64 || !matches!(backend, Backend::Hip | Backend::Cuda);
+            let cause = if is_tried { "lib" } else { "64-bit" };
+            assert!(skipped.to_string().contains(cause), "{skipped}");
         }
         let queue = device.queue()?;
         expect_all(&queue, &filled(&queue, 1)?, 1)
@@ -160,7 +162,7 @@ fn libraries_that_lack_a_drivers_functions_leave_the_host(cx: &Context) -> Outco
 }
 
 fn the_host_is_no_fall_back_when_it_is_left_out(cx: &Context) -> Outcome {
-    let (backend, variable) = DRIVERS[0];
+    let (backend, variable) = DRIVERS[3];
     cx.subprocess(&[(variable, "/nowhere/libmissing.so")], || {
         let error = assert_fails(Device::open(&only(backend)), ErrorKind::NoDevice);
         assert_mentions(&error, &["/nowhere/libmissing.so", variable]);

@@ -31,12 +31,16 @@ mod futures;
 mod graphs;
 mod host_functions;
 mod language;
+#[cfg(target_pointer_width = "64")]
+mod large;
 mod launch;
 mod limits;
 mod memory;
 mod native;
 mod ordering;
 mod pipeline;
+#[cfg(unix)]
+mod printing;
 mod process;
 mod profiling;
 mod queues;

@@ -6,6 +6,8 @@ mod context;
 mod faults;
 mod gate;
 mod kernels;
+#[cfg(unix)]
+mod output;
 mod scratch;
 mod subprocess;
 
@@ -32,5 +34,7 @@ pub mod prelude {
     pub use super::faults::*;
     pub use super::gate::{Gate, Mailbox};
     pub use super::kernels::Kernels;
+    #[cfg(unix)]
+    pub use super::output::printed_by;
     pub use crate::cases;
 }

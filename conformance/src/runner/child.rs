@@ -12,6 +12,9 @@ use super::protocol::{Ending, Opened, REPLY_MARK, Reply, Request};
 use crate::harness::{Context, Outcome, STEP_VARIABLE, Settings, Stop, all_cases};
 use crate::report::{DeviceReport, Missing};
 
+/// For a driver that executes nothing: an error still fails a case, but a failed assertion does not.
+const COMPILE_ONLY: &str = "POLYQUEUE_COMPILE_ONLY";
+
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// Answers requests from standard input. Cases run on the main thread, as a user's program would.
@@ -168,6 +171,9 @@ fn catch(body: impl FnOnce() -> Outcome) -> Ending {
         Ok(Ok(())) => Ending::Passed,
         Ok(Err(Stop::Skip(reason))) => Ending::Skipped(reason),
         Ok(Err(Stop::Fail(message))) => Ending::Failed(message),
+        Err(_) if std::env::var(COMPILE_ONLY).as_deref() == Ok("1") => {
+            Ending::Skipped("it built and launched, and its values do not count".to_owned())
+        }
         Err(_) => Ending::Failed(LAST_PANIC.lock().map(|m| m.clone()).unwrap_or_default()),
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod grids;
 mod programs;
+mod resources;
 
 use std::sync::atomic::Ordering;
 

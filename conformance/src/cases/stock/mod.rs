@@ -2,6 +2,7 @@
 //! that differ for it.
 
 mod elementwise;
+mod every_type;
 mod histogram;
 mod matrices;
 mod safety;
