@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::context::{Context, Object};
 use super::driver::Own;
@@ -44,6 +45,10 @@ impl Loaded {
             }
             error
         })?;
+        // PTX and machine code both name the function.
+        if image.windows(7).any(|name| name == b"vprintf") {
+            context.prints.store(true, Relaxed);
+        }
         Ok(Self { module, image })
     }
 

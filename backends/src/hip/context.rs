@@ -2,6 +2,7 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::driver::{Driver, Own};
 use super::properties::Found;
@@ -16,6 +17,8 @@ pub(super) struct Context {
     pub workarounds: Workarounds,
     /// CUDA's primary context, which the vendor's libraries use too. Null on HIP.
     pub primary: Handle,
+    /// Whether code that calls CUDA's `printf` has been loaded.
+    pub prints: AtomicBool,
 }
 
 // SAFETY: a context may be current on any number of threads.
@@ -47,6 +50,7 @@ impl Context {
             device,
             workarounds,
             primary,
+            prints: AtomicBool::new(false),
         })
     }
 

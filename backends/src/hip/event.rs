@@ -1,11 +1,13 @@
 //! Events, which each queue reuses.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::context::Context;
+use super::driver::Own;
 use super::sys::{self, Handle};
 use crate::table::poll_twice;
 use crate::{AnyEvent, Error, ErrorKind, Event, Result};
@@ -102,9 +104,19 @@ impl HipEvent {
 impl Event for HipEvent {
     #[inline]
     fn wait(&self, limit: Duration) -> Result<bool> {
+        let context = &self.pool.context;
         // SAFETY: the event is alive.
-        let poll = || (self.pool.context).poll(|api| unsafe { api.event_query(self.raw) });
-        poll_twice(limit, poll)
+        let poll = || context.poll(|api| unsafe { api.event_query(self.raw) });
+        let is_done = poll_twice(limit, poll)?;
+        // CUDA writes what kernels have printed when the host synchronizes, but not when it polls.
+        if is_done
+            && context.prints.load(Relaxed)
+            && let Own::Cuda(cuda) = &context.driver.own
+        {
+            // SAFETY: the event is alive, and complete, so this does not wait.
+            context.call(|_| unsafe { cuda.event_synchronize(self.raw) })?;
+        }
+        Ok(is_done)
     }
 
     fn since(&self, earlier: &AnyEvent) -> Result<Option<Duration>> {

@@ -148,6 +148,7 @@ functions! {
         release_context = cuDevicePrimaryCtxRelease_v2(device: c_int) -> Status;
         get_context = cuCtxGetCurrent(context: *mut Handle) -> Status;
         set_context = cuCtxSetCurrent(context: Handle) -> Status;
+        event_synchronize = cuEventSynchronize(event: Handle) -> Status;
         copy_2d = cuMemcpy2DAsync_v2(copy: *const CudaCopy2d, stream: Handle) -> Status;
         module_load = cuModuleLoadDataEx(
             module: *mut Handle, image: *const c_void, count: c_uint, options: *mut c_int,
