@@ -92,6 +92,14 @@ impl Dispatch {
         })
     }
 
+    fn is_switched_off(&self) -> bool {
+        match (SETTINGS.executes, SETTINGS.transfers) {
+            (true, true) => false,
+            (executes, _) if self.is_the_programs() => !executes,
+            (_, transfers) => !transfers,
+        }
+    }
+
     /// Whether the kernel is the program's, and not one with which the runtime copies and fills.
     /// Those are bare code, or have their names between their ELF header and their descriptors.
     fn is_the_programs(&self) -> bool {
@@ -152,10 +160,14 @@ impl ComputeUnit {
     }
 
     pub fn run(&mut self, dispatch: &Dispatch, is_halted: impl Fn() -> bool) -> Result<(), Fault> {
-        if !SETTINGS.executes && dispatch.is_the_programs() {
+        let packet = &dispatch.packet;
+        if SETTINGS.trace {
+            let [x, y, z] = packet.grid_size;
+            eprintln!("simulated AMD GPU: grid {x} {y} {z}");
+        }
+        if dispatch.is_switched_off() {
             return Ok(());
         }
-        let packet = &dispatch.packet;
         self.memory.allot_shared(packet.group_segment_size as usize);
         let groups =
             |axis: usize| 0..packet.grid_size[axis].div_ceil(packet.group_size[axis].into());

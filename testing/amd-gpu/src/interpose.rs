@@ -89,7 +89,8 @@ unsafe extern "C" fn mmap(
     mut file: c_int,
     mut offset: libc::off_t,
 ) -> *mut c_void {
-    if is_device(file) {
+    let is_ours = is_device(file);
+    if is_ours {
         protection = libc::PROT_READ | libc::PROT_WRITE;
         flags &= libc::MAP_FIXED;
         flags |= libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -97,7 +98,7 @@ unsafe extern "C" fn mmap(
     }
     // SAFETY: the place and the length are the caller's.
     unsafe {
-        libc::syscall(
+        let mapped = libc::syscall(
             libc::SYS_mmap,
             address,
             len,
@@ -105,7 +106,12 @@ unsafe extern "C" fn mmap(
             flags,
             file,
             offset,
-        ) as _
+        ) as _;
+        // Page faults would take most of a large fill's time.
+        if is_ours && len >= 1 << 30 && mapped != libc::MAP_FAILED {
+            libc::madvise(mapped, len, libc::MADV_HUGEPAGE);
+        }
+        mapped
     }
 }
 

@@ -4,7 +4,7 @@
 //!
 //! - `interpose` takes the runtime's calls to the C library and libdrm;
 //! - `driver` answers them as the amdkfd kernel driver would;
-//! - `packets` is the command processor, which reads the runtime's queues;
+//! - `packets` and `dma` each serve one kind of hardware `queue`;
 //! - `dispatch` runs a kernel's work-groups;
 //! - `instructions` gives each instruction its meaning, and `isa` its form and its registers;
 //! - `address_space` and `events` are what the driver and the GPU share.
@@ -14,11 +14,13 @@
 mod address_space;
 mod clock;
 mod dispatch;
+mod dma;
 mod driver;
 mod events;
 mod instructions;
 mod interpose;
 mod isa;
 mod packets;
+mod queue;
 mod report;
 mod settings;

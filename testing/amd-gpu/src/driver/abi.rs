@@ -26,7 +26,9 @@ pub const SET_XNACK_MODE: u8 = 0x21;
 pub const AVAILABLE_MEMORY: u8 = 0x23;
 pub const RUNTIME_ENABLE: u8 = 0x25;
 
+pub const QUEUE_TYPE_SDMA: u32 = 1;
 pub const QUEUE_TYPE_COMPUTE_AQL: u32 = 2;
+pub const QUEUE_TYPE_SDMA_BY_ENGINE: u32 = 4;
 pub const ALLOC_VRAM: u32 = 1 << 0;
 pub const ALLOC_USERPTR: u32 = 1 << 2;
 pub const WAIT_COMPLETE: u32 = 0;

@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::packets::{Processor, Ring};
+use crate::queue::{Ring, Server};
 use crate::report::stop;
 use crate::settings::SETTINGS;
-use crate::{clock, events};
+use crate::{clock, dma, events, packets};
 
 /// The error is an `errno`.
 type Result<T = ()> = std::result::Result<T, c_int>;
@@ -22,7 +22,7 @@ type Result<T = ()> = std::result::Result<T, c_int>;
 /// Where to map a device file. Any offset gives fresh memory, but the runtime takes 0 for none.
 const MAP_OFFSET: u64 = 4096;
 
-static QUEUES: Mutex<BTreeMap<u32, Processor>> = Mutex::new(BTreeMap::new());
+static QUEUES: Mutex<BTreeMap<u32, Server>> = Mutex::new(BTreeMap::new());
 
 /// # Safety
 /// `argument` points to the struct that `request` takes, and what that points to is valid.
@@ -80,9 +80,11 @@ fn clocks() -> abi::ClockCounters {
 /// # Safety
 /// The ring and its two pointers stay valid until the queue is destroyed.
 unsafe fn create_queue(args: &mut abi::CreateQueue) -> Result {
-    if args.queue_type != abi::QUEUE_TYPE_COMPUTE_AQL {
-        stop("DMA engines are not simulated; set HSA_ENABLE_SDMA=0");
-    }
+    let serve = match args.queue_type {
+        abi::QUEUE_TYPE_COMPUTE_AQL => packets::serve,
+        abi::QUEUE_TYPE_SDMA | abi::QUEUE_TYPE_SDMA_BY_ENGINE => dma::serve,
+        other => stop(format_args!("a queue of type {other} is not simulated")),
+    };
     let ring = Ring {
         gpu: topology::gpu_of(args.gpu_id).ok_or(libc::EINVAL)?,
         base: args.ring_base_address,
@@ -95,13 +97,13 @@ unsafe fn create_queue(args: &mut abi::CreateQueue) -> Result {
     args.queue_id = id.ok_or(libc::ENOMEM)?;
     args.doorbell_offset = 2 * MAP_OFFSET + 8 * u64::from(args.queue_id);
     // SAFETY: the caller's promise is the same.
-    queues.insert(args.queue_id, unsafe { Processor::start(ring) });
+    queues.insert(args.queue_id, unsafe { Server::start(ring, serve) });
     Ok(())
 }
 
 fn destroy_queue(id: u32) -> Result {
-    let processor = QUEUES.lock().remove(&id);
-    processor.map(Processor::stop).ok_or(libc::EINVAL)
+    let server = QUEUES.lock().remove(&id);
+    server.map(Server::stop).ok_or(libc::EINVAL)
 }
 
 fn create_event(args: &mut abi::CreateEvent) -> Result {
