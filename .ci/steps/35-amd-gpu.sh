@@ -39,6 +39,11 @@ for release in 7 6; do
     if [ -n "$CI_ALL" ]; then
         AMD_DIRECT_DISPATCH=0 conform $release indirect
     fi
+    if [ -n "$CI_ALL" ] && [ $release = 7 ]; then
+        POLYQUEUE_LARGE=1 conform 7,memory-gib=18 large --jobs 1 --deadline 600 \
+            beyond_4_gib over_4_gib
+        POLYQUEUE_TIMEOUT=600s on_gpu 7,memory-gib=18 target/debug/scenario move_over_4_gib_in_a_graph
+    fi
 
     echo "-- HIP $release on the simulated GPU: scenarios, the backend's tests and examples"
     HIP_RELEASE=$release cargo test -q --workspace --test simulated_drivers -- --ignored amd_gpu::

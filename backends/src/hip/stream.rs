@@ -6,11 +6,14 @@ use super::context::{Context, Object};
 use super::driver::Own;
 use super::graph::Graph;
 use super::kernel::HipKernel;
-use super::sys::{self, Address, CudaCopy2d, Handle};
+use super::sys::{self, Address, CudaCopy2d, Handle, Status};
+use crate::table::Called;
 use crate::{Error, ErrorKind, Op, Place, Result, Word};
 
 /// Neither driver takes a longer pitch.
 const MAX_PITCH: usize = i32::MAX as usize;
+/// HIP 7 copies rows with one launch, and silently cuts their number to 32 bits.
+const MAX_ROWS: usize = 1 << 30;
 
 /// A stream that does not take turns with the null stream.
 pub(super) struct Stream(Object);
@@ -137,20 +140,38 @@ impl Stream {
         width: usize,
         rows: usize,
     ) -> Result<()> {
+        // Few rows of a longer pitch fit in a device, and one alone needs none.
+        let (most, pitches) = match from_pitch.max(to_pitch) > MAX_PITCH {
+            true => (1, None),
+            false => (MAX_ROWS, Some([from_pitch, to_pitch])),
+        };
+        (0..rows).step_by(most).try_for_each(|first| {
+            let (from, to) = (
+                from + (first * from_pitch) as u64,
+                to + (first * to_pitch) as u64,
+            );
+            // SAFETY: the caller's promise is the same.
+            (self.context().driver)
+                .check(unsafe { self.copy_once(from, to, pitches, width, most.min(rows - first)) })
+        })
+    }
+
+    /// # Safety
+    /// As for `copy_rows`. Without pitches there is one row.
+    unsafe fn copy_once(
+        &self,
+        from: Address,
+        to: Address,
+        pitches: Option<[usize; 2]>,
+        width: usize,
+        rows: usize,
+    ) -> Called<Status> {
         let (driver, stream) = (self.context().driver, self.raw());
-        if from_pitch.max(to_pitch) > MAX_PITCH {
-            // Few such rows fit in a device.
-            return (0..rows).try_for_each(|row| {
-                let (from, to) = (
-                    from + (row * from_pitch) as u64,
-                    to + (row * to_pitch) as u64,
-                );
-                // SAFETY: the caller keeps each row in bounds and alive.
-                driver.check(unsafe { driver.api.copy(to, from, width, stream) })
-            });
-        }
         // SAFETY: the caller keeps the rows in bounds and alive.
-        driver.check(unsafe {
+        unsafe {
+            let Some([from_pitch, to_pitch]) = pitches else {
+                return driver.api.copy(to, from, width, stream);
+            };
             match &driver.own {
                 Own::Hip(hip) => {
                     let direction = sys::HIP_DEVICE_TO_DEVICE;
@@ -173,6 +194,6 @@ impl Stream {
                     cuda.copy_2d(&copy, stream)
                 }
             }
-        })
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! Scenarios for AMD's real runtime on the simulated GPU. None fills a buffer, which the HIP 6.3
-//! that CI can pin is unable to do.
+//! Scenarios for AMD's real runtime on the simulated GPU. Those that prove a workaround fill no
+//! buffer, which the HIP 6.3 that CI can pin is unable to do.
 
 use std::process::{Command, exit};
 use std::thread;
@@ -13,6 +13,9 @@ crate::scenarios![
     open_on_main_and_exit_on_a_thread,
     exit_on_a_thread_that_never_called_the_driver,
     run_a_graph_behind_launches,
+    move_over_4_gib_in_a_graph,
+    copy_over_four_billion_rows,
+    check_halves_waves_and_atomics,
     run_an_instruction_that_is_not_simulated,
     write_to_unmapped_memory,
 ];
@@ -98,17 +101,70 @@ fn run_a_graph_behind_launches() -> Result<()> {
     Ok(())
 }
 
+/// The runtime keeps a node's sizes in structs of their own.
+fn move_over_4_gib_in_a_graph() -> Result<()> {
+    const LEN: usize = (4 << 30) + 4099;
+    let Job { device, queue, .. } = Job::open()?;
+    let (from, to) = (queue.alloc::<u8>(LEN)?, queue.alloc::<u8>(LEN)?);
+    queue.run(&device.graph(|queue| {
+        queue.fill(&from, 7)?;
+        queue.fill(&from.slice(LEN - 1..)?, 8)?;
+        queue.copy(&from, &to)
+    })?)?;
+    let ends_of_gibs = (1..=4).map(|gib| ((gib << 30) - 1, [7, 7]));
+    for (at, expected) in ends_of_gibs.chain([(0, [7, 7]), (LEN - 2, [7, 8])]) {
+        assert_eq!(
+            queue.download(&to.slice(at..at + 2)?)?.wait()?,
+            expected,
+            "at {at}"
+        );
+    }
+    Ok(())
+}
+
+/// It is too slow to interpret, so its test counts the rows that are dispatched.
+fn copy_over_four_billion_rows() -> Result<()> {
+    const ROWS: usize = (1 << 32) + 160;
+    let queue = Device::open_default()?.queue()?;
+    let (from, to) = (queue.alloc::<u8>(2 * ROWS)?, queue.alloc::<u8>(ROWS)?);
+    queue.copy_2d(&from, 2, &to, 1, 1, ROWS)?;
+    queue.finish()
+}
+
+/// The first two of the words that one wave of the kernel `check` is given.
+fn run_hip(source: &str) -> Result<Vec<u32>> {
+    let queue = Device::open_default()?.queue()?;
+    let words = queue.zeros::<u32>(4)?;
+    // SAFETY: the simulated GPU stops a kernel that strays.
+    unsafe {
+        let module = queue
+            .device()
+            .build(&Program::native(NativeFormat::HipSource, source))?;
+        queue.launch(
+            &module.kernel("check")?,
+            Grid::linear(64).group([64]),
+            (&words,),
+        )?;
+    }
+    queue.download(&words.slice(..2)?)?.wait()
+}
+
+fn check_halves_waves_and_atomics() -> Result<()> {
+    let words = run_hip(include_str!("instructions.hip"))?;
+    assert_eq!(
+        words,
+        [0, 1],
+        "the line that failed, and whether the kernel ended"
+    );
+    Ok(())
+}
+
 /// Runs a statement of HIP C++, which may use `unsigned *word`.
 fn run_statement(statement: &str) -> Result<()> {
-    let job = Job::open()?;
-    let source = format!("extern \"C\" __global__ void run(unsigned *word) {{ {statement}; }}");
-    // SAFETY: the simulated GPU stops the statements that stray.
-    unsafe {
-        let program = Program::native(NativeFormat::HipSource, source);
-        let kernel = job.device.build(&program)?.kernel("run")?;
-        job.queue.launch(&kernel, Grid::linear(1), (&job.word,))?;
-    }
-    job.queue.finish()
+    run_hip(&format!(
+        "extern \"C\" __global__ void check(unsigned *word) {{ {statement}; }}"
+    ))
+    .map(drop)
 }
 
 fn run_an_instruction_that_is_not_simulated() -> Result<()> {

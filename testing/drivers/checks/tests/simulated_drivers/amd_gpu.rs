@@ -48,8 +48,20 @@ tests! {
         }
     }
 
+    fn every_row_of_a_tall_copy_is_dispatched() {
+        let switches = format!("{},memory-gib=16,no-transfers,trace", release());
+        let outcome = on_amd_gpu(&switches, "copy_over_four_billion_rows").passes();
+        let grids = outcome.output.lines().filter_map(|line| line.split_once("GPU: grid "));
+        let rows = grids.map(|(_, grid)| grid.split(' ').nth(1).unwrap().parse::<u64>().unwrap());
+        assert_eq!(rows.sum::<u64>(), (1 << 32) + 160);
+    }
+
     fn the_programs_own_device_stays_current() {
         scenario("keep_the_programs_own_device").passes();
+    }
+
+    fn halves_waves_and_atomics_are_simulated_rightly() {
+        scenario("check_halves_waves_and_atomics").passes();
     }
 
     fn an_instruction_that_is_not_simulated_is_loud() {
