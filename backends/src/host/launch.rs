@@ -10,9 +10,9 @@ use std::sync::Arc;
 use polyqueue_frontend::HostGeometry;
 use smallvec::SmallVec;
 
-use super::Context;
+use super::context::Context;
+use super::memory::Address;
 use super::module::{Code, Function};
-use super::work::Address;
 use crate::stored::{INLINE_ARGS, StoredArg, StoredArgs};
 use crate::{Arg, Error, ErrorKind, Geometry, HostArg, HostBatch, Kernel, Result};
 

@@ -1,11 +1,11 @@
-//! Zeroed memory whose allocation can fail.
+//! Zeroed memory whose allocation can fail, and addresses in it.
 
 use std::alloc::{self, Layout};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::machine::MEMORY;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, HostMemory, Place, Result};
 
 /// The alignment of `double16`, the widest type of OpenCL C.
 pub const ALIGNMENT: usize = 128;
@@ -65,5 +65,27 @@ impl Drop for Block {
         // SAFETY: `zeroed` allocated `base` with this layout.
         unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) };
         IN_USE.fetch_sub(self.layout.size() as u64, Relaxed);
+    }
+}
+
+/// An address in memory that the submitter keeps alive.
+#[derive(Clone, Copy)]
+pub struct Address(pub u64);
+
+impl Address {
+    pub fn at(self, offset: usize) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.0 as usize + offset)
+    }
+}
+
+impl From<Place<'_>> for Address {
+    fn from(place: Place<'_>) -> Self {
+        Self(place.device_address())
+    }
+}
+
+impl From<Place<'_, HostMemory>> for Address {
+    fn from(place: Place<'_, HostMemory>) -> Self {
+        Self(place.device_address())
     }
 }

@@ -4,7 +4,7 @@ use std::ptr;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::Context;
+use super::dispatch::Dispatcher;
 use super::stream::{Point, Stream, Task};
 use super::work::Work;
 use crate::{AnyEvent, Error, ErrorKind, Event, NativeHandles, Op, Queue, Result};
@@ -15,9 +15,9 @@ pub struct HostQueue {
 }
 
 impl HostQueue {
-    pub(super) fn new(context: Arc<Context>) -> Self {
+    pub(super) fn new(dispatcher: Arc<Dispatcher<Stream>>) -> Self {
         Self {
-            stream: Stream::new(context),
+            stream: Stream::new(dispatcher),
         }
     }
 

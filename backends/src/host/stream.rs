@@ -12,8 +12,8 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
+use super::dispatch::{self, Dispatcher, TakesTurns};
 use super::work::Work;
-use super::{Context, dispatch};
 use crate::{Error, ErrorKind, Result};
 
 #[allow(clippy::large_enum_variant, reason = "nearly every task is work")]
@@ -24,7 +24,7 @@ pub enum Task {
 }
 
 pub struct Stream {
-    context: Arc<Context>,
+    dispatcher: Arc<Dispatcher<Self>>,
     backlog: Mutex<Backlog>,
     /// The number of tasks ever pushed.
     pushed: AtomicU64,
@@ -51,9 +51,9 @@ struct Alarm {
 }
 
 impl Stream {
-    pub fn new(context: Arc<Context>) -> Arc<Self> {
+    pub fn new(dispatcher: Arc<Dispatcher<Self>>) -> Arc<Self> {
         Arc::new(Self {
-            context,
+            dispatcher,
             backlog: Mutex::default(),
             pushed: AtomicU64::new(0),
             ended: AtomicU64::new(0),
@@ -75,7 +75,7 @@ impl Stream {
             return Ok(());
         }
         drop(backlog);
-        dispatch::start(&self.context, self.clone()).map_err(|cause| {
+        dispatch::start(&self.dispatcher, self.clone()).map_err(|cause| {
             // The stream was idle, so this is its only task.
             *self.backlog.lock() = Backlog::default();
             self.pushed.fetch_sub(1, Ordering::Relaxed);
@@ -92,27 +92,6 @@ impl Stream {
         }
     }
 
-    pub fn has_tasks(&self) -> bool {
-        self.pushed.load(Ordering::Relaxed) != self.ended.load(Ordering::Relaxed)
-    }
-
-    /// Runs tasks until none is left, and gives the stream back still active. If it has to wait for
-    /// another stream, that one keeps it instead.
-    pub fn take_turn(self: Arc<Self>) -> Option<Arc<Self>> {
-        while self.has_tasks() {
-            self.run(self.next_task()?);
-            self.end_task();
-        }
-        Some(self)
-    }
-
-    /// Makes the stream idle, unless a task has come since its turn.
-    pub fn try_rest(&self) -> bool {
-        let mut backlog = self.backlog.lock();
-        backlog.is_active = !backlog.tasks.is_empty();
-        !backlog.is_active
-    }
-
     fn next_task(self: &Arc<Self>) -> Option<Task> {
         let mut backlog = self.backlog.lock();
         match backlog.tasks.front() {
@@ -124,14 +103,14 @@ impl Stream {
     /// Takes the task, so that it is dropped before anyone learns that it has ended.
     fn run(&self, task: Task) {
         match task {
-            Task::Work(work) => work.run(&self.context),
+            Task::Work(work) => work.run(&self.dispatcher.context),
             Task::Wait(_reached) => {}
             Task::ReadClock(time) => _ = time.set(Instant::now()),
         }
     }
 
     fn end_task(&self) {
-        if self.context.fault.get().is_none() {
+        if self.dispatcher.context.fault.get().is_none() {
             self.sound.fetch_add(1, Ordering::Relaxed);
         }
         let ended: u64 = self.ended.fetch_add(1, Ordering::Release) + 1;
@@ -146,8 +125,28 @@ impl Stream {
         drop(alarm);
         self.alarm_rang.notify_all();
         for stream in due {
-            dispatch::resume(&self.context, stream);
+            dispatch::resume(&self.dispatcher, stream);
         }
+    }
+}
+
+impl TakesTurns for Stream {
+    fn has_tasks(&self) -> bool {
+        self.pushed.load(Ordering::Relaxed) != self.ended.load(Ordering::Relaxed)
+    }
+
+    fn take_turn(self: Arc<Self>) -> Option<Arc<Self>> {
+        while self.has_tasks() {
+            self.run(self.next_task()?);
+            self.end_task();
+        }
+        Some(self)
+    }
+
+    fn try_rest(&self) -> bool {
+        let mut backlog = self.backlog.lock();
+        backlog.is_active = !backlog.tasks.is_empty();
+        !backlog.is_active
     }
 }
 
@@ -196,7 +195,7 @@ impl Point {
     /// The fault, if any, that kept a task before this reached point from running to its end.
     pub fn fault(&self) -> Option<&str> {
         let is_sound = self.stream.sound.load(Ordering::Relaxed) >= self.tasks;
-        let fault = self.stream.context.fault.get();
+        let fault = self.stream.dispatcher.context.fault.get();
         fault.filter(|_| !is_sound).map(String::as_str)
     }
 }

@@ -7,9 +7,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::compiler::SharedObject;
+use super::dispatch::FLOOD;
 use super::module::{Code, Function};
-use super::*;
-use crate::{AnyEvent, ErrorKind, Event, Geometry, HostBatch, Kernel, Place, Queue};
+use super::{HostDevice, machine};
+use crate::{
+    AnyEvent, AnyQueue, Device, ErrorKind, Event, Geometry, HostBatch, Kernel, Op, Owned, Place,
+    Queue, Sharing,
+};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -43,7 +47,7 @@ fn launch(
 }
 
 /// Each queue gets a kernel that blocks until all the others have started.
-pub fn assert_kernels_meet(device: &HostDevice, queues: usize, groups: usize) {
+fn assert_kernels_meet(device: &HostDevice, queues: usize, groups: usize) {
     let all_queues = Arc::new(Barrier::new(queues));
     let events = (0..queues).map(|_| {
         let all_queues = all_queues.clone();
@@ -58,10 +62,10 @@ pub fn assert_kernels_meet(device: &HostDevice, queues: usize, groups: usize) {
     }
 }
 
-/// The device, each of its streams and each thread on duty hold the context once.
-pub fn await_threads_on_duty(device: &HostDevice, streams: usize, threads: usize) {
+/// The device, each of its streams and each thread on duty hold the dispatcher once.
+fn await_threads_on_duty(device: &HostDevice, streams: usize, threads: usize) {
     let began = Instant::now();
-    while Arc::strong_count(&device.context) != 1 + streams + threads {
+    while Arc::strong_count(&device.dispatcher) != 1 + streams + threads {
         assert!(began.elapsed() < PATIENCE, "other threads stay on duty");
         std::thread::yield_now();
     }
@@ -238,4 +242,14 @@ fn more_memory_than_the_machine_has_is_an_error() {
 fn bytes_that_are_no_library_are_refused() {
     let error = SharedObject::load(b"not a library").err().unwrap();
     assert!(error.message.contains("do not load"), "{error}");
+}
+
+#[test]
+fn kernels_that_block_in_a_flood_starve_no_other_queue() {
+    // More than a flood's turns, so that the rescue itself becomes one.
+    const QUEUES: usize = 3 * FLOOD as usize;
+    let device = HostDevice::new(2);
+    device.dispatcher.begin_flood();
+    assert_kernels_meet(&device, QUEUES, 1);
+    await_threads_on_duty(&device, 0, 0);
 }

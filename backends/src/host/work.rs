@@ -6,37 +6,16 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
-use super::Context;
+use super::context::Context;
 use super::launch::Launch;
-use crate::{HostMemory, Op, Place, Result, Word};
+use super::memory::Address;
+use crate::{Op, Result, Word};
 
 /// Copies and fills are shared between cores in pieces of this size, a multiple of any pattern.
 const PIECE: usize = 1 << 20;
 
 /// A fill copies from its own first bytes, few enough to stay in the nearest cache.
 const FILL_SOURCE: usize = 4 << 10;
-
-/// An address in memory that the submitter keeps alive.
-#[derive(Clone, Copy)]
-pub struct Address(pub u64);
-
-impl Address {
-    pub fn at(self, offset: usize) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.0 as usize + offset)
-    }
-}
-
-impl From<Place<'_>> for Address {
-    fn from(place: Place<'_>) -> Self {
-        Self(place.device_address())
-    }
-}
-
-impl From<Place<'_, HostMemory>> for Address {
-    fn from(place: Place<'_, HostMemory>) -> Self {
-        Self(place.device_address())
-    }
-}
 
 /// An [`Op`] that owns its arguments.
 pub struct Work(Kind);
