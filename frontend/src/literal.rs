@@ -61,7 +61,7 @@ pub fn float(token: &Token, double: bool) -> Result<(f64, Scalar)> {
     let number = text.strip_suffix('f').unwrap_or(&text);
     let single = number.len() < text.len() || !double;
     let value = match number.strip_prefix("0x") {
-        Some(hex) => hex_float(hex),
+        Some(hex) => hex_float(hex, single),
         None if single => number.parse::<f32>().ok().map(f64::from),
         None => number.parse().ok(),
     };
@@ -72,7 +72,7 @@ pub fn float(token: &Token, double: bool) -> Result<(f64, Scalar)> {
     }
 }
 
-fn hex_float(text: &str) -> Option<f64> {
+fn hex_float(text: &str, single: bool) -> Option<f64> {
     let (digits, exponent) = text.split_once('p')?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mut exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64;
@@ -86,6 +86,10 @@ fn hex_float(text: &str) -> Option<f64> {
             mantissa |= u64::from(digit != 0);
             exponent += 4;
         }
+    }
+    // Rounding to `double` first could make a tie of what is none.
+    if single && mantissa >> 53 != 0 {
+        mantissa = mantissa & !0x7ff | u64::from(mantissa & 0x7ff != 0) << 11;
     }
     // Two factors, since one power of two may be out of range where the result is not.
     let exponent = exponent.clamp(-2000, 2000);

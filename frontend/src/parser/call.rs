@@ -69,8 +69,11 @@ impl Parser<'_> {
         let converted = arguments
             .into_iter()
             .zip(&found.params)
-            .map(|(value, ty)| value.cast(ty));
-        let mut arguments: Vec<Expr> = converted.collect();
+            .map(|(value, ty)| match ty {
+                Ty::Vector(..) => self.convert(value, ty),
+                _ => Ok(value.cast(ty)),
+            });
+        let mut arguments = converted.collect::<Result<Vec<_>>>()?;
 
         let builtin = found.builtin;
         let body = &mut self.open_function(name.pos)?.body;

@@ -126,8 +126,9 @@ impl Parser<'_> {
             }
             // One number in parentheses has no parts, so `(float4)(1).x` selects from the vector.
             let only = parts.remove(0);
-            if let Ty::Scalar(_) = only.ty {
-                let literal = self.explicit_cast(only, &ty)?;
+            if let (Ty::Scalar(_), Ty::Vector(lane, _)) = (&only.ty, &ty) {
+                // It is a literal and no cast, so `true` gives 1.
+                let literal = only.cast(&Ty::Scalar(*lane)).cast(&ty);
                 return self.postfixed(literal);
             }
             self.postfixed(only)?

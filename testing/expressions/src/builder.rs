@@ -26,6 +26,8 @@ pub struct Builder<'a> {
     forms: &'a [Form],
     /// How many more forms may stand within one another.
     depth: usize,
+    /// Whether the leaves are constants, which makes the compilers work the value out.
+    folds: bool,
     pub inputs: Vec<Input>,
     pub statements: Vec<String>,
     /// The name of each operator and function that was chosen, outermost first.
@@ -36,6 +38,7 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(rng: &'a mut Rng, forms: &'a [Form], depth: usize) -> Self {
         Self {
+            folds: rng.u8(..6) == 0,
             rng,
             forms,
             depth,
@@ -98,9 +101,14 @@ impl<'a> Builder<'a> {
         if let Some(input) = earlier.filter(|_| self.rng.u8(..5) == 0) {
             return input.name.clone();
         }
-        match (self.rng.u8(..12), ty.lane, ty.width) {
+        let kinds = if self.folds {
+            2 + u8::from(!ty.is_vector())
+        } else {
+            12
+        };
+        match (self.rng.u8(..kinds), ty.lane, ty.width) {
             // Compilers have rules of their own for these.
-            (4, ..) => format!("(({ty})({}))", self.pick(&[0, 0, 1, -1, 2])),
+            (1, _, 2..) | (4, ..) => format!("(({ty})({}))", self.pick(&[0, 0, 1, -1, 2])),
             (0 | 1, _, 1) => literal(self.rng, ty.lane),
             (0, ..) => {
                 let count = self.pick(&[1, ty.width]);

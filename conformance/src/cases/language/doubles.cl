@@ -25,6 +25,12 @@ CASE(doubles_lose_digits_on_the_way_through_float) {
     SAME(as_ulong((*lanes).y), as_ulong(-0.0));
 }
 
+CASE(a_remainder_of_zero_has_the_sign_of_the_dividend) {
+    double x = V(1.1555760406134601e-269);
+    SAME(as_ulong(remainder(x, -DBL_MIN)), as_ulong(0.0));
+    SAME(as_ulong(remainder(-x, DBL_MIN)), as_ulong(-0.0));
+}
+
 CASE(double_vectors_compare_and_convert) {
     double2 x = V((double2)(0.1, -1e300));
     LANES(SAME, long, 2, x > 0, -1, 0);

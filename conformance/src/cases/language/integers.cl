@@ -38,6 +38,17 @@ CASE(an_integer_has_no_negative_zero) {
     LANES(SAME_FLOAT, float, 2, convert_float2(convert_int2((float2)(x, x / 2))), 0, 0);
 }
 
+CASE(true_sets_every_bit_only_when_it_is_converted_to_a_vector) {
+    bool yes = V(true);
+    int2 assigned = yes, zeros = V(0);
+    LANES(SAME, int, 2, assigned, -1, -1);
+    LANES(SAME, int, 2, (int2)yes, -1, -1);
+    LANES(SAME, int, 2, add_sat(zeros, yes), -1, -1);
+    LANES(SAME, int, 2, (int2)(yes), 1, 1);
+    LANES(SAME, int, 2, zeros + yes, 1, 1);
+    LANES(SAME_FLOAT, float, 2, (float2)(yes), 1, 1);
+}
+
 CASE(size_t_is_as_wide_as_a_pointer) {
     // An array's length is worked out before the driver sees it, as is the layout of an argument.
     typedef struct { char tag; global int *pointer; size_t count; ptrdiff_t step; } Span;

@@ -112,6 +112,7 @@ checked! {
     integers, run:
     an_enum_is_unsigned_unless_an_enumerator_is_negative,
     signed_lanes_wrap,
+    true_sets_every_bit_only_when_it_is_converted_to_a_vector,
     an_integer_has_no_negative_zero,
     size_t_is_as_wide_as_a_pointer,
 }
@@ -126,6 +127,7 @@ checked! {
     doubles, run_with_double:
     doubles_keep_their_precision,
     double_vectors_compare_and_convert,
+    a_remainder_of_zero_has_the_sign_of_the_dividend,
     doubles_lose_digits_on_the_way_through_float,
 }
 

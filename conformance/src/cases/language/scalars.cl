@@ -50,6 +50,7 @@ CASE(division_truncates_and_does_not_trap) {
 }
 
 CASE(literals_have_their_c_values) {
+    SAME_FLOAT(0x1.00000100000000001p0f, 0x1.000002p0f);
     SAME(017 + 0x1F + 10UL, 56);
     SAME('\n' + '\101' + '\\', 167);
     SAME_FLOAT(0x1.8p1f, 3.0f);

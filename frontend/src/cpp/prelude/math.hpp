@@ -116,6 +116,13 @@ PQ_GENERIC T pq_rootn(T x, int n) {
   return n % 2 ? pq_copysign((T)root, x) : (T)root;
 }
 
+// For the least divisors, glibc gives a zero the wrong sign.
+PQ_FROM_C(pq_c_remainder, remainder)
+PQ_GENERIC T pq_remainder(T x, T y) {
+  T rest = pq_c_remainder(x, y);
+  return rest == 0 ? pq_copysign(rest, x) : rest;
+}
+
 // C promises three bits of the quotient, and OpenCL seven.
 PQ_GENERIC T pq_remquo(T x, T y, int* quotient) {
   T a = pq_fabs(x), b = pq_fabs(y);

@@ -54,44 +54,60 @@ pub fn reinterpret(b: &mut Builder<'_>, ty: Ty) -> Option<String> {
     Some(b.without_nan(ty, &text))
 }
 
-/// A variable with room for any vector of `half`s, and the pointer to them.
-fn halves(b: &mut Builder<'_>) -> (String, String) {
-    let name = b.bind(
-        "union { ushort16 aligned; ushort bits[16]; }",
-        "{(ushort16)0}",
-    );
-    (format!("{name}.bits"), format!("(half *){name}.bits"))
+/// What a load or store of `half`s needs.
+struct Halves {
+    function: String,
+    /// The function's last two arguments.
+    place: String,
+    /// A pointer to the bits of the first `half` there.
+    bits: String,
 }
 
-fn half_function(b: &mut Builder<'_>, ty: Ty, names: [&'static str; 2]) -> String {
-    let has_choice = ty.is_vector() && b.rng.bool();
-    format!(
-        "{}{}",
-        b.operation(names[usize::from(has_choice)]),
-        ty.suffix()
-    )
+fn halves(b: &mut Builder<'_>, ty: Ty, [plain, aligned]: [&'static str; 2]) -> Halves {
+    let (name, step) = match ty.is_vector() && b.rng.bool() {
+        true => (aligned, ty.width.next_power_of_two()),
+        false => (plain, ty.width),
+    };
+    let room = b.bind(
+        "union { ushort16 aligned; ushort bits[32]; }",
+        "{(ushort16)0}",
+    );
+    let offset = b.rng.usize(..2);
+    Halves {
+        function: format!("{}{}", b.operation(name), ty.suffix()),
+        place: format!("{offset}, (half *){room}.bits"),
+        bits: format!("({room}.bits + {})", offset * step),
+    }
 }
 
 pub fn load_half(b: &mut Builder<'_>, ty: Ty) -> Option<String> {
     (ty.lane == Float).then(|| {
-        let function = half_function(b, ty, ["vload_half", "vloada_half"]);
-        let ((bits, pointer), value) = (halves(b), b.value(UShort.times(ty.width)));
+        let Halves {
+            function,
+            place,
+            bits,
+        } = halves(b, ty, ["vload_half", "vloada_half"]);
+        let value = b.value(UShort.times(ty.width));
         b.statements.push(match ty.is_vector() {
             true => format!("vstore{}({value}, 0, {bits});", ty.width),
             false => format!("*{bits} = {value};"),
         });
-        b.without_nan(ty, &format!("{function}(0, {pointer})"))
+        b.without_nan(ty, &format!("{function}({place})"))
     })
 }
 
 pub fn store_half(b: &mut Builder<'_>, ty: Ty) -> Option<String> {
     let from = b.type_where(|own| own.is_float() && UShort.times(own.width) == ty)?;
-    let function = half_function(b, ty, ["vstore_half", "vstorea_half"]);
-    let ((bits, pointer), value, rounding) = (halves(b), b.number(from), b.pick(&ROUNDINGS));
+    let Halves {
+        function,
+        place,
+        bits,
+    } = halves(b, ty, ["vstore_half", "vstorea_half"]);
+    let (value, rounding) = (b.number(from), b.pick(&ROUNDINGS));
     b.statements
-        .push(format!("{function}{rounding}({value}, 0, {pointer});"));
+        .push(format!("{function}{rounding}({value}, {place});"));
     Some(match ty.is_vector() {
         true => format!("vload{}(0, {bits})", ty.width),
-        false => format!("{bits}[0]"),
+        false => format!("(*{bits})"),
     })
 }

@@ -12,7 +12,11 @@ pub fn function(b: &mut Builder<'_>, ty: Ty) -> Option<String> {
             "mad_hi" | "mad_sat" => 3,
             _ => 2,
         };
-        format!("{name}({})", b.values(&vec![ty; count]))
+        let mut types = vec![ty; count];
+        if ty.is_vector() && count > 1 && b.rng.u8(..4) == 0 {
+            types[1] = b.pick(&[ty.lane, Lane::Int, Lane::Bool]).scalar();
+        }
+        format!("{name}({})", b.values(&types))
     })
 }
 
