@@ -1,9 +1,5 @@
 //! What a program sets for its whole process changes nothing in the host's kernels.
 
-use std::fs;
-use std::io::stdout;
-use std::os::fd::{AsFd, AsRawFd};
-
 use super::sources::expect_answer;
 use crate::harness::prelude::*;
 
@@ -53,18 +49,4 @@ fn the_host_prints_a_decimal_point_in_a_german_locale(cx: &Context) -> Outcome {
         assert_eq!(own_point as u8, b',', "the program's locale has changed");
         Ok(())
     })
-}
-
-fn printed_by(work: impl FnOnce() -> Outcome) -> Outcome<String> {
-    let (file, original) = (
-        tempfile::NamedTempFile::new()?,
-        stdout().as_fd().try_clone_to_owned()?,
-    );
-    // SAFETY: both descriptors are open, and standard output stays so.
-    let print_to = |to: &dyn AsRawFd| unsafe { libc::dup2(to.as_raw_fd(), libc::STDOUT_FILENO) };
-    print_to(&file);
-    let outcome = work();
-    print_to(&original);
-    outcome?;
-    Ok(fs::read_to_string(file.path())?)
 }
