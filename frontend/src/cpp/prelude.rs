@@ -20,7 +20,7 @@ const SHARED: [&str; 6] = [
 
 /// The functions that C's maths library has under the same name, and with an `f` for `float`.
 const FROM_C: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc \
-    exp exp2 expm1 fabs fdim floor fma fmod frexp hypot ldexp lgamma log log10 log1p log2 logb modf \
+    exp exp2 expm1 fabs fdim floor fma fmod hypot ldexp lgamma log log10 log1p log2 logb modf \
     nextafter pow rint round sin sinh sqrt tan tanh tgamma trunc";
 
 type Paragraphs = HashMap<String, String>;

@@ -74,6 +74,14 @@ CASE(rounding_functions_are_exact) {
     SAME_FLOAT(fma(x.x, x.x, 1.0f) + mad(x.x, 2.0f, 1.0f), 13.25f);
 }
 
+CASE(frexp_gives_an_infinity_or_nan_the_exponent_zero) {
+    int of_infinity = V(7), of_nan = V(7);
+    SAME_FLOAT(frexp(INFINITY, &of_infinity), INFINITY);
+    SAME(isnan(frexp(NAN, &of_nan)), 1);
+    SAME(of_infinity, 0);
+    SAME(of_nan, 0);
+}
+
 CASE(functions_give_second_results_through_pointers) {
     float2 x = V((float2)(10.25f, -3.5f)), whole;
     int2 exponent;

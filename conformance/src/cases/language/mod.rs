@@ -64,6 +64,7 @@ checked! {
     powers_and_logarithms_are_accurate,
     native_and_half_functions_are_roughly_right,
     rounding_functions_are_exact,
+    frexp_gives_an_infinity_or_nan_the_exponent_zero,
     functions_give_second_results_through_pointers,
     common_functions_take_scalars_beside_vectors,
     geometric_functions_are_accurate,

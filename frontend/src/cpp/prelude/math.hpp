@@ -75,6 +75,13 @@ PQ_GENERIC T pq_fract(T x, T* whole) {
   return x == 0 || pq_isinf(x) ? pq_copysign(T(0), x) : pq_fmin(x - *whole, below_one);
 }
 
+// C leaves the exponent open for an infinity or NaN, and g++ stores none for a constant one.
+PQ_FROM_C(pq_c_frexp, frexp)
+PQ_GENERIC T pq_frexp(T x, int* exponent) {
+  *exponent = 0;
+  return pq_isfinite(x) ? pq_c_frexp(x, exponent) : x;
+}
+
 PQ_GENERIC int pq_ilogb(T x) {
   return x == 0 ? -2147483647 - 1 : pq_isfinite(x) ? (int)pq_logb(x) : 2147483647;
 }
