@@ -15,6 +15,7 @@ crate::scenarios![
     run_a_graph_behind_launches,
     move_over_4_gib_in_a_graph,
     copy_over_four_billion_rows,
+    launch_over_four_billion_items,
     check_halves_waves_and_atomics,
     run_an_instruction_that_is_not_simulated,
     write_to_unmapped_memory,
@@ -122,12 +123,23 @@ fn move_over_4_gib_in_a_graph() -> Result<()> {
     Ok(())
 }
 
-/// It is too slow to interpret, so its test counts the rows that are dispatched.
+/// This and the next are too slow to interpret, so their tests count what is dispatched.
 fn copy_over_four_billion_rows() -> Result<()> {
     const ROWS: usize = (1 << 32) + 160;
     let queue = Device::open_default()?.queue()?;
     let (from, to) = (queue.alloc::<u8>(2 * ROWS)?, queue.alloc::<u8>(ROWS)?);
     queue.copy_2d(&from, 2, &to, 1, 1, ROWS)?;
+    queue.finish()
+}
+
+fn launch_over_four_billion_items() -> Result<()> {
+    let device = Device::open_default()?;
+    let (queue, module) = (
+        device.queue()?,
+        device.build(&Program::portable("kernel void idle() {}"))?,
+    );
+    // SAFETY: the kernel touches nothing.
+    unsafe { queue.launch(&module.kernel("idle")?, Grid::linear((1 << 33) + 1024), ())? };
     queue.finish()
 }
 

@@ -10,6 +10,20 @@ fn scenario(name: &str) -> Child {
     on_amd_gpu(&release(), name)
 }
 
+/// The work-items along an axis, summed over all the grids that reach the GPU. None of them runs.
+fn dispatched(name: &str, axis: usize) -> u64 {
+    let switches = format!(
+        "{},memory-gib=16,no-execution,no-transfers,trace",
+        release()
+    );
+    let output = on_amd_gpu(&switches, name).passes().output;
+    let grids = output
+        .lines()
+        .filter_map(|line| line.split_once("GPU: grid "));
+    let sizes = grids.map(|(_, grid)| grid.split(' ').nth(axis).unwrap());
+    sizes.map(|size| size.parse::<u64>().unwrap()).sum()
+}
+
 macro_rules! tests {
     ($(fn $name:ident() $body:block)*) => {$(
         #[test]
@@ -49,11 +63,11 @@ tests! {
     }
 
     fn every_row_of_a_tall_copy_is_dispatched() {
-        let switches = format!("{},memory-gib=16,no-transfers,trace", release());
-        let outcome = on_amd_gpu(&switches, "copy_over_four_billion_rows").passes();
-        let grids = outcome.output.lines().filter_map(|line| line.split_once("GPU: grid "));
-        let rows = grids.map(|(_, grid)| grid.split(' ').nth(1).unwrap().parse::<u64>().unwrap());
-        assert_eq!(rows.sum::<u64>(), (1 << 32) + 160);
+        assert_eq!(dispatched("copy_over_four_billion_rows", 1), (1 << 32) + 160);
+    }
+
+    fn every_item_of_a_long_grid_is_dispatched() {
+        assert_eq!(dispatched("launch_over_four_billion_items", 0), (1 << 33) + 1024);
     }
 
     fn the_programs_own_device_stays_current() {
