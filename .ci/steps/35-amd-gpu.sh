@@ -30,7 +30,11 @@ count() {
     grep -c "\"status\": \"$1\"" "$2" || true
 }
 
-for release in 7 6; do
+releases="7 6"
+if [ -n "$CI_ALL" ] || ! install_hip 6; then
+    releases+=" 6.3"
+fi
+for release in $releases; do
     install_hip $release || continue
     conform $release suite
     POLYQUEUE_FORCE_BLOCKING=1 conform $release blocking

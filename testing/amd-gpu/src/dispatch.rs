@@ -10,6 +10,8 @@ use crate::isa::wave::{LANES, State, Wave};
 use crate::report::stop;
 use crate::settings::SETTINGS;
 
+/// Code for firmware that cannot preload arguments, which a kernel that asks for it starts with.
+const PRELOAD_HEADER: i64 = 256;
 const MAX_GROUP_SIZE: u32 = 1024;
 /// Instructions in a wave's turn.
 const TURN: usize = 10_000;
@@ -40,12 +42,15 @@ struct Descriptor {
     rsrc1: u32,
     rsrc2: u32,
     properties: u16,
+    /// How many words of the arguments start in registers, and above 7 bits the first of them.
+    preload: u16,
 }
 
 pub struct Dispatch {
     gpu: u32,
     packet: Packet,
     descriptor: Descriptor,
+    entry: u64,
     /// The scalar registers that every wave starts with, before its group's ids.
     user_registers: Vec<u32>,
 }
@@ -83,11 +88,18 @@ impl Dispatch {
             .filter(|(bit, _)| descriptor.properties >> bit & 1 == 1)
             .flat_map(|(_, (value, words))| (0..words).map(move |i| (value >> (32 * i)) as u32))
             .collect();
+        let (preloaded, first) = (descriptor.preload & 127, descriptor.preload >> 7);
+        let arguments = packet.kernarg_address as *const u32;
+        // SAFETY: the packet is valid, and the descriptor names words of the kernel's arguments.
+        user_registers
+            .extend((first..first + preloaded).map(|i| unsafe { *arguments.add(i.into()) }));
+        let skipped = if preloaded == 0 { 0 } else { PRELOAD_HEADER };
         user_registers.resize((descriptor.rsrc2 >> 1 & 31) as usize, 0);
         Ok(Self {
             gpu,
             packet,
             descriptor,
+            entry: (packet.kernel_object).wrapping_add_signed(descriptor.entry_offset + skipped),
             user_registers,
         })
     }
@@ -124,14 +136,13 @@ impl Dispatch {
         let items = (x * y * z) as usize;
         let count = items.div_ceil(LANES);
         waves.resize_with(count.max(waves.len()), Wave::default);
-        let entry = (packet.kernel_object).wrapping_add_signed(self.descriptor.entry_offset);
         // A work-item's ids share a register, ten bits each.
         let wanted_ids: u32 = (1 << (10 * ((rsrc2 >> 11 & 3).min(2) + 1))) - 1;
         let mut item_ids = (0..z)
             .flat_map(|k| (0..y).flat_map(move |j| (0..x).map(move |i| i | j << 10 | k << 20)));
         for (number, wave) in waves[..count].iter_mut().enumerate() {
             let lanes = LANES.min(items - number * LANES);
-            wave.start(entry, lanes, packet.private_segment_size as usize);
+            wave.start(self.entry, lanes, packet.private_segment_size as usize);
             let group_ids = (0..3).filter(|axis| rsrc2 >> (7 + axis) & 1 == 1);
             let values = (self.user_registers.iter().copied()).chain(group_ids.map(|a| ids[a]));
             (wave.scalars.iter_mut().zip(values)).for_each(|(register, value)| *register = value);

@@ -1,5 +1,4 @@
-//! Scenarios for AMD's real runtime on the simulated GPU. Those that prove a workaround fill no
-//! buffer, which the HIP 6.3 that CI can pin is unable to do.
+//! Scenarios for AMD's real runtime on the simulated GPU.
 
 use std::process::{Command, exit};
 use std::thread;
