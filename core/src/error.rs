@@ -18,10 +18,13 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
+/// A `BoxError`, or something that holds one.
+type Source = Box<dyn AsRef<dyn std::error::Error + Send + Sync> + Send + Sync>;
+
 struct Details {
     kind: ErrorKind,
     message: String,
-    source: Option<BoxError>,
+    source: Option<Source>,
     reported: AtomicBool,
 }
 
@@ -65,7 +68,7 @@ impl Error {
         Self::with_source(kind, message.into(), None)
     }
 
-    pub(crate) fn with_source(kind: ErrorKind, message: String, source: Option<BoxError>) -> Self {
+    pub(crate) fn with_source(kind: ErrorKind, message: String, source: Option<Source>) -> Self {
         Self(Arc::new(Details {
             kind,
             message,
@@ -136,6 +139,6 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.source.as_deref().map(|source| source as _)
+        self.0.source.as_deref().map(|source| source.as_ref() as _)
     }
 }

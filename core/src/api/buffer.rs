@@ -4,22 +4,26 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
-use crate::memory::allocation::Region;
-use crate::{Error, Pod, Result};
+use bytemuck::Pod;
+
+use crate::error::{Error, Result};
+use crate::memory::allocation::Allocation;
+use crate::memory::block::Region;
+use crate::program::args::sealed::{Element, Given, Passed};
 
 /// Memory on a device, or a view of part of it. A clone is another handle to the same memory.
 ///
 /// Commands on different queues that touch overlapping memory, one of them writing, run in the
-/// order they were enqueued. Dropping a buffer never waits: its memory is reused once all work on it
-/// has stopped.
+/// order they were enqueued. Dropping a buffer never waits: its memory is reused behind the work
+/// that still uses it.
 pub struct Buffer<T> {
-    pub(crate) region: Region,
+    pub(crate) region: Allocation,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(crate) fn new(region: Region, len: usize) -> Self {
+    pub(crate) fn new(region: Allocation, len: usize) -> Self {
         let element = PhantomData;
         Self {
             region,
@@ -60,7 +64,10 @@ impl<T: Pod> Buffer<T> {
             )));
         }
         let (start, len, size) = (start as usize, (end - start) as usize, size_of::<T>());
-        Ok(Self::new(self.region.part(start * size, len * size), len))
+        Ok(Self::new(
+            Allocation::of(self.region.part(start * size, len * size)),
+            len,
+        ))
     }
 
     /// A view of the same memory as another type.
@@ -68,7 +75,7 @@ impl<T: Pod> Buffer<T> {
     /// # Errors
     /// `InvalidArgument` if the bytes are no whole number of `U`, or do not start aligned for one.
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
-        let Region { offset, len, .. } = self.region;
+        let Region { offset, len, .. } = *self.region;
         let (size, align) = (size_of::<U>(), align_of::<U>());
         if size == 0 || !len.is_multiple_of(size) || !offset.is_multiple_of(align) {
             return Err(Error::invalid(format!(
@@ -76,7 +83,10 @@ impl<T: Pod> Buffer<T> {
                 std::any::type_name::<U>()
             )));
         }
-        Ok(Buffer::new(self.region.clone(), len / size))
+        Ok(Buffer::new(
+            Allocation::of(self.region.region()),
+            len / size,
+        ))
     }
 
     /// Whether the two have a byte in common. A safe function around a kernel asks this to rule out
@@ -88,7 +98,7 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
-        let region = self.region.clone();
+        let region = Allocation::of(self.region.region());
         Self { region, ..*self }
     }
 }
@@ -100,16 +110,7 @@ impl<T> fmt::Debug for Buffer<T> {
     }
 }
 
-/// The size in bytes of `len` elements.
-pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
-    let bytes: Option<usize> = len.checked_mul(size_of::<T>());
-    bytes
-        .filter(|bytes| isize::try_from(*bytes).is_ok())
-        .ok_or_else(|| {
-            let message = format!(
-                "{len} elements of {} bytes exceed any memory",
-                size_of::<T>()
-            );
-            Error::new(crate::ErrorKind::OutOfMemory, message)
-        })
+crate::program::args::arguments! {
+    <T: Pod> Buffer<T> => |buffer| Passed::Buffer(&buffer.region);
+    <T: Pod> &Buffer<T> => |buffer| Passed::Buffer(&buffer.region);
 }

@@ -3,28 +3,48 @@
 use std::fmt;
 use std::future::{Future, IntoFuture};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result};
 use crate::memory::host_bytes::Loan;
-use crate::sched::timeline::{Goal, Point, Watcher};
-use crate::sched::wait::{self, Announcement, Deadline, Patience, Watch};
+use crate::sched::deadlock::Announcement;
+use crate::sched::wait::{self, Deadline, Patience};
+use crate::sched::watch::Watch;
+use crate::sched::{callback, progress};
+use crate::sync::point::Completion;
 use crate::sys::backoff::Pace;
+use crate::sys::process;
 use crate::sys::timer::Alarm;
-use crate::sys::{process, unique_id};
-use crate::{Error, Result};
 
 /// A point in a queue. It completes when the commands before it have, and fails if one of them does.
 ///
 /// Awaiting it needs no particular executor, and obeys the device's time-out.
 #[derive(Clone)]
 pub struct Event {
-    pub(crate) goal: Goal,
+    /// One, unless it is made of others.
+    pub(crate) completions: SmallVec<[Completion; 1]>,
 }
 
 impl Event {
-    pub(crate) fn new(goal: Goal) -> Self {
-        Self { goal }
+    pub(crate) fn new(completion: Completion) -> Self {
+        let completions = SmallVec::from_buf([completion]);
+        Self { completions }
+    }
+
+    /// An event that is complete when all of `events` are, of any queues and devices. It fails as
+    /// soon as one fails. With no events, it is complete.
+    pub fn all(events: &[Event]) -> Event {
+        let all = events.iter().flat_map(|event| &event.completions);
+        let mut completions: SmallVec<[Completion; 1]> = all.cloned().collect();
+        // Between two recoveries, a queue's last command ends last and shares every failure.
+        let series = |c: &Completion| (c.point.timeline.id, c.epoch.as_ref().map(Arc::as_ptr));
+        completions.sort_by_key(|c| (series(c), std::cmp::Reverse(c.point.seq)));
+        completions.dedup_by_key(|c| series(c));
+        Self { completions }
     }
 
     /// Whether it has completed. This never waits, and polling it is enough for the work to finish.
@@ -33,10 +53,11 @@ impl Event {
     /// The failure of the work, or `DeviceLost`.
     pub fn is_complete(&self) -> Result<bool> {
         process::check()?;
-        let outcome = self.goal.outcome().or_else(|| {
-            let Point { timeline, seq } = &self.goal.point;
-            timeline.poll(*seq, Pace::ONCE);
-            self.goal.outcome()
+        let outcome = Completion::outcome_of(&self.completions).or_else(|| {
+            for open in self.completions.iter().filter(|c| !c.point.has_ended()) {
+                progress::poll(&open.point, Pace::ONCE);
+            }
+            Completion::outcome_of(&self.completions)
         });
         Ok(outcome.transpose().map_err(Error::report)?.is_some())
     }
@@ -47,7 +68,7 @@ impl Event {
     /// The failure of the work, or `DeviceLost`. `Timeout` if what it waits for makes no progress
     /// for the device's time-out; the work goes on. `Deadlock` in a host function that it waits for.
     pub fn wait(&self) -> Result<()> {
-        wait::wait(&self.goal, Patience::UntilStalled)
+        wait::wait(&self.completions, Patience::UntilStalled)
     }
 
     /// Blocks until it has completed, for `limit` at most, whatever the device's time-out.
@@ -55,23 +76,24 @@ impl Event {
     /// # Errors
     /// As for [`wait`](Self::wait). After `Timeout` the work goes on, and can be waited for again.
     pub fn wait_timeout(&self, limit: Duration) -> Result<()> {
-        wait::wait(&self.goal, Patience::For(limit))
+        wait::wait(&self.completions, Patience::For(limit))
     }
 
     /// Calls `f` exactly once, on a thread of the library's, when the event completes or fails.
     /// It holds no queue back, and may block, panic and call the API. No time-out applies.
     pub fn on_complete(&self, f: impl FnOnce(Result<()>) + Send + 'static) {
-        let (event, goal) = (self.clone(), self.goal.clone());
-        let callback = Watcher::Callback(Box::new(move || f(event.wait())));
-        let timeline = &self.goal.point.timeline;
-        timeline.soon(move |locked| locked.watch(&goal, unique_id(), callback));
+        callback::add(&self.completions, Box::new(f));
     }
 }
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Point { timeline, seq } = &self.goal.point;
-        write!(f, "Event({timeline} #{seq})")
+        let points: Vec<String> = self
+            .completions
+            .iter()
+            .map(|c| c.point.to_string())
+            .collect();
+        write!(f, "Event({})", points.join(", "))
     }
 }
 
@@ -131,18 +153,18 @@ impl<T> Pending<T> {
         if self.event.is_complete()? {
             return Ok(Poll::Ready(()));
         }
-        let goal = &self.event.goal;
-        drop(Announcement::new(goal, true)?);
-        let new = || Deadline::new(goal, Patience::UntilStalled);
+        let completions: &[Completion] = &self.event.completions;
+        drop(Announcement::new(completions, true)?);
+        let new = || Deadline::new(completions, Patience::UntilStalled);
         let deadline: &mut Deadline = self.deadline.get_or_insert_with(new);
-        if let Some(verdict) = deadline.check(goal) {
-            return goal.outcome().unwrap_or(verdict).map(Poll::Ready);
+        if let Some(verdict) = deadline.check(completions, Duration::ZERO) {
+            return verdict.map(Poll::Ready);
         }
         let waker = context.waker();
-        let alarm = Alarm::set(deadline.next_check(), waker.clone());
+        let alarm = Alarm::set(deadline.next_check, waker.clone());
         let watch = match self.wake_ups.take() {
-            Some((watch, _)) if watch.wakes(waker) => watch,
-            _ => Watch::new(goal, waker.clone()),
+            Some((watch, _)) if watch.waker.will_wake(waker) => watch,
+            _ => Watch::new(completions, waker.clone()),
         };
         self.wake_ups = Some((watch, alarm));
         Ok(Poll::Pending)

@@ -1,18 +1,23 @@
 //! Work that is recorded once and run many times.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use polyqueue_backends::Device as _;
 
+use super::device::Device;
+use super::queue::Queue;
+use crate::command::operation::Operation;
 use crate::command::work::{Sequence, Work};
+use crate::config::limits;
 use crate::driver::context::Context;
-use crate::driver::hardware::Deferred;
-use crate::memory::access::Mode;
-use crate::memory::allocation::Region;
-use crate::sched::command::Operation;
-use crate::{Device, Error, Queue, Result, limits};
+use crate::error::{Error, Result};
+use crate::memory::allocation::Allocation;
+use crate::memory::block::{Block, Region};
+use crate::memory::tracker::Mode;
+use crate::sched::load;
+use crate::sys::lock::{Mutex, rank};
 
 /// Launches, copies and fills, recorded by [`Device::graph`] to be [`run`](Queue::run) many times.
 ///
@@ -21,6 +26,15 @@ use crate::{Device, Error, Queue, Result, limits};
 pub struct Graph {
     pub(crate) context: Arc<Context>,
     pub(crate) sequence: Arc<Sequence>,
+    memory: Arc<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// One on each block that it uses, by the block's address.
+    claims: HashMap<usize, Allocation>,
+    /// The blocks that nothing but the graph can reach, or has ever written.
+    scratch: HashSet<usize>,
 }
 
 impl Graph {
@@ -32,30 +46,49 @@ impl Graph {
         context.check()?;
         let recorder = Arc::new(Recorder(Mutex::new(Some(Recording::default()))));
         let recorded = record(&Queue::recording(device, recorder.clone()));
-        let Recording { works, copies } = recorder.0.lock().take().unwrap_or_default();
+        let Recording {
+            works,
+            copies,
+            mut memory,
+            allocated,
+        } = recorder.0.lock().take().unwrap_or_default();
         recorded?;
+        memory.scratch.extend(allocated.iter().filter_map(|block| {
+            let claim: &Allocation = memory.claims.get(&block.as_ptr().addr())?;
+            (claim.is_only_claim() && claim.block.tracker.lock().is_unused())
+                .then(|| claim.block_address())
+        }));
         let mut sequence = Sequence::new("graph", works);
         sequence.copies = copies;
-        let driver = context.clone();
-        let sequence = context.load("recording a graph", move || {
+        // A skipped run leaves scratch stale, and nobody could mend that. No run relies on what was there.
+        for (region, mode) in &mut sequence.accesses {
+            if mode.writes() && memory.scratch.contains(&region.block_address()) {
+                *mode = Mode::Overwrite;
+            }
+        }
+        let (driver, token) = (context.clone(), Region::token(device.allocator()));
+        let sequence = load::load(&context, "recording a graph", move || {
             let record = |piece: &[Work]| {
                 let native = Work::lower_all(piece, |ops| {
                     // SAFETY: the works were checked, and the sequence keeps them while it can run.
                     driver.call(|device| unsafe { device.record_graph(ops) })
                 })?;
-                Ok(native.map(|graph| Deferred::new(graph, driver.hardware)))
+                Ok(native.map(|graph| driver.defer(graph)))
             };
             let pieces = sequence.works.chunks(limits::GRAPH_NODES).map(record);
             sequence.native = pieces.collect::<Result<Option<_>>>()?.unwrap_or_default();
             // Drivers do not let two runs of one recording overlap.
             if !sequence.native.is_empty() {
-                sequence
-                    .accesses
-                    .push((Region::token(&driver), Mode::Update));
+                sequence.accesses.push((token, Mode::Update));
             }
             Ok(Arc::new(sequence))
         })?;
-        Ok(Self { context, sequence })
+        let memory = Arc::new(memory);
+        Ok(Self {
+            context,
+            sequence,
+            memory,
+        })
     }
 }
 
@@ -67,12 +100,14 @@ impl fmt::Debug for Graph {
 }
 
 /// What stands behind a recording queue. It is empty once the recording has ended.
-pub struct Recorder(Mutex<Option<Recording>>);
+pub struct Recorder(Mutex<Option<Recording>, { rank::HANDLE }>);
 
 #[derive(Default)]
 struct Recording {
     works: Vec<Work>,
     copies: bool,
+    memory: Memory,
+    allocated: Vec<Weak<Block>>,
 }
 
 impl Recorder {
@@ -88,7 +123,30 @@ impl Recorder {
         }
         recording.copies |= operation.copies_to_device();
         recording.works.extend_from_slice(operation.works());
+        for (region, _) in operation
+            .accesses()
+            .into_iter()
+            .filter(|(region, _)| !region.is_token())
+        {
+            let claim = recording.memory.claims.entry(region.block_address());
+            claim.or_insert_with(|| Allocation::of(region.clone()));
+        }
         Ok(())
+    }
+
+    pub fn keep_graph(&self, graph: &Graph) -> Result<()> {
+        self.keep(Operation::Sequence(graph.sequence.clone()))?;
+        if let Some(recording) = &mut *self.0.lock() {
+            recording.memory.scratch.extend(&graph.memory.scratch);
+        }
+        Ok(())
+    }
+
+    pub fn note_allocation(&self, allocation: Allocation) -> Allocation {
+        if let Some(recording) = &mut *self.0.lock() {
+            recording.allocated.push(Arc::downgrade(&allocation.block));
+        }
+        allocation
     }
 
     pub fn refusal(what: &str) -> Error {

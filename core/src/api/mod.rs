@@ -4,6 +4,7 @@ pub mod buffer;
 pub mod device;
 pub mod event;
 pub mod graph;
+mod module;
 pub mod native;
 pub mod pinned;
 pub mod queue;

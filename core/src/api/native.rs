@@ -5,11 +5,13 @@ use std::fmt;
 use std::ptr;
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use polyqueue_backends::NativeHandles;
 
-use crate::memory::access::Mode;
-use crate::memory::allocation::Region;
-use crate::{Buffer, Error, Pod, Result};
+use super::buffer::Buffer;
+use crate::error::{Error, Result};
+use crate::memory::block::Region;
+use crate::memory::tracker::Mode;
 
 /// The backend's own handles, valid during the closure of [`Queue::native`](crate::Queue::native).
 /// A handle that the backend does not have is null.
@@ -49,7 +51,7 @@ impl Native {
             return Ok((ptr::null_mut(), 0));
         }
         let contains = |listed: &Region| {
-            Arc::ptr_eq(&listed.allocation, &wanted.allocation)
+            Arc::ptr_eq(&listed.block, &wanted.block)
                 && listed.offset <= wanted.offset
                 && wanted.range().end <= listed.range().end
         };
@@ -57,9 +59,10 @@ impl Native {
             let message = "the buffer is not among the reads or writes of this native command";
             return Err(Error::invalid(message));
         }
+        // The base is the buffer's own, wherever that lies in its slab.
         let place = wanted.place();
-        let handle = ptr::with_exposed_provenance_mut(place.memory.handle as usize);
-        Ok((handle, place.offset))
+        let base: usize = place.memory.handle as usize + (place.offset - wanted.offset);
+        Ok((ptr::with_exposed_provenance_mut(base), wanted.offset))
     }
 }
 

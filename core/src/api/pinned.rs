@@ -6,12 +6,14 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use polyqueue_backends::{Device as _, HostMemory, Sharing};
+use bytemuck::Pod;
 
-use super::buffer::bytes_of;
 use crate::driver::context::Context;
-use crate::memory::pool::{self, Lease};
-use crate::{Error, Pod, Result};
+use crate::error::{Error, Result};
+use crate::memory::allocator::Allocator;
+use crate::memory::block::bytes_of;
+use crate::memory::host_pool::Lease;
+use crate::sched::room;
 
 /// What backends promise for host memory.
 const ALIGNMENT: usize = 128;
@@ -21,23 +23,22 @@ const ALIGNMENT: usize = 128;
 pub struct Pinned<T> {
     pub(crate) context: Arc<Context>,
     /// None if there are no bytes.
-    pub(crate) memory: Option<Arc<Lease<HostMemory>>>,
+    pub(crate) memory: Option<Arc<Lease>>,
     len: usize,
     element: PhantomData<T>,
 }
 
 impl<T: Pod> Pinned<T> {
-    pub(crate) fn new(context: &Arc<Context>, len: usize) -> Result<Self> {
+    pub(crate) fn new(allocator: &Arc<Allocator>, len: usize) -> Result<Self> {
+        let context = &allocator.context;
         context.check()?;
         if align_of::<T>() > ALIGNMENT {
             let message = format!("pinned memory is aligned to no more than {ALIGNMENT} bytes");
             return Err(Error::invalid(message));
         }
         let bytes = bytes_of::<T>(len)?;
-        let size = pool::size_class(bytes);
-        let allocate = || context.call(|device| device.alloc_host(size, Sharing::Pinned));
-        let lease = || context.pinned_memory.lease(size, allocate);
-        let memory = (bytes > 0).then(|| pool::with_room(context, lease));
+        let memory =
+            (bytes > 0).then(|| room::with_room(allocator, || allocator.pinned.lease(bytes)));
         let pinned = Self {
             context: context.clone(),
             memory: memory.transpose()?.map(Arc::new),

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use polyqueue_backends::Event as _;
 
-use crate::sched::command::TimestampSlot;
-use crate::sched::marks::DriverEvent;
-use crate::{Error, Event, Result};
+use super::event::Event;
+use crate::command::operation::TimestampSlot;
+use crate::driver::queue::DriverEvent;
+use crate::error::{Error, Result};
 
 /// The device's clock at a point in a queue.
 #[derive(Clone)]
@@ -24,7 +25,10 @@ impl Timestamp {
     /// As for [`Event::wait`]. `InvalidArgument` if the two are of different devices or the other
     /// way round, and `Unsupported` if the driver gave no usable time.
     pub fn since(&self, earlier: &Timestamp) -> Result<Duration> {
-        let (here, there) = (&self.event.goal.point, &earlier.event.goal.point);
+        let (here, there) = (
+            &self.event.completions[0].point,
+            &earlier.event.completions[0].point,
+        );
         let context = &here.timeline.context;
         if !Arc::ptr_eq(context, &there.timeline.context) {
             return Err(Error::invalid("the timestamps are of different devices"));

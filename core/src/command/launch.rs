@@ -1,47 +1,46 @@
-//! A checked launch, in two forms: borrowed from the caller, and owning all that it names.
+//! A checked launch, in two forms: borrowed from the caller, and stored.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue_backends::{Arg, Geometry, Op};
-use smallvec::SmallVec;
 
-use crate::api::signal::SignalWords;
-use crate::memory::access::{Access, Mode};
-use crate::memory::allocation::Region;
-use crate::{Kernel, limits};
+use crate::config::limits;
+use crate::memory::access::Access;
+use crate::memory::block::Region;
+use crate::memory::signal_words::SignalWords;
+use crate::memory::tracker::Mode;
+use crate::program::check::Argument;
+use crate::program::module::Kernel;
 
 /// A launch during the call that makes it.
-pub struct LaunchRef<'a> {
+pub struct Launch<'a> {
     pub kernel: &'a Kernel,
     pub geometry: &'a Geometry,
-    pub arguments: &'a [ArgumentRef<'a>],
+    pub arguments: &'a [Argument<'a>],
     /// The same in the backend's form.
     pub lowered: &'a [Arg<'a>],
     pub takes_signal: bool,
 }
 
-#[derive(Clone, Copy)]
-pub enum ArgumentRef<'a> {
-    Value(&'a [u8]),
-    Buffer(&'a Region, Mode),
-    Null,
-    Local(usize),
-    Signals(&'a SignalWords),
-}
-
 /// A launch that outlasts its call.
 #[derive(Clone)]
-pub struct Launch {
+pub struct StoredLaunch {
     pub kernel: Kernel,
     pub geometry: Geometry,
-    pub arguments: Vec<Argument>,
     pub takes_signal: bool,
+    lists: Lists,
 }
 
-/// A value of up to 16 bytes lies in its argument, and a wider one on the heap.
-type Bytes = SmallVec<[u8; 16]>;
+#[derive(Clone, Default)]
+struct Lists {
+    arguments: Vec<Stored>,
+    values: Vec<u8>,
+}
 
 #[derive(Clone)]
-pub enum Argument {
-    Value(Bytes),
+enum Stored {
+    Value(Range<usize>),
     Buffer(Region, Mode),
     Null,
     Local(usize),
@@ -49,39 +48,33 @@ pub enum Argument {
     Signals(Box<SignalWords>),
 }
 
-impl<'a> LaunchRef<'a> {
-    /// The owning form, which takes its memory from `spare` while that has any.
-    pub fn to_launch(&self, spare: &mut SpareLists, queue_number: usize) -> Launch {
-        let mut list: Vec<Argument> = spare.take();
-        list.extend(self.arguments.iter().map(|argument| match *argument {
-            ArgumentRef::Value(bytes) => Argument::Value(spare.copy_of(bytes)),
-            ArgumentRef::Buffer(region, mode) => Argument::Buffer(region.clone(), mode),
-            ArgumentRef::Null => Argument::Null,
-            ArgumentRef::Local(bytes) => Argument::Local(bytes),
-            ArgumentRef::Signals(words) => Argument::Signals(Box::new(words.clone())),
+impl<'a> Launch<'a> {
+    pub fn store(&self, spare: &mut SpareLists) -> StoredLaunch {
+        let Lists {
+            mut arguments,
+            mut values,
+        } = spare.lists.pop().unwrap_or_default();
+        arguments.extend(self.arguments.iter().map(|argument| match *argument {
+            Argument::Value(bytes) => {
+                values.extend_from_slice(bytes);
+                Stored::Value(values.len() - bytes.len()..values.len())
+            }
+            Argument::Buffer(region, mode) => Stored::Buffer(region.clone(), mode),
+            Argument::Null => Stored::Null,
+            Argument::Local(bytes) => Stored::Local(bytes),
+            Argument::Signals(words) => Stored::Signals(Box::new(words.clone())),
         }));
-        Launch {
-            kernel: self.kernel.for_queue(queue_number),
+        StoredLaunch {
+            kernel: self.kernel.for_queue(spare.queue_number),
             geometry: *self.geometry,
-            arguments: list,
             takes_signal: self.takes_signal,
+            lists: Lists { arguments, values },
         }
     }
 
     #[inline]
-    pub fn accesses(&self) -> impl Iterator<Item = Access<'a>> {
-        self.arguments
-            .iter()
-            .filter_map(|argument| match *argument {
-                ArgumentRef::Buffer(region, mode) => Some((region, mode)),
-                _ => None,
-            })
-    }
-
-    /// Whether a skipped command should have written one of its buffers.
-    #[cold]
-    pub fn has_failed_input(&self) -> bool {
-        (self.accesses()).any(|(region, _)| region.failure().is_some())
+    pub fn accesses(&self) -> impl Iterator<Item = Access<'a>> + Clone {
+        self.arguments.iter().copied().filter_map(Argument::access)
     }
 
     #[inline]
@@ -94,116 +87,48 @@ impl<'a> LaunchRef<'a> {
     }
 }
 
-impl<'a> ArgumentRef<'a> {
+impl StoredLaunch {
     #[inline(always)]
-    pub fn lower(self) -> Arg<'a> {
-        match self {
-            Self::Value(bytes) => Arg::Value(bytes),
-            Self::Buffer(region, _) => Arg::Buffer(region.place(), region.len),
-            Self::Null => Arg::Null,
-            Self::Local(bytes) => Arg::Local(bytes),
-            Self::Signals(words) => Arg::Signal(words.place(), words.bytes()),
-        }
-    }
-}
-
-impl Argument {
-    #[inline(always)]
-    pub fn lower(&self) -> Arg<'_> {
-        // Asked first, since a jump through a table is slow in code that the driver keeps cold.
-        if let Self::Buffer(region, mode) = self {
-            return ArgumentRef::Buffer(region, *mode).lower();
-        }
-        self.lower_any()
-    }
-
-    #[inline(never)]
-    fn lower_any(&self) -> Arg<'_> {
-        ArgumentRef::lower(match self {
-            Self::Value(bytes) => ArgumentRef::Value(bytes),
-            Self::Buffer(region, mode) => ArgumentRef::Buffer(region, *mode),
-            Self::Null => ArgumentRef::Null,
-            Self::Local(bytes) => ArgumentRef::Local(*bytes),
-            Self::Signals(words) => ArgumentRef::Signals(words),
+    pub fn arguments(&self) -> impl ExactSizeIterator<Item = Argument<'_>> {
+        self.lists.arguments.iter().map(|stored| match stored {
+            Stored::Value(range) => Argument::Value(&self.lists.values[range.clone()]),
+            Stored::Buffer(region, mode) => Argument::Buffer(region, *mode),
+            Stored::Null => Argument::Null,
+            Stored::Local(bytes) => Argument::Local(*bytes),
+            Stored::Signals(words) => Argument::Signals(words),
         })
     }
 }
 
-/// A guess at a launch's length, in small launches.
-#[inline]
-pub fn weight(geometry: &Geometry) -> u64 {
-    1 + (geometry.global.iter().product::<usize>() >> 18) as u64
-}
-
-/// The emptied lists of launches that have ended, so that later ones allocate nothing.
+/// The emptied lists of one queue's launches, so that later ones allocate nothing when they are held.
 #[derive(Default)]
 pub struct SpareLists {
-    arguments: Vec<Vec<Argument>>,
-    wide_values: Vec<Bytes>,
-    /// Lists that were taken. Some launches bring their own, which must not pile up here.
-    lent: usize,
+    /// Unlike ids, these have no gaps.
+    pub queue_number: usize,
+    lists: Vec<Lists>,
 }
 
 impl SpareLists {
-    /// As many as a queue can have in use.
-    const MOST: usize = limits::HELD_COMMANDS + limits::IN_FLIGHT as usize;
-
-    fn take(&mut self) -> Vec<Argument> {
-        self.lent = Self::MOST.min(self.lent + 1);
-        self.arguments.pop().unwrap_or_default()
+    pub fn for_new_queue() -> Self {
+        static QUEUES: AtomicUsize = AtomicUsize::new(0);
+        let (queue_number, lists) = (QUEUES.fetch_add(1, Ordering::Relaxed), Vec::new());
+        Self {
+            queue_number,
+            lists,
+        }
     }
 
-    #[inline]
-    fn copy_of(&mut self, value: &[u8]) -> Bytes {
-        if value.len() > Bytes::new().inline_size()
-            && let Some(mut spare) = self.wide_values.pop()
-        {
-            spare.clear();
-            spare.extend_from_slice(value);
-            return spare;
+    /// Takes back the lists of a launch that the driver has copied, and leaves its kernel.
+    pub fn reclaim(&mut self, launch: StoredLaunch) -> Kernel {
+        let StoredLaunch {
+            kernel, mut lists, ..
+        } = launch;
+        // A range stores launches with lists of its own, which must not pile up here.
+        if self.lists.len() < limits::HELD_COMMANDS {
+            lists.arguments.clear();
+            lists.values.clear();
+            self.lists.push(lists);
         }
-        Bytes::from_slice(value)
-    }
-
-    #[inline]
-    pub fn reclaim(&mut self, ended: &mut Vec<Argument>) {
-        if ended.capacity() == 0 || self.lent == 0 {
-            return;
-        }
-        self.lent -= 1;
-        for argument in &mut *ended {
-            if let Argument::Value(bytes) = argument
-                && bytes.spilled()
-                && self.wide_values.len() < Self::MOST
-            {
-                self.wide_values.push(std::mem::take(bytes));
-            }
-        }
-        ended.clear();
-        self.arguments.push(std::mem::take(ended));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Argument, Bytes, SpareLists};
-
-    #[test]
-    fn no_more_lists_are_kept_than_were_taken() {
-        let mut spare = SpareLists::default();
-        drop([spare.take(), spare.take()]);
-        (0..10).for_each(|_| spare.reclaim(&mut vec![Argument::Null]));
-        assert_eq!(spare.arguments.len(), 2);
-    }
-
-    #[test]
-    fn wide_values_that_nobody_takes_stop_growing() {
-        let mut spare = SpareLists::default();
-        let wide = Argument::Value(Bytes::from_slice(&[0; 32]));
-        for _ in 0..SpareLists::MOST {
-            drop(spare.take());
-            spare.reclaim(&mut vec![wide.clone(); 2]);
-        }
-        assert_eq!(spare.wide_values.len(), SpareLists::MOST);
+        kernel
     }
 }

@@ -1,5 +1,106 @@
 //! What a queue is asked to do, and the resources that it uses.
 
+pub mod capture;
 pub mod host_step;
 pub mod launch;
+pub mod operation;
 pub mod work;
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use self::host_step::HostStep;
+use self::launch::{Launch, SpareLists};
+use self::operation::Operation;
+use self::work::Work;
+use crate::error::Error;
+use crate::memory::access::Access;
+use crate::memory::tracker::Mode;
+
+/// The one value that every call on a queue becomes. A launch borrows its caller's arguments, and is
+/// copied only if it must be kept.
+pub enum Command<'a> {
+    Borrowed(&'a Launch<'a>),
+    Owned(Operation),
+}
+
+impl From<Operation> for Command<'_> {
+    fn from(operation: Operation) -> Self {
+        Self::Owned(operation)
+    }
+}
+
+impl Command<'_> {
+    /// Takes its memory from `spare` while that has any.
+    pub fn into_operation(self, spare: &mut SpareLists) -> Operation {
+        match self {
+            Self::Borrowed(launch) => Operation::Work(Work::Launch(launch.store(spare))),
+            Self::Owned(operation) => operation,
+        }
+    }
+
+    #[inline]
+    pub fn operation(&self) -> Option<&Operation> {
+        match self {
+            Self::Borrowed(_) => None,
+            Self::Owned(operation) => Some(operation),
+        }
+    }
+
+    #[inline]
+    pub fn host_step(&self) -> Option<&HostStep> {
+        match self {
+            Self::Owned(Operation::Host(step)) => Some(step),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a launch that may spin until the host releases it.
+    #[inline]
+    pub fn may_spin(&self) -> bool {
+        match self {
+            Self::Borrowed(launch) => launch.takes_signal,
+            Self::Owned(operation) => operation.may_spin(),
+        }
+    }
+
+    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+        match self {
+            Self::Borrowed(launch) => launch.accesses().collect(),
+            Self::Owned(operation) => operation.accesses(),
+        }
+    }
+
+    /// The failure of the first input that a skipped command should have written.
+    #[cold]
+    pub fn failed_input(&self) -> Option<Error> {
+        if matches!(self, Self::Owned(Operation::Sequence(sequence)) if !sequence.needs_results) {
+            return None;
+        }
+        let inputs = self
+            .accesses()
+            .into_iter()
+            .filter(|(_, mode)| *mode != Mode::Overwrite);
+        inputs.filter_map(|(region, _)| region.failure()).next()
+    }
+
+    /// Notes whether its outputs will hold results, or be stale because of `failure`.
+    #[cold]
+    pub fn settle_outputs(&self, failure: Option<&Error>) {
+        let outputs = self
+            .accesses()
+            .into_iter()
+            .filter(|(_, mode)| mode.writes());
+        outputs.for_each(|(region, _)| region.set_failure(failure));
+    }
+}
+
+impl fmt::Display for Command<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Borrowed(launch) => write!(f, "kernel {}", launch.kernel.name()),
+            Self::Owned(operation) => operation.fmt(f),
+        }
+    }
+}

@@ -3,19 +3,24 @@
 use std::fmt;
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, Arg, Op, Owned, Place, scratch};
+use polyqueue_backends::{Arg, Op, Owned, scratch};
 use smallvec::SmallVec;
 
-use super::launch::{self, Argument, Launch};
-use crate::driver::hardware::Deferred;
-use crate::memory::access::{Access, Footprint, Mode};
-use crate::memory::allocation::Region;
-use crate::memory::pool::Lease;
+use super::launch::StoredLaunch;
+use crate::driver::deletion::Deferred;
+use crate::memory::access::Access;
+use crate::memory::allocation::Allocation;
+use crate::memory::block::Region;
+use crate::memory::footprint::Footprint;
+use crate::memory::host_pool::Lease;
+use crate::memory::tracker::Mode;
+use crate::program::check::Argument;
+use crate::program::module::Kernel;
 
 /// One driver operation, checked, with everything that it uses kept alive. No region is empty.
 #[derive(Clone)]
 pub enum Work {
-    Launch(Launch),
+    Launch(StoredLaunch),
     Copy {
         from: Region,
         to: Region,
@@ -33,50 +38,34 @@ pub enum Work {
         pattern: SmallVec<[u8; 16]>,
     },
     WritePinned {
-        from: Arc<Lease<backends::HostMemory>>,
+        from: Arc<Lease>,
         to: Region,
     },
     ReadPinned {
         from: Region,
-        to: Arc<Lease<backends::HostMemory>>,
+        to: Arc<Lease>,
     },
 }
 
 impl Work {
-    #[inline]
-    pub fn accesses<'a>(&'a self, visit: &mut impl FnMut(Access<'a>)) {
+    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         match self {
-            Work::Launch(launch) => {
-                for argument in &launch.arguments {
-                    if let Argument::Buffer(region, mode) = argument {
-                        visit((region, *mode));
-                    }
-                }
+            Work::Launch(launch) => launch.arguments().filter_map(Argument::access).collect(),
+            Work::Copy { from, to } => [(from, Mode::Read), (to, Mode::Overwrite)][..].into(),
+            // What lies between the rows survives.
+            Work::Copy2d { from, to, .. } => [(from, Mode::Read), (to, Mode::Update)][..].into(),
+            Work::Fill { to, .. } | Work::WritePinned { to, .. } => {
+                [(to, Mode::Overwrite)][..].into()
             }
-            Work::Copy { from, to } => {
-                visit((from, Mode::Read));
-                visit((to, Mode::Overwrite));
-            }
-            Work::Copy2d { from, to, .. } => {
-                visit((from, Mode::Read));
-                // What lies between the rows survives.
-                visit((to, Mode::Update));
-            }
-            Work::Fill { to, .. } | Work::WritePinned { to, .. } => visit((to, Mode::Overwrite)),
-            Work::ReadPinned { from, .. } => visit((from, Mode::Read)),
+            Work::ReadPinned { from, .. } => [(from, Mode::Read)][..].into(),
         }
     }
 
-    /// A guess at its length, so that large operations get driver events more often.
     #[inline]
-    pub fn weight(&self) -> u64 {
+    pub fn kernel(&self) -> Option<&Kernel> {
         match self {
-            Work::Launch(launch) => launch::weight(&launch.geometry),
-            Work::Copy { to: region, .. }
-            | Work::Copy2d { to: region, .. }
-            | Work::Fill { to: region, .. }
-            | Work::WritePinned { to: region, .. }
-            | Work::ReadPinned { from: region, .. } => 1 + (region.len >> 20) as u64,
+            Work::Launch(launch) => Some(&launch.kernel),
+            _ => None,
         }
     }
 
@@ -86,8 +75,8 @@ impl Work {
         let Work::Launch(launch) = self else {
             return submit(&self.op(&[]));
         };
-        scratch!(args, launch.arguments.len());
-        for argument in &launch.arguments {
+        scratch!(args, launch.arguments().len());
+        for argument in launch.arguments() {
             args.push(argument.lower());
         }
         submit(&self.op(args.finish()))
@@ -95,19 +84,14 @@ impl Work {
 
     /// Gives `record` the backend's form of all of `works`.
     pub fn lower_all<T>(works: &[Work], record: impl FnOnce(&[Op<'_>]) -> T) -> T {
-        let args: Vec<Vec<Arg<'_>>> = works
-            .iter()
-            .map(|work| work.arguments().iter().map(Argument::lower).collect())
+        let args: Vec<Vec<Arg<'_>>> = (works.iter())
+            .map(|work| match work {
+                Work::Launch(launch) => launch.arguments().map(Argument::lower).collect(),
+                _ => Vec::new(),
+            })
             .collect();
         let ops: Vec<Op<'_>> = works.iter().zip(&args).map(|(w, a)| w.op(a)).collect();
         record(&ops)
-    }
-
-    fn arguments(&self) -> &[Argument] {
-        match self {
-            Work::Launch(launch) => &launch.arguments,
-            _ => &[],
-        }
     }
 
     #[inline(always)]
@@ -144,21 +128,17 @@ impl Work {
                 pattern,
             },
             Work::WritePinned { from, to } => Op::Write {
-                from: start_of(from),
+                from: from.at(0),
                 to: to.place(),
                 len: to.len,
             },
             Work::ReadPinned { from, to } => Op::Read {
                 from: from.place(),
-                to: start_of(to),
+                to: to.at(0),
                 len: from.len,
             },
         }
     }
-}
-
-pub fn start_of(memory: &backends::HostMemory) -> Place<'_, backends::HostMemory> {
-    Place { memory, offset: 0 }
 }
 
 impl fmt::Display for Work {
@@ -184,6 +164,8 @@ pub struct Sequence {
     pub copies: bool,
     /// Whether it is skipped if what it reads is stale.
     pub needs_results: bool,
+    /// On memory that it uses and leaves out of `accesses`, so that nothing else keeps it.
+    pub claims: Vec<Allocation>,
 }
 
 impl Sequence {
@@ -191,14 +173,15 @@ impl Sequence {
 
     pub fn new(name: &'static str, works: Vec<Work>) -> Self {
         let mut footprint = Footprint::default();
-        for work in &works {
-            work.accesses(&mut |access| footprint.add(access));
+        for access in works.iter().flat_map(Work::accesses) {
+            footprint.add(access);
         }
         Self {
             name,
             native: Vec::new(),
             copies: name != Self::FILL,
             needs_results: true,
+            claims: Vec::new(),
             works,
             accesses: footprint.into_accesses(),
         }

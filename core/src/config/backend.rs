@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use polyqueue_backends::Api;
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A way to reach devices. It prints as `hip`, `cuda`, `level-zero`, `opencl` or `host`, and parses
 /// from those and the usual other spellings, in any letter case.

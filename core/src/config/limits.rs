@@ -17,8 +17,11 @@ pub const NODES_PER_OPERATION: usize = 16;
 /// The most nodes of one native graph. A longer recording is cut into several.
 pub const GRAPH_NODES: usize = 2048;
 
-/// The most operations between two driver events.
-pub const MARK_STRIDE: u64 = 64;
+/// The most operations between two fences.
+pub const FENCE_STRIDE: u64 = 64;
+
+/// Launches share a fence only once their kernel has been seen to end within this time.
+pub const SHORT_LAUNCH: Duration = Duration::from_millis(500);
 
 /// Commands held per queue before enqueueing waits.
 pub const HELD_COMMANDS: usize = 65_536;
@@ -47,6 +50,25 @@ pub const PINNED_KEPT: usize = 128 * MIB;
 /// Unused device memory that a device keeps, as a divisor of its size.
 pub const POOL_SHARE: u64 = 8;
 
+/// Buffers below this size are cut from slabs that they share.
+pub const SMALL_BUFFER: usize = MIB;
+pub const SMALL_SLAB: usize = 2 * MIB;
+
+/// A slab is split only up to this size, as a divisor of the device's, since any piece pins it all.
+pub const SPLIT_SHARE: u64 = 16;
+
+/// Reserved memory stays within a quarter more than was ever alive at once, plus this.
+pub const RESERVE_SLACK: u64 = 64 * MIB as u64;
+
+/// How long an allocation waits for dropped buffers behind work that may need its caller.
+pub const GATED_RELEASE: Duration = Duration::from_millis(100);
+
+/// The same for other work, which also gets a millisecond for each MiB that awaits release.
+pub const UNGATED_RELEASE: Duration = Duration::from_secs(1);
+
+/// How often dropped buffers are looked after, while any awaits release.
+pub const REAP_PERIOD: Duration = Duration::from_millis(100);
+
 /// Threads for host functions, callbacks and background polling. Further jobs wait their turn.
 pub const THREADS: usize = 4096;
 
@@ -61,6 +83,9 @@ pub const BUILD: Duration = Duration::from_secs(600);
 
 /// The shortest time-out for a build while device work stands still, as it may just be compiling.
 pub const BUILD_BEHIND_WORK: Duration = Duration::from_secs(5);
+
+/// How long exit waits for host functions and callbacks that make no progress.
+pub const EXIT_STALL: Duration = Duration::from_secs(10);
 
 /// How long exit waits for work in flight.
 pub const EXIT_DRAIN: Duration = Duration::from_secs(3);

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Backend, limits};
+use super::backend::Backend;
+use super::limits;
 
 /// What the program asks for. A `POLYQUEUE_*` variable that is set wins over it.
 #[derive(Clone, Debug)]

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use polyqueue_backends::{Workaround, Workarounds};
 
-use super::options::Selector;
-use crate::program::cache;
-use crate::trace::TraceFile;
-use crate::{Backend, Error, ErrorKind, Options, Result};
+use super::backend::Backend;
+use super::options::{Options, Selector};
+use crate::error::{Error, ErrorKind, Result};
 
 /// How an open device behaves.
 #[derive(Clone)]
@@ -17,7 +16,7 @@ pub struct Settings {
     pub force_blocking: bool,
     pub workarounds: Workarounds,
     pub cache: Option<PathBuf>,
-    pub trace: Option<&'static TraceFile>,
+    pub trace: Option<PathBuf>,
 }
 
 impl Settings {
@@ -29,11 +28,8 @@ impl Settings {
             timeout: timeout.unwrap_or(options.timeout),
             force_blocking: force_blocking.unwrap_or(options.force_blocking),
             workarounds: workarounds.unwrap_or_default(),
-            cache: path("POLYQUEUE_CACHE").unwrap_or_else(cache::default_folder),
-            trace: path("POLYQUEUE_TRACE")
-                .flatten()
-                .map(trace_file)
-                .transpose()?,
+            cache: path("POLYQUEUE_CACHE").unwrap_or_else(default_cache),
+            trace: path("POLYQUEUE_TRACE").flatten(),
         })
     }
 }
@@ -70,13 +66,20 @@ fn path(name: &str) -> Option<Option<PathBuf>> {
     }
 }
 
-fn trace_file(path: PathBuf) -> Result<&'static TraceFile> {
-    TraceFile::at(&path).map_err(|error| {
-        let message = format!(
-            "cannot use POLYQUEUE_TRACE={path:?}: {error}; name a file that can be written, or off"
-        );
-        Error::new(ErrorKind::Config, message)
-    })
+/// The usual place for this user's caches.
+fn default_cache() -> Option<PathBuf> {
+    let variable = |name: &str| {
+        let path: Option<PathBuf> = std::env::var_os(name).map(PathBuf::from);
+        path.filter(|path| path.is_absolute())
+    };
+    let caches = if cfg!(windows) {
+        variable("LOCALAPPDATA")
+    } else if cfg!(target_os = "macos") {
+        variable("HOME").map(|home| home.join("Library/Caches"))
+    } else {
+        variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))
+    };
+    caches.map(|caches| caches.join("polyqueue"))
 }
 
 /// Windows' `set` and Docker's environment files keep the quotes that a shell would remove.

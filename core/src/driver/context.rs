@@ -1,37 +1,31 @@
 //! An open device, as its queues, buffers and kernels share it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use polyqueue_backends::{self as backends, AnyDevice, DeviceKind, HostMemory, Memory, Properties};
+use polyqueue_backends::{self as backends, AnyDevice, DeviceKind, Properties};
 
-use super::hardware::{Deferred, Hardware};
+use super::deletion::Deferred;
+use super::hardware::Hardware;
+use crate::config::limits;
 use crate::config::settings::Settings;
-use crate::memory::pool::Pool;
-use crate::sched::explain::{Chain, StallClock};
-use crate::sched::timeline::{Point, Timeline};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sys::backoff::Backoff;
-use crate::sys::process;
+use crate::sys::lock::Mutex;
 use crate::sys::workers::{self, Errand};
-use crate::trace::DeviceClock;
-use crate::{Error, ErrorKind, Result, limits};
+use crate::sys::{exit, process};
 
 pub struct Context {
     pub hardware: &'static Hardware,
     pub settings: Settings,
-    pub device_memory: Arc<Pool<Memory>>,
-    pub pinned_memory: Arc<Pool<HostMemory>>,
-    pub coherent_memory: Arc<Pool<HostMemory>>,
-    /// Bytes of staging that copies in flight hold.
-    pub staging: AtomicUsize,
-    /// The weight of work after which a queue makes a driver event, to see progress.
-    pub mark_stride: u64,
+    /// The weight of work after which a queue makes a fence, to see progress.
+    pub fence_stride: u64,
     /// Whether any command has been skipped. Until then, no buffer needs checking for stale bytes.
     pub has_skipped: AtomicBool,
-    pub clock: DeviceClock,
+    /// Called once, when the device is lost.
+    on_loss: fn(&Arc<Context>),
     properties: &'static Properties,
     lost: OnceLock<Error>,
     unreported: Mutex<Vec<Error>>,
@@ -39,32 +33,34 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn open(hardware: &'static Hardware, settings: Settings) -> Result<Arc<Self>> {
+    pub fn open(
+        hardware: &'static Hardware,
+        settings: Settings,
+        on_loss: fn(&Arc<Self>),
+    ) -> Result<Arc<Self>> {
         let workarounds = settings.workarounds;
         let open = move || hardware.adapter.open(workarounds);
-        let driver = Errand::start(move || Ok(Deferred::new(process::call(open)?, hardware)));
+        let driver =
+            Errand::start(move || Ok(Deferred::new(process::call(open)?, &hardware.deletions)));
         let driver = driver.finish().map_err(|error| error.at(hardware))?;
-        process::watch_for_exit();
-        let kept = hardware.properties().memory / limits::POOL_SHARE;
-        // An event per second of the time-out, so that commands under a second never look stuck.
+        exit::watch();
+        // A fence per second of the time-out, so that commands under a second never look stuck.
         let seconds: u64 = settings.timeout.map_or(u64::MAX, |limit| limit.as_secs());
-        let context = Arc::new(Self {
+        Ok(Arc::new(Self {
             hardware,
             settings,
-            device_memory: Pool::new(hardware, kept.try_into().unwrap_or(usize::MAX)),
-            pinned_memory: Pool::new(hardware, limits::PINNED_KEPT),
-            coherent_memory: Pool::new(hardware, limits::PINNED_KEPT),
-            staging: AtomicUsize::new(0),
-            mark_stride: seconds.clamp(1, limits::MARK_STRIDE),
+            fence_stride: seconds.clamp(1, limits::FENCE_STRIDE),
             has_skipped: AtomicBool::new(false),
-            clock: DeviceClock::default(),
+            on_loss,
             properties: hardware.properties(),
             lost: OnceLock::new(),
             unreported: Mutex::default(),
             driver,
-        });
-        hardware.register_context(&context);
-        Ok(context)
+        }))
+    }
+
+    pub fn defer<T: Send>(&self, object: T) -> Deferred<T> {
+        Deferred::new(object, &self.hardware.deletions)
     }
 
     #[inline]
@@ -110,14 +106,9 @@ impl Context {
         if first.is(&error) {
             log::error!("{error}");
             let context = self.clone();
-            workers::spawn(move || context.timelines().for_each(|queue| queue.nudge()));
+            workers::spawn(move || (context.on_loss)(&context));
         }
         first.clone()
-    }
-
-    pub fn timelines(self: &Arc<Self>) -> impl Iterator<Item = Arc<Timeline>> {
-        let all = self.hardware.timelines().into_iter();
-        all.filter(move |timeline| Arc::ptr_eq(&timeline.context, self))
     }
 
     /// Keeps a queue's failure until someone has seen it, since the queue may be dropped first.
@@ -133,47 +124,6 @@ impl Context {
     pub fn unreported_failure(&self) -> Option<Error> {
         let unreported = self.unreported.lock();
         unreported.iter().find(|e| !e.is_reported()).cloned()
-    }
-
-    /// Makes a driver call that may itself wait for the device, as loading a program may. It runs on
-    /// one of our threads, so that the caller can give up on it.
-    pub fn load<T: Send + 'static>(
-        &self,
-        what: &str,
-        call: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let loading = self.hardware.begin_loading();
-        let errand = Errand::start(move || {
-            let _loading = loading;
-            call()
-        });
-        let began = Instant::now();
-        let mut stall = StallClock::new(
-            self.settings
-                .timeout
-                .map(|t| t.max(limits::BUILD_BEHIND_WORK)),
-        );
-        loop {
-            if let Some(result) = errand.poll(Duration::from_millis(50)) {
-                return result;
-            }
-            self.check()?;
-            let mut timelines = self.hardware.timelines().into_iter();
-            let busy: Option<Point> = timelines.find(|t| t.is_busy()).map(|timeline| {
-                let seq = (timeline.lock_briefly()).map_or(0, |t| t.state.flight.submitted);
-                Point { timeline, seq }
-            });
-            if let Some(chain) = busy.as_ref().map(Chain::trace)
-                && let Err(limit) = stall.observe(&chain)
-            {
-                let timeout = chain.timeout(limit, "try again when it has ended");
-                return Err(timeout.at(format_args!("{what} waits for the device")));
-            }
-            if began.elapsed() > limits::BUILD && self.settings.timeout.is_some() {
-                let message = format!("{what} has not ended in {:?}", limits::BUILD);
-                return Err(Error::new(ErrorKind::Timeout, message).at(self.hardware));
-            }
-        }
     }
 
     pub fn backoff(&self) -> Backoff {

@@ -1,80 +1,56 @@
-//! How commands use memory.
+//! How commands use memory, and entering that in the trackers.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use rangemap::RangeMap;
+use smallvec::SmallVec;
 
-use super::allocation::{Allocation, Region};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Read,
-    /// May read as well as write, or leave some bytes as they were.
-    Update,
-    /// Replaces every byte, so it does not matter what was there.
-    Overwrite,
-}
-
-impl Mode {
-    pub fn writes(self) -> bool {
-        self != Mode::Read
-    }
-
-    /// The mode of a later command that relies on what this one left.
-    pub fn as_kept(self) -> Mode {
-        if self.writes() {
-            Mode::Update
-        } else {
-            Mode::Read
-        }
-    }
-}
+use super::block::Region;
+use super::tracker::{AccessTracker, Mode, User};
+use crate::sys::spin_lock::SpinGuard;
 
 pub type Access<'a> = (&'a Region, Mode);
 
-/// What a series of accesses amounts to, byte for byte.
-#[derive(Default)]
-pub struct Footprint {
-    by_address: HashMap<usize, (Arc<Allocation>, RangeMap<usize, Mode>)>,
+/// Enters all of a command's accesses in one step, so that dependencies form no cycle.
+#[inline(always)]
+pub fn enter_all<'a>(accesses: impl Iterator<Item = Access<'a>> + Clone, user: &mut User<'_>) {
+    /// It bounds the depth of a recursion.
+    const FEW: usize = 64;
+    let (mut rest, (_, most)) = (accesses.clone(), accesses.size_hint());
+    if !(most.is_some_and(|most| most <= FEW)
+        && rest
+            .next()
+            .is_none_or(|first| try_enter(first, &mut rest, user)))
+    {
+        enter_by_address(accesses.collect(), user);
+    }
 }
 
-impl Footprint {
-    pub fn add(&mut self, (region, mode): Access<'_>) {
-        let address = Arc::as_ptr(&region.allocation) as usize;
-        let new = || (region.allocation.clone(), RangeMap::new());
-        let (_, modes) = self.by_address.entry(address).or_insert_with(new);
-        let range = region.range();
-        // The first access decides whether the old contents matter.
-        let mut changes: Vec<_> = modes.gaps(&range).map(|gap| (gap, mode)).collect();
-        for (known, earlier) in modes.overlapping(&range) {
-            if *earlier == Mode::Read && mode.writes() {
-                let both = known.start.max(range.start)..known.end.min(range.end);
-                changes.push((both, Mode::Update));
-            }
+/// It never waits for a lock, so any order will do. All are held before the first change, so it
+/// changes nothing if one is taken, as it is when two accesses share a block.
+fn try_enter<'a>(
+    (region, mode): Access<'a>,
+    rest: &mut impl Iterator<Item = Access<'a>>,
+    user: &mut User<'_>,
+) -> bool {
+    let Some(mut tracker) = region.block.tracker.try_lock() else {
+        return false;
+    };
+    let has_all = rest.next().is_none_or(|next| try_enter(next, rest, user));
+    if has_all {
+        tracker.enter(region.range(), mode, user);
+    }
+    has_all
+}
+
+#[inline(never)]
+fn enter_by_address(mut accesses: SmallVec<[Access<'_>; 16]>, user: &mut User<'_>) {
+    accesses.sort_unstable_by_key(|(region, _)| Arc::as_ptr(&region.block));
+    let mut locked: SmallVec<[SpinGuard<'_, AccessTracker>; 16]> = SmallVec::new();
+    for of_block in accesses.chunk_by(|(a, _), (b, _)| Arc::ptr_eq(&a.block, &b.block)) {
+        let mut tracker = of_block[0].0.block.tracker.lock();
+        for (region, mode) in of_block {
+            tracker.enter(region.range(), *mode, user);
         }
-        modes.extend(changes);
-    }
-
-    /// The parts of `region` that nothing so far writes.
-    pub fn unwritten(&self, region: &Region) -> Vec<Region> {
-        let address = Arc::as_ptr(&region.allocation) as usize;
-        let known = self.by_address.get(&address).into_iter();
-        let written: rangemap::RangeSet<usize> = known
-            .flat_map(|(_, modes)| modes.overlapping(region.range()))
-            .filter(|(_, mode)| mode.writes())
-            .map(|(range, _)| range.clone())
-            .collect();
-        let range = region.range();
-        let gaps = written.gaps(&range);
-        gaps.map(|gap| Region::of(&region.allocation, gap))
-            .collect()
-    }
-
-    pub fn into_accesses(self) -> Vec<(Region, Mode)> {
-        let per_allocation = self.by_address.into_values().map(|(allocation, modes)| {
-            (modes.into_iter()).map(move |(range, mode)| (Region::of(&allocation, range), mode))
-        });
-        per_allocation.flatten().collect()
+        locked.push(tracker);
     }
 }

@@ -4,14 +4,13 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::parallel_copy;
 use super::stores::Stores;
+use crate::error::{Error, Result};
+use crate::sys::lock::{Mutex, rank};
 use crate::sys::process;
-use crate::{Error, Result};
 
-pub struct HostBytes(Mutex<Store>);
+pub struct HostBytes(Mutex<Store, { rank::STORE }>);
 
 struct Store {
     place: Whereabouts,

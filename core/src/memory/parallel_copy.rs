@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
 use super::stores::Stores;
-use crate::limits;
+use crate::config::limits;
+use crate::sys::lock::Mutex;
 use crate::sys::workers;
 
 /// What a thread takes at a time: long enough to stream, short enough to share the end evenly.

@@ -5,32 +5,32 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use polyqueue_backends::{Device as _, DeviceKind, HostMemory, Op, Sharing};
+use polyqueue_backends::{DeviceKind, Op};
 
-use super::allocation::Region;
+use super::allocator::Allocator;
+use super::block::Region;
 use super::host_bytes::HostBytes;
-use super::pool::Lease;
+use super::host_pool::Lease;
 use super::stores::Stores;
-use crate::command::work::start_of;
-use crate::driver::context::Context;
-use crate::{ErrorKind, Result, limits};
+use crate::config::limits;
+use crate::error::{ErrorKind, Result};
 
-const SMALLEST_BLOCK: usize = 4096;
+const SMALLEST_BUFFER: usize = 4096;
 
 /// A write of at least this size gets a driver event, so that its staging comes back early.
 const URGENT_WRITE: usize = 256 << 10;
 
 /// The staging that one queue has in flight.
 pub struct Staging {
-    context: Arc<Context>,
-    /// With the count of operations at which each block is free again.
-    blocks: VecDeque<(u64, Block)>,
+    allocator: Arc<Allocator>,
+    /// With the count of operations at which each buffer is free again.
+    buffers: VecDeque<(u64, Buffer)>,
     bytes: usize,
     stores: Stores,
 }
 
-struct Block {
-    memory: Lease<HostMemory>,
+struct Buffer {
+    memory: Lease,
     /// Which bytes of the whole copy it holds.
     range: Range<usize>,
     /// Where the bytes of a read go.
@@ -39,21 +39,21 @@ struct Block {
 
 /// One piece of a copy, ready for the driver.
 pub struct Chunk<'a> {
-    block: Block,
+    buffer: Buffer,
     region: &'a Region,
     pub parts_left: usize,
 }
 
 impl Chunk<'_> {
     pub fn is_urgent(&self) -> bool {
-        self.block.sink.is_some() || self.block.range.len() >= URGENT_WRITE
+        self.buffer.sink.is_some() || self.buffer.range.len() >= URGENT_WRITE
     }
 
     pub fn op(&self) -> Op<'_> {
-        let (host, len) = (start_of(&self.block.memory), self.block.range.len());
+        let (host, len) = (self.buffer.memory.at(0), self.buffer.range.len());
         let mut device = self.region.place();
-        device.offset += self.block.range.start;
-        match self.block.sink {
+        device.offset += self.buffer.range.start;
+        match self.buffer.sink {
             Some(_) => Op::Read {
                 from: device,
                 to: host,
@@ -69,13 +69,13 @@ impl Chunk<'_> {
 }
 
 impl Staging {
-    pub fn new(context: &Arc<Context>) -> Self {
+    pub fn new(allocator: &Arc<Allocator>) -> Self {
         Self {
-            context: context.clone(),
-            blocks: VecDeque::new(),
+            allocator: allocator.clone(),
+            buffers: VecDeque::new(),
             bytes: 0,
             // Any other device may find the bytes in the host's caches.
-            stores: match context.properties().kind {
+            stores: match allocator.context.properties().kind {
                 DeviceKind::DiscreteGpu => Stores::Streaming,
                 _ => Stores::Cached,
             },
@@ -90,12 +90,12 @@ impl Staging {
         part: usize,
     ) -> Result<Option<Chunk<'a>>> {
         let chunk = self.chunk(to, part, None)?;
-        if let Some(Chunk { block, .. }) = &chunk {
-            // SAFETY: `from` is as long as `to`, parts go in order, and the block fits the range.
+        if let Some(Chunk { buffer, .. }) = &chunk {
+            // SAFETY: `from` is as long as `to`, parts go in order, and the buffer fits the range.
             unsafe {
                 from.take(
-                    block.range.clone(),
-                    block.memory.pointer.as_ptr(),
+                    buffer.range.clone(),
+                    buffer.memory.pointer.as_ptr(),
                     self.stores,
                 )?
             };
@@ -121,22 +121,23 @@ impl Staging {
     ) -> Result<Option<Chunk<'a>>> {
         let start = part * limits::STAGING_CHUNK;
         let range = start..region.len.min(start + limits::STAGING_CHUNK);
-        let size = range.len().next_power_of_two().max(SMALLEST_BLOCK);
-        let context = &self.context;
+        let size = range.len().next_power_of_two().max(SMALLEST_BUFFER);
+        let Allocator {
+            staging, pinned, ..
+        } = &*self.allocator;
         let fits = self.bytes + size <= limits::STAGING_PER_QUEUE
-            && context.staging.load(Ordering::Relaxed) + size <= limits::STAGING_PER_DEVICE;
-        // A queue only ever waits for its own blocks, so one that is stuck stalls no other.
-        let can_wait = !self.blocks.is_empty();
+            && staging.load(Ordering::Relaxed) + size <= limits::STAGING_PER_DEVICE;
+        // A queue only ever waits for its own buffers, so one that is stuck stalls no other.
+        let can_wait = !self.buffers.is_empty();
         if !fits && can_wait {
             return Ok(None);
         }
-        let allocate = || context.call(|device| device.alloc_host(size, Sharing::Pinned));
-        let memory = match context.pinned_memory.lease(size, allocate) {
+        let memory = match pinned.lease(size) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && can_wait => return Ok(None),
             memory => memory?,
         };
         Ok(Some(Chunk {
-            block: Block {
+            buffer: Buffer {
                 memory,
                 range,
                 sink,
@@ -146,29 +147,28 @@ impl Staging {
         }))
     }
 
-    /// Keeps a chunk's block until `issued` operations have ended.
+    /// Keeps a chunk's buffer until `issued` operations have ended.
     pub fn keep(&mut self, mut chunk: Chunk<'_>, issued: u64, accepted: bool) {
-        chunk.block.sink.take_if(|_| !accepted);
-        let size = chunk.block.memory.size();
+        chunk.buffer.sink.take_if(|_| !accepted);
+        let size = chunk.buffer.memory.size;
         self.bytes += size;
-        self.context.staging.fetch_add(size, Ordering::Relaxed);
-        self.blocks.push_back((issued, chunk.block));
+        self.allocator.staging.fetch_add(size, Ordering::Relaxed);
+        self.buffers.push_back((issued, chunk.buffer));
     }
 
-    /// Delivers the reads among the first `issued` operations, and gives their blocks back.
+    /// Delivers the reads among the first `issued` operations, and gives their buffers back.
     pub fn retire(&mut self, issued: u64) {
-        while let Some((_, block)) = self.blocks.pop_front_if(|(until, _)| *until <= issued) {
-            if let Some(sink) = block.sink.filter(|_| self.context.lost().is_none()) {
-                // SAFETY: the sink is as long as the region, and the device has filled the block.
-                unsafe { sink.put(block.range, block.memory.pointer.as_ptr(), self.stores) };
+        while let Some((_, buffer)) = self.buffers.pop_front_if(|(until, _)| *until <= issued) {
+            if let Some(sink) = buffer
+                .sink
+                .filter(|_| self.allocator.context.lost().is_none())
+            {
+                // SAFETY: the sink is as long as the region, and the device has filled the buffer.
+                unsafe { sink.put(buffer.range, buffer.memory.pointer.as_ptr(), self.stores) };
             }
-            let size = block.memory.size();
+            let size = buffer.memory.size;
             self.bytes -= size;
-            self.context.staging.fetch_sub(size, Ordering::Relaxed);
+            self.allocator.staging.fetch_sub(size, Ordering::Relaxed);
         }
-    }
-
-    pub fn leak(&mut self) {
-        std::mem::forget(std::mem::take(&mut self.blocks));
     }
 }

@@ -4,10 +4,11 @@ use std::any::{TypeId, type_name};
 use std::fmt;
 use std::marker::PhantomData;
 
+use bytemuck::Pod;
 use polyqueue_frontend::Number;
-use sealed::{Element, Given, Passed};
 
-use crate::{Buffer, Pod, Result, Signal, Signals, Word};
+use crate::error::Result;
+use sealed::{Element, Given, Passed};
 
 /// What can be passed to a kernel: a value, a buffer, [`Local`] memory, or signals.
 ///
@@ -40,10 +41,10 @@ impl<T> fmt::Debug for Local<T> {
     }
 }
 
-pub(super) mod sealed {
-    use crate::Result;
-    use crate::api::signal::SignalWords;
-    use crate::memory::allocation::Region;
+pub(crate) mod sealed {
+    use crate::error::Result;
+    use crate::memory::block::Region;
+    use crate::memory::signal_words::SignalWords;
 
     pub trait Arg {
         fn given(&self) -> Given<'_>;
@@ -76,8 +77,8 @@ pub(super) mod sealed {
 
 macro_rules! arguments {
     ($(<$T:ident: $bound:path> $type:ty => |$this:ident| $passed:expr;)*) => {$(
-        impl<$T: $bound + Send + Sync> Arg for $type {}
-        impl<$T: $bound + Send + Sync> sealed::Arg for $type {
+        impl<$T: $bound + Send + Sync> $crate::program::args::Arg for $type {}
+        impl<$T: $bound + Send + Sync> $crate::program::args::sealed::Arg for $type {
             #[inline]
             fn given(&self) -> Given<'_> {
                 let $this = self;
@@ -87,15 +88,11 @@ macro_rules! arguments {
     )*};
 }
 
+pub(crate) use arguments;
+
 arguments! {
     <T: Pod> T => |value| Passed::Value(bytemuck::bytes_of(value));
-    <T: Pod> Buffer<T> => |buffer| Passed::Buffer(&buffer.region);
-    <T: Pod> &Buffer<T> => |buffer| Passed::Buffer(&buffer.region);
     <T: Pod> Local<T> => |local| Passed::Local(local.len.saturating_mul(size_of::<T>()));
-    <W: Word> Signal<W> => |signal| Passed::Signals(&signal.words);
-    <W: Word> &Signal<W> => |signal| Passed::Signals(&signal.words);
-    <W: Word> Signals<W> => |signals| Passed::Signals(&signals.words);
-    <W: Word> &Signals<W> => |signals| Passed::Signals(&signals.words);
 }
 
 impl Args for &[&dyn Arg] {}
@@ -134,7 +131,7 @@ tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);
 
 impl Element {
     #[inline]
-    fn of<T: 'static>() -> Self {
+    pub fn of<T: 'static>() -> Self {
         fn is<T: 'static, L: 'static>() -> bool {
             let id = TypeId::of::<T>();
             match size_of::<T>() / size_of::<L>() {

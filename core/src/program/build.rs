@@ -1,28 +1,18 @@
 //! Turns a program into a module.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use polyqueue_backends::{self as backends, Device as _, Source};
 use polyqueue_frontend::{Input, Unit};
 
 use super::cache::Cache;
+use super::module::Module;
 use super::source::Parts;
 use crate::driver::context::Context;
-use crate::sys::process;
-use crate::{Error, ErrorKind, Module, Program, Result};
+use crate::error::{Error, ErrorKind, Result};
 
-pub fn build(context: &Arc<Context>, program: &Program) -> Result<Module> {
-    context.check()?;
-    let (device, program) = (context.clone(), program.clone());
-    let module = context.load("building a program", move || {
-        build_here(&device, &program.0)
-    });
-    process::watch_for_exit();
-    module
-}
-
-fn build_here(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
+/// The driver may wait for the device meanwhile.
+pub fn build(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
     let unit: Option<Unit> = parse(context, parts)?;
     let signatures = unit.as_ref().map(Unit::kernels);
     let mut refusal: Option<Error> = None;
@@ -96,29 +86,4 @@ fn build_portable(
         }
         Ok(module)
     })
-}
-
-/// The modules that a device remembers, each for as long as its program lives.
-#[derive(Default)]
-pub struct SharedModules(Mutex<Vec<(Weak<Parts>, Module)>>);
-
-impl SharedModules {
-    pub fn get_or_build(&self, context: &Arc<Context>, program: &Program) -> Result<Module> {
-        context.check()?;
-        let key: Weak<Parts> = Arc::downgrade(&program.0);
-        let find = |modules: &[(Weak<Parts>, Module)]| {
-            let entry = modules.iter().find(|(known, _)| known.ptr_eq(&key));
-            entry.map(|(_, module)| module.clone())
-        };
-        if let Some(module) = find(&self.0.lock()) {
-            return Ok(module);
-        }
-        let built = build(context, program)?;
-        let mut modules = self.0.lock();
-        modules.retain(|(program, _)| program.strong_count() > 0);
-        Ok(find(&modules).unwrap_or_else(|| {
-            modules.push((key.clone(), built.clone()));
-            built
-        }))
-    }
 }

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::limits;
+use crate::config::limits;
 
 /// Ends in the format's version. An entry of another version is a miss, and is replaced.
 const MAGIC: &[u8; 8] = b"pqcache1";
@@ -16,22 +16,6 @@ const PREFIX: &str = "pq-";
 
 pub struct Cache {
     folder: PathBuf,
-}
-
-/// The usual place for this user's caches.
-pub fn default_folder() -> Option<PathBuf> {
-    let variable = |name: &str| {
-        let path: Option<PathBuf> = std::env::var_os(name).map(PathBuf::from);
-        path.filter(|path| path.is_absolute())
-    };
-    let caches = if cfg!(windows) {
-        variable("LOCALAPPDATA")
-    } else if cfg!(target_os = "macos") {
-        variable("HOME").map(|home| home.join("Library/Caches"))
-    } else {
-        variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))
-    };
-    caches.map(|caches| caches.join("polyqueue"))
 }
 
 impl Cache {

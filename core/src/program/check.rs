@@ -2,12 +2,49 @@
 
 use std::sync::Arc;
 
+use polyqueue_backends as backends;
 use polyqueue_frontend::{Number, Param, ParamKind, Signature, Type};
 
+use super::args::Args;
 use super::args::sealed::{Element, Given, Passed};
-use crate::command::launch::ArgumentRef;
-use crate::memory::access::Mode;
-use crate::{Args, Error, Kernel, Result};
+use super::module::Kernel;
+use crate::error::{Error, Result};
+use crate::memory::access::Access;
+use crate::memory::block::Region;
+use crate::memory::signal_words::SignalWords;
+use crate::memory::tracker::Mode;
+
+/// An argument that has been checked.
+#[derive(Clone, Copy)]
+pub enum Argument<'a> {
+    Value(&'a [u8]),
+    Buffer(&'a Region, Mode),
+    Null,
+    Local(usize),
+    Signals(&'a SignalWords),
+}
+
+impl<'a> Argument<'a> {
+    #[inline(always)]
+    pub fn access(self) -> Option<Access<'a>> {
+        match self {
+            Self::Buffer(region, mode) => Some((region, mode)),
+            _ => None,
+        }
+    }
+
+    /// The backend's form.
+    #[inline(always)]
+    pub fn lower(self) -> backends::Arg<'a> {
+        match self {
+            Self::Value(bytes) => backends::Arg::Value(bytes),
+            Self::Buffer(region, _) => backends::Arg::Buffer(region.place(), region.len),
+            Self::Null => backends::Arg::Null,
+            Self::Local(bytes) => backends::Arg::Local(bytes),
+            Self::Signals(words) => backends::Arg::Signal(words.place(), words.bytes()),
+        }
+    }
+}
 
 /// What a kernel takes, worked out in advance so that a launch has little to do.
 pub struct Slots {
@@ -93,7 +130,7 @@ impl Slot {
 pub fn check<'a>(
     kernel: &Kernel,
     args: &'a impl Args,
-    mut keep: impl FnMut(ArgumentRef<'a>),
+    mut keep: impl FnMut(Argument<'a>),
 ) -> Result<()> {
     let Slots { slots, has_room } = kernel.slots();
     if slots.len() != args.count() {
@@ -131,19 +168,19 @@ fn accept<'a>(
     index: usize,
     passed: Passed<'a>,
     slot: &Slot,
-) -> Result<ArgumentRef<'a>> {
+) -> Result<Argument<'a>> {
     let context = kernel.context();
     match passed {
-        Passed::Value(bytes) => Ok(ArgumentRef::Value(bytes)),
-        Passed::Local(bytes) => Ok(ArgumentRef::Local(bytes.max(1))),
+        Passed::Value(bytes) => Ok(Argument::Value(bytes)),
+        Passed::Local(bytes) => Ok(Argument::Local(bytes.max(1))),
         Passed::Buffer(region) if !Arc::ptr_eq(region.context(), context) => {
             Err(foreign(kernel, index))
         }
-        Passed::Buffer(region) if region.len == 0 => Ok(ArgumentRef::Null),
+        Passed::Buffer(region) if region.len == 0 => Ok(Argument::Null),
         Passed::Buffer(region) if region.offset & slot.misalignment as usize != 0 => {
             Err(misaligned(kernel, index, region.offset))
         }
-        Passed::Buffer(region) => Ok(ArgumentRef::Buffer(region, slot.mode)),
+        Passed::Buffer(region) => Ok(Argument::Buffer(region, slot.mode)),
         Passed::Signals(words) if !Arc::ptr_eq(words.context(), context) => {
             Err(foreign(kernel, index))
         }
@@ -152,7 +189,7 @@ fn accept<'a>(
             let error = Error::unsupported(message).at(context.hardware);
             Err(at_argument(error, kernel, index))
         }
-        Passed::Signals(words) => Ok(ArgumentRef::Signals(words)),
+        Passed::Signals(words) => Ok(Argument::Signals(words)),
     }
 }
 

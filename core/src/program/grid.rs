@@ -3,7 +3,7 @@
 use polyqueue_backends::Geometry;
 use polyqueue_frontend::Signature;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Fills a GPU's multiprocessors well, and leaves registers for most kernels.
 const USUAL_GROUP: usize = 256;

@@ -6,10 +6,10 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
+use bytemuck::Pod;
 use polyqueue_backends::{self as backends, Geometry, HostArg};
 
-use crate::api::signal::{load_word, store_word};
-use crate::{Pod, Word};
+use crate::memory::signal_words::{Word, load_word, store_word};
 
 /// Some whole work-groups of a launch, and its arguments, for a
 /// [`host_kernel`](crate::Program::host_kernel).

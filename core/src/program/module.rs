@@ -1,8 +1,7 @@
 //! Built programs and their kernels.
 
 use std::fmt;
-use std::num::NonZeroUsize;
-use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use polyqueue_backends as backends;
@@ -11,8 +10,8 @@ use polyqueue_frontend::Signature;
 use super::check::Slots;
 use super::grid::Limits;
 use crate::driver::context::Context;
-use crate::driver::hardware::Deferred;
-use crate::{Error, ErrorKind, Result};
+use crate::driver::deletion::Deferred;
+use crate::error::{Error, ErrorKind, Result};
 
 /// A program that is built and loaded on a device.
 #[derive(Clone)]
@@ -34,7 +33,7 @@ impl Module {
     ) -> Result<Self> {
         let mut loaded = Loaded {
             context: context.clone(),
-            driver: Deferred::new(driver, context.hardware),
+            driver: context.defer(driver),
             declared: None,
         };
         let load = |signature: &Signature| {
@@ -61,17 +60,18 @@ impl Module {
         Ok(Self(Arc::new(loaded)))
     }
 
-    /// The kernel of this name. It keeps its code loaded after the module is dropped.
-    ///
-    /// # Errors
-    /// `InvalidArgument` if there is none. `Unsupported` on the host, if it has no Rust function for
-    /// the kernel and no C++ compiler.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let context = &self.0.context;
-        context.check()?;
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    /// Whether `find` calls the driver, which may wait for the device.
+    pub(crate) fn loads_on_demand(&self) -> bool {
+        self.0.declared.is_none()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<Kernel> {
         let Some(declared) = &self.0.declared else {
-            let (loaded, name) = (self.0.clone(), name.to_owned());
-            return context.load("loading a kernel", move || loaded.load(&name, None));
+            return self.0.load(name, None);
         };
         if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
             return kernel.clone();
@@ -99,7 +99,8 @@ impl Loaded {
             slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
             group_limits: Limits::new(group_size, device.max_group_extent, signature.as_ref()),
             signature,
-            driver: Deferred::new(driver, context.hardware),
+            short_up_to: AtomicUsize::new(0),
+            driver: context.defer(driver),
         })))
     }
 }
@@ -128,12 +129,10 @@ struct Entry {
     signature: Option<Signature>,
     slots: Slots,
     group_limits: Limits,
+    /// The most work-items with which it has been seen to end soon.
+    short_up_to: AtomicUsize,
     driver: Deferred<backends::Kernel>,
 }
-
-/// Tells a kernel from the others, for as long as it lives.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct KernelId(NonZeroUsize);
 
 impl Kernel {
     fn new(entry: Arc<Entry>) -> Self {
@@ -170,8 +169,13 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn id(&self) -> KernelId {
-        KernelId(NonNull::from_ref(&*self.0.entry).addr())
+    pub(crate) fn is(&self, other: &Kernel) -> bool {
+        Arc::ptr_eq(&self.0.entry, &other.0.entry)
+    }
+
+    #[inline]
+    pub(crate) fn short_up_to(&self) -> &AtomicUsize {
+        &self.0.entry.short_up_to
     }
 
     #[inline]

@@ -1,59 +1,70 @@
-//! Follows what waits for what: to tell progress from a stall, to explain a time-out, and to find a
-//! deadlock.
+//! Follows what waits for what: to tell progress from a stall, and to explain a time-out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
 use std::fmt::Write as _;
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::command::{Command, Operation};
-use super::dependency::{Dependency, Reason};
-use super::timeline::{Goal, Locked, Point};
-use crate::command::launch::{Argument, Launch};
+use super::held::Entry;
+use super::in_flight::InFlight;
+use super::progress;
+use super::resources::{Kept, Record, ResourceSet};
+use super::scheduler::{Locked, Scheduler, State};
+use crate::command::host_step::Phase;
+use crate::command::launch::StoredLaunch;
+use crate::command::operation::Operation;
 use crate::command::work::Work;
+use crate::config::limits;
+use crate::error::{Error, ErrorKind};
+use crate::memory::tracker::{Dependency, Reason};
+use crate::program::check::Argument;
+use crate::program::module::Kernel;
+use crate::sync::point::SyncPoint;
 use crate::sys::backoff::Pace;
-use crate::{Error, ErrorKind, limits};
+use crate::sys::countdown::Countdown;
 
 /// A longer chain is printed without its middle.
 const MOST_LINES: usize = 24;
 
-/// The commands between a point and the one that holds it up.
+/// The commands between some points and those that hold them up.
 pub struct Chain {
-    links: Vec<Link>,
+    pub links: Vec<Link>,
 }
 
 /// One queue's part of a chain.
-struct Link {
-    point: Point,
+pub struct Link {
+    pub point: SyncPoint,
+    pub blocker: Blocker,
     lines: Vec<String>,
     /// Changes when this part moves.
     progress: u64,
-    blocker: Blocker,
+    /// The kernels that the device may be stuck in.
+    suspects: Vec<Kernel>,
 }
 
-enum Blocker {
-    Queue(Point),
+pub enum Blocker {
+    Queue(SyncPoint),
     Device,
     /// A signal wait, or a kernel that takes a signal.
     Signal,
     /// A host function that has run this long, and what it waits for itself.
-    Host(Duration, Option<Point>),
+    Host(Duration, Option<SyncPoint>),
 }
 
 impl Chain {
-    pub fn trace(start: &Point) -> Self {
-        let mut links: Vec<Link> = Vec::new();
-        let mut next: Option<Point> = Some(start.clone());
-        while let Some(point) = next.take() {
-            if links.iter().any(|link| link.point.is_on(&point.timeline)) {
-                break;
+    /// It waits up to `lock_limit` for each queue's lock.
+    pub fn trace<'a>(starts: impl Iterator<Item = &'a SyncPoint>, lock_limit: Duration) -> Self {
+        let (mut links, mut seen) = (Vec::<Link>::new(), HashSet::<u64>::new());
+        for start in starts.filter(|start| !start.has_ended()) {
+            let mut next: Option<SyncPoint> = Some(start.clone());
+            while let Some(point) = next.take().filter(|point| seen.insert(point.timeline.id)) {
+                let link = Link::find(point, lock_limit);
+                if let Blocker::Queue(point) | Blocker::Host(_, Some(point)) = &link.blocker {
+                    next = Some(point.clone());
+                }
+                links.push(link);
             }
-            // Nobody else may be polling a queue that only the driver waits for.
-            point.timeline.poll(point.seq, Pace::ONCE);
-            let link = Link::find(&point);
-            if let Blocker::Queue(point) | Blocker::Host(_, Some(point)) = &link.blocker {
-                next = Some(point.clone());
-            }
-            links.push(link);
         }
         Self { links }
     }
@@ -64,139 +75,223 @@ impl Chain {
             Blocker::Signal => true,
             Blocker::Host(running, _) => has_stalled || running >= limits::FORCED_HOST_WAIT,
             // Any work may be stuck behind a spinning kernel, on a queue or core that they share.
-            _ => link.point.timeline.context.hardware.has_spinner(),
+            _ => link.point.timeline.context.hardware.deletions.has_spinner(),
         })
     }
 
+    /// Gives the kernels that it is stuck in their own fences again: one has turned long.
+    pub fn suspect_kernels(&self) {
+        let suspects = self.links.iter().flat_map(|link| &link.suspects);
+        suspects.for_each(|kernel| kernel.short_up_to().store(0, Ordering::Relaxed));
+    }
+
+    pub fn lines(&self) -> String {
+        indented(
+            self.links
+                .iter()
+                .flat_map(|link| link.lines.clone())
+                .collect(),
+        )
+    }
+
     pub fn timeout(&self, limit: Duration, advice: &str) -> Error {
-        let place = self.links[0].point.timeline.place();
-        let lines = self.links.iter().flat_map(|link| link.lines.clone());
+        let place = (self.links.first()).map_or(String::new(), |link| link.point.timeline.place());
+        let (limit, lines) = (span(limit), self.lines());
         let message = format!(
-            "timed out after {} waiting for {place}\n{}the work is still queued; {advice}",
-            span(limit),
-            indented(lines.collect()),
+            "timed out after {limit} waiting for {place}\n{lines}the work is still queued; {advice}"
         );
         Error::new(ErrorKind::Timeout, message)
     }
 }
 
 impl Link {
-    fn find(point: &Point) -> Self {
-        let timeline = &point.timeline;
+    fn find(point: SyncPoint, lock_limit: Duration) -> Self {
+        // Nobody else may be polling a queue that only the driver waits for.
+        progress::poll(&point, Pace::ONCE);
+        let (queue, progress) = (Scheduler::of(&point.timeline), point.timeline.progress());
+        let (blocker, lines, suspects) = (Blocker::Device, Vec::new(), Vec::new());
         let mut link = Link {
-            point: point.clone(),
-            lines: Vec::new(),
-            progress: timeline.progress(),
-            blocker: Blocker::Device,
+            point,
+            blocker,
+            lines,
+            progress,
+            suspects,
         };
-        let Some(locked) = timeline.lock_briefly() else {
-            let line = format!("{timeline} is inside a driver call that has not returned");
-            link.lines.push(line);
-            return link;
-        };
-        let Some((wanted, stuck)) = locked.find(point.seq).zip(locked.stuck(point.seq)) else {
-            return link;
-        };
-        if point.seq != stuck.seq {
-            let (seq, wanted) = (point.seq, &wanted.operation);
-            let is_held = seq > locked.state.flight.submitted;
-            let how = if is_held { "held" } else { "queued" };
-            let line = format!(
-                "{timeline} #{seq} ({wanted}) is {how} behind #{}",
-                stuck.seq
-            );
-            link.lines.push(line);
+        match queue.as_ref().map(|queue| queue.lock_within(lock_limit)) {
+            Some(Some(locked)) => _ = link.describe(&locked),
+            Some(None) => link.say(format_args!(
+                "is inside a driver call that has not returned"
+            )),
+            None => {}
         }
-        let why: String = link.diagnose(&locked, stuck);
-        link.lines.push(format!("{timeline} {stuck} {why}"));
         link
     }
 
-    fn diagnose(&mut self, locked: &Locked<'_>, stuck: &Command) -> String {
-        if let Some(dependency) = unmet(stuck).next() {
-            self.blocker = Blocker::Queue(dependency.goal.point.clone());
-            return waits_for(dependency);
+    fn say(&mut self, text: fmt::Arguments<'_>) {
+        self.lines.push(format!("{} {text}", self.point.timeline));
+    }
+
+    fn describe(&mut self, locked: &Locked<'_>) -> Option<()> {
+        let (
+            seq,
+            State {
+                held, in_flight, ..
+            },
+        ) = (self.point.seq, &**locked);
+        let ResourceSet { records, waits, .. } = &in_flight.resources;
+        let name = |seq: u64| match held.index_of(seq) {
+            Some(index) => Some(held.entries.get(index)?.command.to_string()),
+            // A record stands for the launches that repeat it.
+            None => Some(
+                records
+                    .iter()
+                    .rfind(|record| record.seq <= seq)?
+                    .kept
+                    .to_string(),
+            ),
+        };
+        // Before the oldest fence any command may be the one, so one that waits for another queue
+        // is preferred.
+        let fenced: u64 = in_flight.covering(0).map_or(0, |oldest| oldest.seq);
+        let waiting = waits
+            .iter()
+            .find(|wait| wait.seq <= fenced.min(seq) && is_unmet(&wait.dependency));
+        let mut on_device = records
+            .iter()
+            .take_while(|record| record.seq <= fenced.min(seq));
+        let record = on_device
+            .find(|record| record.is_issued)
+            .or(records.front());
+        let (stuck, why) = match (waiting, record.filter(|record| record.seq <= seq)) {
+            (Some(wait), _) => (wait.seq, self.waits_for(&wait.dependency)),
+            (None, Some(record)) => (record.seq, self.diagnose_device(in_flight, record)),
+            (None, None) => {
+                let first = held.entries.front().filter(|first| first.seq <= seq)?;
+                let waiting = waits.iter().map(|wait| &wait.dependency);
+                let why = match waiting
+                    .chain(first.dependencies.iter().rev())
+                    .find(|d| is_unmet(d))
+                {
+                    Some(dependency) => self.waits_for(dependency),
+                    None => self.diagnose_held(locked, first),
+                };
+                (first.seq, why)
+            }
+        };
+        if seq != stuck {
+            let how = if seq > in_flight.submitted {
+                "held"
+            } else {
+                "queued"
+            };
+            self.say(format_args!(
+                "#{seq} ({}) is {how} behind #{stuck}",
+                name(seq)?
+            ));
         }
-        match &stuck.operation {
-            Operation::Host(step) if !locked.state.flight.is_busy() => {
-                let Some(running) = step.running_for() else {
+        self.say(format_args!("#{stuck} ({}) {why}", name(stuck)?));
+        Some(())
+    }
+
+    fn waits_for(&mut self, dependency: &Dependency) -> String {
+        self.blocker = Blocker::Queue(dependency.completion.point.clone());
+        waits_for(dependency)
+    }
+
+    fn diagnose_held(&mut self, locked: &Locked<'_>, entry: &Entry<'_>) -> String {
+        match entry
+            .command
+            .operation()
+            .filter(|_| !locked.in_flight.is_busy())
+        {
+            Some(Operation::Host(step)) => {
+                let Phase::Running(since) = step.phase else {
                     return "waits for a thread to run it".to_owned();
                 };
-                let inner = locked.timeline.host_wait.lock().clone();
-                let inner: Option<Point> = inner.map(|wait| wait.goal.point);
-                let mut text = format!("has been running for {}", span(running));
-                if let Some(Point { timeline, seq }) = &inner {
-                    _ = write!(text, ", and waits for {timeline} #{seq}");
+                let inner = locked.queue.host_wait.lock().clone();
+                let mut inner = inner.into_iter().flat_map(|wait| wait.completions);
+                let inner: Option<SyncPoint> =
+                    inner.find(|c| c.outcome().is_none()).map(|c| c.point);
+                let mut text = format!("has been running for {}", span(since.elapsed()));
+                if let Some(point) = &inner {
+                    _ = write!(text, ", and waits for {point}");
                 }
-                self.blocker = Blocker::Host(running, inner);
+                self.blocker = Blocker::Host(since.elapsed(), inner);
                 text
             }
-            Operation::WaitSignal(signal, value) => {
+            Some(Operation::WaitSignal(signal, value)) => {
                 let now = signal.load();
-                (self.blocker, self.progress) = (Blocker::Signal, self.progress.wrapping_add(now));
+                self.progress = self.progress.wrapping_add(now);
+                if now < *value {
+                    self.blocker = Blocker::Signal;
+                }
                 format!("waits for a signal to reach {value}; it is {now}")
             }
-            Operation::Work(Work::Launch(launch)) if launch.takes_signal => {
-                self.blocker = Blocker::Signal;
-                let signals: String = signals_of(launch);
-                format!("is on the device, and may be spinning on a signal: {signals}")
+            Some(launch) if launch.may_spin() => {
+                "waits for the driver to release memory".to_owned()
             }
-            _ => {
-                let mut text = "is on the device, and has not finished".to_owned();
-                let mark = locked.state.flight.mark_covering(stuck.seq);
-                if let Some(last) = mark.filter(|mark| mark.seq > stuck.seq) {
-                    _ = write!(text, " (or it has, and one up to #{} has not)", last.seq);
-                }
-                if locked.timeline.context.hardware.has_spinner() {
-                    text += "; it may be behind a kernel that spins on a signal";
-                }
-                text
-            }
+            _ => "is on the device, and has not finished".to_owned(),
         }
     }
+
+    fn diagnose_device(&mut self, in_flight: &InFlight, record: &Record) -> String {
+        if let (Kept::Operation(Operation::Work(Work::Launch(launch))), Some(_)) =
+            (&record.kept, &record.spinner)
+        {
+            self.blocker = Blocker::Signal;
+            return format!(
+                "is on the device, and may be spinning on a signal: {}",
+                signals_of(launch)
+            );
+        }
+        let last: u64 = in_flight
+            .covering(record.seq)
+            .map_or(record.seq, |submission| submission.seq);
+        let together = in_flight
+            .resources
+            .records
+            .iter()
+            .take_while(|other| other.seq <= last);
+        self.suspects = together
+            .flat_map(|other| other.kept.kernels())
+            .cloned()
+            .collect();
+        let mut text = "is on the device, and has not finished".to_owned();
+        if last > record.seq {
+            _ = write!(
+                text,
+                " (or it has, and one up to #{last} has not: they share a fence"
+            );
+            let names: BTreeSet<&str> = self.suspects.iter().map(Kernel::name).collect();
+            if names.len() > 1 {
+                _ = write!(text, ", and run {}", Vec::from_iter(names).join(", "));
+            }
+            text += ")";
+        }
+        if self.point.timeline.context.hardware.deletions.has_spinner() {
+            text += "; it may be behind a kernel that spins on a signal";
+        }
+        text
+    }
 }
 
-impl Locked<'_> {
-    /// The commands up to `seq` that have not ended, oldest first.
-    fn unfinished(&self, seq: u64) -> impl Iterator<Item = &Command> {
-        let all = self.state.flight.commands().iter().chain(&self.state.held);
-        all.take_while(move |command| command.seq <= seq)
-    }
-
-    /// Command `seq`, or the launch that it repeats.
-    fn find(&self, seq: u64) -> Option<&Command> {
-        self.unfinished(seq).last()
-    }
-
-    /// The command that holds up the others. Before the oldest mark any may be the one, so one that
-    /// waits for another queue is preferred.
-    fn stuck(&self, seq: u64) -> Option<&Command> {
-        let oldest_mark = self.state.flight.mark_covering(0);
-        let suspects = || self.unfinished(oldest_mark.map_or(0, |mark| mark.seq).min(seq));
-        (suspects().find(|command| unmet(command).next().is_some()))
-            .or_else(|| suspects().find(|command| command.parts_issued > 0))
-            .or_else(|| self.unfinished(seq).next())
-    }
+pub fn is_unmet(dependency: &Dependency) -> bool {
+    dependency.completion.outcome().is_none()
 }
 
-fn unmet(command: &Command) -> impl Iterator<Item = &Dependency> {
-    (command.dependencies.iter()).filter(|dependency| dependency.goal.outcome().is_none())
-}
-
-fn waits_for(dependency: &Dependency) -> String {
-    let Point { timeline, seq } = &dependency.goal.point;
+pub fn waits_for(dependency: &Dependency) -> String {
     let why = match dependency.reason {
         Reason::Event => "",
         Reason::Writer => ", which writes its buffer",
         Reason::Reader => ", which reads its buffer",
         Reason::Turn => ", with which it takes turns",
     };
-    format!("waits for {timeline} #{seq}{why}")
+    format!("waits for {}{why}", dependency.completion.point)
 }
 
 /// Each signal argument's name and present value.
-fn signals_of(launch: &Launch) -> String {
-    let describe = |(index, argument): (usize, &Argument)| {
+fn signals_of(launch: &StoredLaunch) -> String {
+    let describe = |(index, argument): (usize, Argument<'_>)| {
         let Argument::Signals(words) = argument else {
             return None;
         };
@@ -205,8 +300,11 @@ fn signals_of(launch: &Launch) -> String {
             None => format!("argument {index} = {words}"),
         })
     };
-    let arguments = launch.arguments.iter().enumerate();
-    let signals: Vec<String> = arguments.filter_map(describe).collect();
+    let signals: Vec<String> = launch
+        .arguments()
+        .enumerate()
+        .filter_map(describe)
+        .collect();
     signals.join(", ")
 }
 
@@ -217,7 +315,7 @@ fn span(duration: Duration) -> String {
     }
 }
 
-fn indented(mut lines: Vec<String>) -> String {
+pub fn indented(mut lines: Vec<String>) -> String {
     if lines.len() > MOST_LINES {
         let middle = MOST_LINES / 2..lines.len() - MOST_LINES / 2;
         let gap = format!("... {} more ...", middle.len());
@@ -228,96 +326,32 @@ fn indented(mut lines: Vec<String>) -> String {
 
 /// Measures how long a chain has stood still.
 pub struct StallClock {
-    limit: Option<Duration>,
-    moved: Instant,
+    pub countdown: Countdown,
     /// The last progress of each queue that has been in the chain.
     seen: HashMap<u64, u64>,
-    previous: Vec<Point>,
+    previous: Vec<SyncPoint>,
 }
 
 impl StallClock {
-    const LOOKS_PER_LIMIT: u32 = 8;
-
-    pub fn new(limit: Option<Duration>) -> Self {
+    pub fn new(limit: Duration) -> Self {
         Self {
-            limit,
-            moved: Instant::now(),
+            countdown: Countdown::new(limit),
             seen: HashMap::new(),
             previous: Vec::new(),
         }
     }
 
-    /// The time until the next look, or the limit if that has passed with no progress.
-    pub fn observe(&mut self, chain: &Chain) -> Result<Duration, Duration> {
-        let Some(limit) = self.limit else {
-            return Ok(Duration::MAX);
-        };
-        let mut moved = self.previous.iter().any(Point::has_ended);
+    /// Whether the limit has passed with no progress.
+    pub fn has_stalled(&mut self, chain: &Chain) -> bool {
+        let mut has_moved = self.previous.iter().any(SyncPoint::has_ended);
         for link in &chain.links {
             let before = self.seen.insert(link.point.timeline.id, link.progress);
-            moved |= before != Some(link.progress);
+            has_moved |= before != Some(link.progress);
         }
         self.previous = chain.links.iter().map(|link| link.point.clone()).collect();
-        if moved {
-            self.moved = Instant::now();
+        if has_moved {
+            self.countdown = Countdown::new(self.countdown.limit);
         }
-        let left = limit.checked_sub(self.moved.elapsed()).ok_or(limit)?;
-        Ok(left.min(limit / Self::LOOKS_PER_LIMIT))
+        !self.countdown.look()
     }
-}
-
-/// The error for a host function at `waiter` that waits for `goal`, if that in turn waits for it.
-pub fn deadlock(goal: &Goal, waiter: &Point) -> Option<Error> {
-    // Each point reached, with the line that leads to it and the index of the point before.
-    let mut reached: Vec<(Point, String, usize)> = vec![(goal.point.clone(), String::new(), 0)];
-    let mut searched: HashMap<u64, u64> = HashMap::new();
-    let mut index: usize = 0;
-    loop {
-        let Point { timeline, seq } = reached.get(index)?.0.clone();
-        if waiter.is_on(&timeline) && seq >= waiter.seq {
-            break;
-        }
-        let done: &mut u64 = searched.entry(timeline.id).or_default();
-        if let Some(locked) = timeline.lock_briefly().filter(|_| seq > *done) {
-            // What the driver has can finish without any host function.
-            let held = locked.state.held.iter().take_while(|c| c.seq <= seq);
-            for command in held.filter(|command| command.seq > *done) {
-                for dependency in unmet(command) {
-                    let line = format!("{timeline} {command} {}", waits_for(dependency));
-                    reached.push((dependency.goal.point.clone(), line, index));
-                }
-                if matches!(&command.operation, Operation::Host(step) if step.is_running())
-                    && let Some(wait) = timeline.host_wait.lock().clone()
-                    && !wait.is_timed
-                    && wait.goal.outcome().is_none()
-                {
-                    let point = wait.goal.point;
-                    let (other, seq) = (&point.timeline, point.seq);
-                    let line = format!("{timeline} {command} waits for {other} #{seq}");
-                    reached.push((point, line, index));
-                }
-            }
-            *done = seq;
-        }
-        index += 1;
-    }
-    let timeline = &waiter.timeline;
-    let me: Option<String> = (timeline.lock_briefly())
-        .and_then(|locked| locked.find(waiter.seq).map(ToString::to_string));
-    let me = me.unwrap_or_else(|| format!("#{}", waiter.seq));
-    let mut lines: Vec<String> = vec![format!("{timeline} {me} is the one that is waiting")];
-    while index > 0 {
-        lines.push(std::mem::take(&mut reached[index].1));
-        index = reached[index].2;
-    }
-    lines.reverse();
-    let message = format!(
-        "deadlock: a host function waits for {} #{} on {}, which waits for that function\n{}\
-         wait outside the function, or use `Event::on_complete`",
-        goal.point.timeline,
-        goal.point.seq,
-        goal.point.timeline.context.hardware,
-        indented(lines),
-    );
-    Some(Error::new(ErrorKind::Deadlock, message))
 }

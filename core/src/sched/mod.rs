@@ -1,23 +1,26 @@
-//! The scheduler behind every queue.
+//! The scheduler behind every queue. Each command goes the same way:
 //!
-//! A queue is a [`timeline`] of numbered [`command`]s, and each one goes the same way:
+//! 1. [`admit`] numbers it, and learns from its buffers what it depends on.
+//! 2. [`submit`] hands it to the driver once it can finish without the host. Until then it is [`held`].
+//! 3. [`in_flight`] puts a fence behind it, and keeps its [`resources`] until that has completed.
+//! 4. [`progress`] polls the fences, for a thread in [`wait`] or in the background.
 //!
-//! 1. [`enqueue`] numbers it, and learns from its buffers which [`dependency`]s it has.
-//! 2. [`submit`] hands it to the driver once it can finish without the host. Until then it is held.
-//! 3. [`flight`] keeps it, and all that it uses, until one of its [`marks`] shows that it has ended.
-//! 4. [`progress`] polls those driver events, for a thread in [`wait`] or in the background.
-//!
-//! Each timeline has one lock, and a thread that holds it never waits for another's. Under it a
-//! thread may take the locks of ledgers, pools and the workers, and make driver calls that do not
-//! wait for the device.
+//! Each queue has one lock, in [`scheduler`]. Whoever is to be woken or started hears of it after the
+//! unlock, and no code of the user's runs under it.
 
-pub mod command;
-pub mod dependency;
-pub mod enqueue;
+pub mod admit;
+pub mod callback;
+pub mod deadlock;
+pub mod exit;
 pub mod explain;
-pub mod flight;
-pub mod marks;
+pub mod held;
+pub mod host_call;
+pub mod in_flight;
+pub mod load;
 pub mod progress;
+pub mod resources;
+pub mod room;
+pub mod scheduler;
 pub mod submit;
-pub mod timeline;
 pub mod wait;
+pub mod watch;

@@ -1,36 +1,162 @@
-//! Moves a timeline on: marks, polls, and the runner that does both in the background.
+//! Moves a queue on: polls its fences, for a waiter or on a progress thread.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use polyqueue_backends::Event as _;
-
-use super::command::Operation;
-use super::marks::Mark;
-use super::timeline::{Locked, State, Timeline, Watchers};
-use crate::driver::context::Context;
+use super::held::Held;
+use super::host_call;
+use super::in_flight::{Answer, InFlight, Submission};
+use super::scheduler::{BRIEFLY, Locked, Scheduler};
+use crate::sync::point::SyncPoint;
+use crate::sync::timeline::Producer;
 use crate::sys::backoff::{self, Pace};
 use crate::sys::{process, workers};
-use crate::{Error, ErrorKind, Result, limits};
 
-impl Mark {
-    /// Call under a timeline's lock, or within `process::enter`.
-    #[inline(always)]
-    fn wait(&self, limit: Duration) -> Answer {
-        let completed = process::call_entered(|| self.event.wait(limit));
-        let issued = self.issued;
-        Answer { issued, completed }
+/// Looks for `point` to end, or for any progress if its number is 0. Then submits what can go and
+/// tells the watchers. It waits for no longer than `pace` says. Returns whether anything ended.
+pub fn poll(point: &SyncPoint, pace: Pace) -> bool {
+    Scheduler::of(&point.timeline).is_some_and(|queue| queue.poll(point.seq, pace))
+}
+
+/// The same for a queue that is locked already.
+pub fn poll_locked(locked: Locked<'_>, seq: u64, pace: Pace) -> bool {
+    let queue = locked.queue;
+    let before = queue.timeline.progress();
+    if let Some(answer) = ask(locked, seq, pace) {
+        // The next poll finds out again that work has ended, but a driver may give an error once.
+        let limit = if answer.has_ended.is_ok() {
+            pace.sleep()
+        } else {
+            BRIEFLY
+        };
+        if let Some(mut locked) = queue.lock_within(limit) {
+            locked.in_flight.settle(answer);
+            locked.advance();
+        }
     }
+    queue.timeline.progress() != before
+}
+
+impl Producer for Scheduler {
+    fn look_for(self: Arc<Self>, seq: u64) {
+        self.poll(seq, Pace::ONCE);
+    }
+}
+
+impl Scheduler {
+    pub fn poll(self: &Arc<Self>, seq: u64, pace: Pace) -> bool {
+        (self.lock_within(pace.sleep())).is_some_and(|locked| poll_locked(locked, seq, pace))
+    }
+
+    /// The progress thread: attends to the queue for as long as something depends on that. It also runs
+    /// the host functions, since there is nothing to poll while one runs, and a hand-over costs time.
+    pub fn make_progress(self: Arc<Self>) {
+        let mut backoff = self.context.backoff();
+        let mut still_locked: Option<Locked<'_>> = None;
+        while process::is_running() {
+            let mut locked = still_locked.take().unwrap_or_else(|| self.lock());
+            if host_call::is_ready(&locked) {
+                still_locked = Some(host_call::run(locked));
+                backoff.reset();
+            } else if locked.is_ready_to_close() {
+                let queue = locked.in_flight.close();
+                locked.held = Held::default();
+                drop(locked);
+                self.unregister();
+                let deletions = &self.context.hardware.deletions;
+                if deletions.has_spinner() {
+                    deletions.release(queue);
+                }
+            } else if locked.needs_progress_thread() {
+                let before = self.timeline.progress();
+                let pace = match only_waits_for_room(&locked) {
+                    true => backoff.easy_pace(),
+                    false => backoff.pace(),
+                };
+                if let Some(answer) = ask(locked, 0, pace) {
+                    let mut locked = self.lock();
+                    locked.in_flight.settle(answer);
+                    locked.advance();
+                    still_locked = host_call::is_ready(&locked).then_some(locked);
+                }
+                match still_locked.is_some() || self.timeline.progress() != before {
+                    true => backoff.reset(),
+                    false => backoff.give_way(),
+                }
+            } else {
+                locked.has_progress_thread = false;
+                return;
+            }
+        }
+    }
+}
+
+/// Whether the driver has all that it may, and nobody is to be told when any of that ends.
+fn only_waits_for_room(locked: &Locked<'_>) -> bool {
+    let in_flight: &InFlight = &locked.in_flight;
+    !(in_flight.has_room()
+        || locked
+            .queue
+            .timeline
+            .is_watched_through(in_flight.submitted))
+}
+
+/// The first half of a poll. Returns the driver's answer, if that changes anything.
+#[inline]
+fn ask(mut locked: Locked<'_>, seq: u64, pace: Pace) -> Option<Answer> {
+    let Scheduler {
+        context, timeline, ..
+    } = &**locked.queue;
+    let before = timeline.progress();
+    // A query might not return during a blocking call, so a user's thread leaves it to one of ours.
+    let is_left_to_others = context.hardware.deletions.is_blocked()
+        && !workers::on_worker()
+        && process::is_running()
+        && locked.in_flight.is_busy();
+    let question: Option<Question> = match is_left_to_others {
+        true => None,
+        false => Question::new(&mut locked.in_flight, seq),
+    };
+    if question.is_none() && !is_left_to_others {
+        locked.advance();
+    }
+    // Even "not ready" ends a run of failures.
+    let has_strikes: bool = locked.in_flight.strikes > 0;
+    let pace = match pace {
+        Pace::Spin if has_strikes => Pace::ONCE,
+        pace => pace,
+    };
+    // The driver is asked with no lock held, so that others can enqueue meanwhile.
+    drop(locked);
+    if question.is_none() && timeline.progress() == before {
+        std::thread::sleep(pace.sleep());
+    }
+    Some(question?.ask(pace)).filter(|answer| is_news(answer) || has_strikes)
 }
 
 /// What a poll asks the driver about.
 struct Question {
-    oldest: Mark,
-    /// The mark that the caller waits for, if that is another.
-    wanted: Option<Mark>,
+    oldest: Submission,
+    /// The submission that the caller waits for, if that is another.
+    wanted: Option<Submission>,
 }
 
 impl Question {
+    fn new(in_flight: &mut InFlight, seq: u64) -> Option<Self> {
+        let seq = seq.min(in_flight.submitted);
+        if in_flight.covering(seq).is_none() {
+            in_flight.fence();
+        }
+        let oldest: Submission = in_flight.covering(0)?.clone();
+        let wanted = in_flight
+            .covering(seq)
+            .filter(|wanted| wanted.issued != oldest.issued);
+        Some(Self {
+            oldest,
+            wanted: wanted.cloned(),
+        })
+    }
+
     fn ask(self, pace: Pace) -> Answer {
         // If this is refused, so is each wait.
         let _access = process::enter();
@@ -43,7 +169,7 @@ impl Question {
         };
         news.unwrap_or(Answer {
             issued: self.oldest.issued,
-            completed: Ok(false),
+            has_ended: Ok(false),
         })
     }
 
@@ -51,284 +177,29 @@ impl Question {
     #[inline(always)]
     fn news(&self, limit: Duration) -> Option<Answer> {
         if let Some(wanted) = &self.wanted
-            && let answer = wanted.wait(Duration::ZERO)
-            && answer.is_news()
+            && let answer = wanted.ask(Duration::ZERO)
+            && is_news(&answer)
         {
             return Some(answer);
         }
-        Some(self.oldest.wait(limit)).filter(Answer::is_news)
+        Some(self.oldest.ask(limit)).filter(is_news)
     }
 }
 
-/// What the driver said of the mark behind `issued` operations.
-struct Answer {
-    issued: u64,
-    completed: Result<bool>,
-}
-
-impl Answer {
-    #[inline]
-    fn is_news(&self) -> bool {
-        !matches!(self.completed, Ok(false))
-    }
-}
-
-impl Timeline {
-    /// Looks for command `seq` to end, or with 0 for any progress. Then submits what can go and
-    /// tells the watchers. Returns whether anything ended.
-    pub fn poll(self: &Arc<Self>, seq: u64, pace: Pace) -> bool {
-        (self.lock_briefly()).is_some_and(|locked| locked.poll(seq, pace))
-    }
-
-    /// The runner: attends to the queue for as long as something depends on that. It also runs the
-    /// host functions, since there is nothing to poll while one runs, and a hand-over costs time.
-    pub fn run(self: Arc<Self>) {
-        let mut backoff = self.context.backoff();
-        let mut still_locked: Option<Locked<'_>> = None;
-        while process::is_running() {
-            let mut locked = still_locked.take().unwrap_or_else(|| self.lock());
-            if let Some(call) = locked.start_host_step() {
-                drop(locked);
-                still_locked = Some(call.run(&self));
-                backoff.reset();
-            } else if locked.state.is_ready_to_close() {
-                let queue = locked.state.flight.close();
-                locked.state.held = Default::default();
-                drop(locked);
-                let hardware = self.context.hardware;
-                hardware.unregister(&self);
-                match hardware.has_spinner() {
-                    true => hardware.when_idle(move || drop(queue)),
-                    false => drop(queue),
-                }
-            } else if locked.state.needs_runner(&self.context) {
-                let before = self.progress();
-                let pace = match locked.state.only_waits_for_room() {
-                    true => backoff.easy_pace(),
-                    false => backoff.pace(),
-                };
-                if let Some(answer) = locked.ask(0, pace) {
-                    let mut locked = self.lock();
-                    locked.move_on(answer);
-                    still_locked = locked.has_ready_host_step().then_some(locked);
-                }
-                match still_locked.is_some() || self.progress() != before {
-                    true => backoff.reset(),
-                    false => backoff.give_way(),
-                }
-            } else {
-                locked.state.has_runner = false;
-                return;
-            }
-        }
-    }
-}
-
-impl State {
-    fn waits_for_signal(&self) -> bool {
-        self.held.front().is_some_and(|head| {
-            matches!(head.operation, Operation::WaitSignal(..))
-                && !head.dependencies.iter().any(|d| d.is_open())
-        })
-    }
-
-    /// Whether the driver has all that it may, and nobody is to be told when any of that ends.
-    fn only_waits_for_room(&self) -> bool {
-        let watches_flight = |watchers: &Watchers| {
-            (watchers.keys().next()).is_some_and(|(seq, _)| *seq <= self.flight.submitted)
-        };
-        !(self.flight.has_room()
-            || watches_flight(&self.on_end)
-            || watches_flight(&self.on_outcome))
-    }
-
-    fn is_ready_to_close(&self) -> bool {
-        self.closed && self.flight.has_driver() && self.held.is_empty() && !self.flight.is_busy()
-    }
-
-    /// Whether, on a device that is not lost, it has no watcher to tell and needs no runner.
-    #[inline(always)]
-    pub fn is_left_alone(&self, context: &Context) -> bool {
-        self.held.is_empty() && !(self.is_watched() || self.closed || context.hardware.is_loading())
-    }
-
-    #[inline]
-    pub fn has_something_to_poll(&self) -> bool {
-        self.flight.is_busy() || self.waits_for_signal()
-    }
-
-    pub fn needs_runner(&self, context: &Context) -> bool {
-        let watched = self.is_watched();
-        let Some(head) = self.held.front() else {
-            let must_drain =
-                watched || self.closed || context.lost().is_some() || context.hardware.is_loading();
-            return must_drain && self.flight.is_busy() || self.is_ready_to_close();
-        };
-        match &head.operation {
-            Operation::Host(step) if step.is_ready() => true,
-            // A command that is just asking its producer for an event is about to go.
-            _ if self.asking > 0 && !watched => false,
-            _ => self.has_something_to_poll() && (watched || self.flight.has_driver()),
-        }
-    }
-}
-
-impl Locked<'_> {
-    /// As `Timeline::poll`.
-    pub fn poll(self, seq: u64, pace: Pace) -> bool {
-        let timeline = self.timeline;
-        let before = timeline.progress();
-        if let Some(answer) = self.ask(seq, pace) {
-            timeline.soon(move |locked| locked.move_on(answer));
-        }
-        timeline.progress() != before
-    }
-
-    /// The first half of a poll. Returns the driver's answer, if that changes anything.
-    #[inline]
-    fn ask(mut self, seq: u64, pace: Pace) -> Option<Answer> {
-        let timeline = self.timeline;
-        let before = timeline.progress();
-        // A query might not return during a load, so a user's thread leaves it to the runner.
-        let is_left_to_runner = timeline.context.hardware.is_loading()
-            && !workers::on_worker()
-            && process::is_running()
-            && self.state.flight.is_busy();
-        let question: Option<Question> = match is_left_to_runner {
-            true => None,
-            false => self.question(seq),
-        };
-        if question.is_none() && !is_left_to_runner {
-            self.advance();
-        }
-        // Even "not ready" ends a run of failures.
-        let has_strikes: bool = self.state.flight.strikes > 0;
-        let pace = match pace {
-            Pace::Spin if has_strikes => Pace::ONCE,
-            pace => pace,
-        };
-        // The driver is asked with no lock held, so that others can enqueue meanwhile.
-        drop(self);
-        if question.is_none() && timeline.progress() == before {
-            std::thread::sleep(pace.sleep());
-        }
-        Some(question?.ask(pace)).filter(|answer| answer.is_news() || has_strikes)
-    }
-
-    fn move_on(&mut self, answer: Answer) {
-        self.take_answer(answer);
-        self.advance();
-    }
-
-    /// Puts a mark behind what the driver has, which also flushes it.
-    pub fn mark(&mut self) {
-        if let Err(error) = self.state.flight.mark() {
-            self.stumble(error, None);
-        } else if let Some(mark) = self.state.flight.mark_to_catch_up() {
-            self.take_answer(mark.wait(Duration::ZERO));
-        }
-    }
-
-    #[inline]
-    pub fn mark_if_due(&mut self) {
-        if self.state.flight.is_mark_due() {
-            self.mark();
-        }
-    }
-
-    /// Sees to it that a driver event shows the end of command `seq`.
-    pub fn request_mark(&mut self, seq: u64) {
-        let flight = &self.state.flight;
-        if seq > flight.submitted {
-            let index = (seq - flight.submitted - 1) as usize;
-            if let Some(command) = self.state.held.get_mut(index) {
-                command.wants_mark = true;
-            }
-            self.mark();
-        } else if seq > flight.completed && flight.mark_covering(seq).is_none() {
-            self.mark();
-        }
-    }
-
-    fn question(&mut self, seq: u64) -> Option<Question> {
-        let seq = seq.min(self.state.flight.submitted);
-        if self.state.flight.mark_covering(seq).is_none() {
-            self.mark();
-        }
-        let oldest: &Mark = self.state.flight.mark_covering(0)?;
-        let wanted = self.state.flight.mark_covering(seq);
-        let wanted = wanted.filter(|mark| mark.issued != oldest.issued);
-        Some(Question {
-            oldest: oldest.clone(),
-            wanted: wanted.cloned(),
-        })
-    }
-
-    fn take_answer(&mut self, Answer { issued, completed }: Answer) {
-        match completed {
-            Ok(completed) => {
-                self.state.flight.strikes = 0;
-                if completed {
-                    self.state.flight.retire(issued);
-                }
-            }
-            Err(error) => self.stumble(error, Some(issued)),
-        }
-    }
-
-    /// Where a fault that the driver reports late must lie.
-    fn suspect(&self) -> String {
-        let (flight, timeline) = (&self.state.flight, self.timeline);
-        let hardware = timeline.context.hardware;
-        match flight.commands().front() {
-            None => timeline.place(),
-            Some(only) if only.seq == flight.submitted => {
-                format!("{timeline} {only} on {hardware}")
-            }
-            Some(first) => format!("{timeline} {first} or a later command on {hardware}"),
-        }
-    }
-
-    /// Handles a failure to make an event, or to read the `mark` behind so many operations.
-    /// Only a lost device shows that work has stopped; after any other error the queue fails but
-    /// keeps what is in flight, and asks again.
-    #[cold]
-    fn stumble(&mut self, error: Error, mark: Option<u64>) {
-        if process::enter().is_err() {
-            return;
-        }
-        let context = &self.timeline.context;
-        let place = self.suspect();
-        let flight = &mut self.state.flight;
-        let is_lost = error.kind() == ErrorKind::DeviceLost;
-        let error = context.locate(error, place);
-        flight.strikes += 1;
-        match mark {
-            Some(issued) if is_lost => flight.retire(issued),
-            None if is_lost && flight.mark_covering(0).is_none() => flight.discard(),
-            None if is_lost => {}
-            _ if flight.strikes >= limits::DRIVER_STRIKES => {
-                context.lose(error);
-                log::warn!("leaking what {} has in flight", self.timeline);
-                flight.abandon();
-            }
-            _ if flight.is_busy() => {
-                let first = flight.completed + 1;
-                self.fail(first, error);
-            }
-            _ => {}
-        }
-    }
+#[inline]
+fn is_news(answer: &Answer) -> bool {
+    !matches!(answer.has_ended, Ok(false))
 }
 
 #[cfg(all(test, feature = "host"))]
 mod tests {
     use std::sync::{Arc, Barrier};
 
-    use crate::{Backend, Device, Grid, Options, Program, limits};
+    use crate::config::limits;
+    use crate::{Backend, Device, Grid, Options, Program};
 
     #[test]
-    fn a_runner_is_at_ease_only_while_its_queue_is_full_of_unwatched_work() {
+    fn the_progress_thread_is_at_ease_only_while_its_queue_is_full_of_unwatched_work() {
         let options = Options::new().backends(&[Backend::Host]);
         let device = Device::open(&options.force_blocking(false)).unwrap();
         let gate = Arc::new(Barrier::new(2));
@@ -343,7 +214,8 @@ mod tests {
             queue.record().unwrap()
         };
         let first = launch("hold");
-        let is_at_ease = || first.goal.point.timeline.lock().state.only_waits_for_room();
+        let scheduler = super::Scheduler::of(&first.completions[0].point.timeline).unwrap();
+        let is_at_ease = || super::only_waits_for_room(&scheduler.lock());
         assert!(!is_at_ease());
         (1..limits::IN_FLIGHT).for_each(|_| drop(launch("pass")));
         let last = launch("pass");

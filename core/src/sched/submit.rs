@@ -1,282 +1,430 @@
 //! Decides when a command may go, so that a driver gets only work that can finish without the host.
 
-use std::fmt::Display;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::command::{Command, Operation, Ticket};
-use super::dependency::{self, Dependency, DependencyState, Resolution};
-use super::timeline::Locked;
-use crate::command::launch::LaunchRef;
+use polyqueue_backends::Op;
+
+use super::held::Entry;
+use super::in_flight::{HEAVY, InFlight};
+use super::scheduler::{BRIEFLY, Locked, Scheduler, State};
+use crate::command::Command;
+use crate::command::host_step::{HostStep, Phase};
+use crate::command::operation::Operation;
+use crate::config::limits;
+use crate::driver::context::Context;
+use crate::driver::deletion::Spinner;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::staging::Staging;
+use crate::memory::tracker::Dependency;
+use crate::sync::fence::Fence;
+use crate::sync::point::{Completion, SyncPoint};
+use crate::sync::timeline::{Stage, Timeline, Watcher};
 use crate::sys::process;
-use crate::{Error, ErrorKind, Result};
+use crate::sys::workers::Foreign;
 
-pub enum Verdict {
+enum Verdict {
     /// It was submitted, done or skipped.
     Gone,
     /// The driver would not take it, and nothing has changed.
     Refused(Error),
     /// It waits for this queue's own work, its host function or its signal.
     Stays,
-    Needs(Need),
-}
-
-/// What has to be done for a command with the lock released.
-pub enum Need {
-    Dependency(usize),
-    SpinnerAdmitted,
-}
-
-/// Whether an operation has been handed over completely.
-#[derive(PartialEq)]
-pub enum Issued {
-    All,
-    NotYet,
+    /// Another queue or the device must be asked first, with the lock released.
+    Asks,
 }
 
 impl Locked<'_> {
-    /// Submits held commands, in order, until one cannot go.
-    pub fn advance(&mut self) {
-        while process::is_running()
-            && let Some(mut head) = self.state.held.pop_front()
-        {
-            let need: Option<Need> = match self.try_submit(&mut head) {
-                Verdict::Stays => None,
-                Verdict::Needs(need) => Some(need),
-                ended => {
-                    if let Verdict::Refused(error) = ended {
-                        self.skip(&mut head, error);
-                    }
-                    self.state.held_bytes -= head.operation.held_bytes();
-                    self.accept(head);
-                    continue;
-                }
-            };
-            self.state.held.push_front(head);
-            match need {
-                Some(Need::Dependency(index)) if self.meet_dependency(index) => {}
-                Some(Need::SpinnerAdmitted) => self.admit_spinner(),
-                _ => return,
+    /// Takes a new command. Fails if the driver refuses it within this call.
+    #[inline(always)]
+    pub fn submit_or_hold(&mut self, mut entry: Entry<'_>) -> Result<()> {
+        let verdict = match self.held.is_empty() {
+            true => self.try_submit(&mut entry),
+            false => Verdict::Stays,
+        };
+        let (
+            State {
+                held, in_flight, ..
+            },
+            seq,
+        ) = (&mut **self, entry.seq);
+        let refusal: Result<()> = match verdict {
+            Verdict::Gone => Ok(()),
+            // Other queues may know its number already, so it stays as a command that did nothing.
+            Verdict::Refused(error) => Err(error),
+            Verdict::Stays | Verdict::Asks => {
+                held.push(entry, &mut in_flight.spare);
+                return if matches!(verdict, Verdict::Asks) {
+                    self.advance_for(seq)
+                } else {
+                    Ok(())
+                };
             }
+        };
+        in_flight.accept(entry);
+        refusal
+    }
+
+    /// Submits held commands, in order, until one cannot go.
+    #[inline]
+    pub fn advance(&mut self) {
+        if !self.held.is_empty() {
+            _ = self.advance_for(0);
         }
+    }
+
+    /// The same for the caller of command `own`, who is told of its refusal.
+    #[inline(never)]
+    fn advance_for(&mut self, own: u64) -> Result<()> {
+        if let Some(tried) = &mut self.asking {
+            *tried = true;
+            return Ok(());
+        }
+        let mut refusal: Result<()> = Ok(());
+        while process::is_running()
+            && let Some(mut first) = self.held.entries.pop_front()
+        {
+            match self.try_submit(&mut first) {
+                Verdict::Gone => {}
+                Verdict::Refused(error) if first.seq == own => refusal = Err(error),
+                Verdict::Refused(error) => _ = self.skip(&mut first, error),
+                verdict => {
+                    self.held.entries.push_front(first);
+                    if matches!(verdict, Verdict::Asks) && self.ask() {
+                        continue;
+                    }
+                    break;
+                }
+            }
+            self.held.forget(&first);
+            self.in_flight.accept(first);
+        }
+        refusal
     }
 
     /// Tries the command that is next in order.
-    pub fn try_submit(&mut self, command: &mut Command) -> Verdict {
-        if matches!(&command.operation, Operation::Host(step) if step.is_running()) {
+    #[inline(always)]
+    fn try_submit(&mut self, entry: &mut Entry<'_>) -> Verdict {
+        let context: &Arc<Context> = &self.queue.context;
+        if entry.command.host_step().is_some_and(HostStep::is_running) {
             return Verdict::Stays;
         }
-        if let Some(cause) = self.timeline.context.lost() {
-            return self.skip(command, cause.clone());
-        }
         // A skipped command waits too, since later ones rely on it for their order.
-        if let Some(index) = command.dependencies.iter().position(|d| d.is_open()) {
-            return match self.state.flight.has_room() {
-                true => Verdict::Needs(Need::Dependency(index)),
-                false => Verdict::Stays,
-            };
-        }
-        let failure: Option<Error> = self.state.epoch.failure(command.seq).cloned();
-        let may_be_stale = self.timeline.context.has_skipped.load(Ordering::Acquire);
-        if let Some(cause) =
-            failure.or_else(|| may_be_stale.then(|| command.operation.failed_input())?)
+        if !entry.dependencies.is_empty()
+            && let Some(verdict) = self.meet_dependencies(entry)
         {
-            return self.skip(command, cause);
+            return verdict;
         }
-        if command.operation.may_spin() && command.spinner.is_none() {
-            return Verdict::Needs(Need::SpinnerAdmitted);
+        // Only now is it known whether a producer was skipped.
+        let may_be_stale = context.has_skipped.load(Ordering::Acquire);
+        let failure = context
+            .lost()
+            .or(self.in_flight.epoch.failure(entry.seq))
+            .cloned();
+        if let Some(cause) =
+            failure.or_else(|| may_be_stale.then(|| entry.command.failed_input())?)
+        {
+            return self.skip(entry, cause);
         }
-        match self.issue(command) {
-            Ok(Issued::NotYet) => Verdict::Stays,
-            Ok(Issued::All) => {
+        if entry.command.may_spin() && entry.spinner.is_none() {
+            return Verdict::Asks;
+        }
+        match issue(&mut self.in_flight, context, entry) {
+            Ok(false) => Verdict::Stays,
+            Ok(true) => {
                 if may_be_stale {
-                    command.operation.settle_outputs(None);
+                    entry.command.settle_outputs(None);
                 }
                 Verdict::Gone
             }
-            Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(command, error),
-            Err(error) => match self.locate(error, &*command) {
-                error if command.parts_issued == 0 => Verdict::Refused(error),
-                error => self.skip(command, error),
+            Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(entry, error),
+            Err(error) => match self.queue.timeline.locate(error, &*entry) {
+                error if entry.parts_issued == 0 => Verdict::Refused(error),
+                error => self.skip(entry, error),
             },
         }
     }
 
-    /// Whether `try_submit` would hand a launch with no dependencies straight to the driver.
-    #[inline]
-    pub fn is_clear_for_launch(&self) -> bool {
-        self.state.held.is_empty() && self.state.flight.has_room() && self.failure().is_none()
-    }
-
-    /// Meets a launch's dependencies as far as that takes no waiting. Returns whether it can go.
-    #[inline(always)]
-    pub fn clear_way(&mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> bool {
-        let is_met = (ticket.dependencies.as_deref_mut())
-            .is_none_or(|dependencies| self.meet_at_hand(launch, ticket.seq, dependencies));
-        // Only now is it known whether a producer was skipped.
-        let may_be_stale = self.timeline.context.has_skipped.load(Ordering::Acquire);
-        is_met && !(may_be_stale && launch.has_failed_input())
-    }
-
+    /// Meets those that have ended or whose fence is at hand. Returns a verdict if any is left.
     #[inline(never)]
-    fn meet_at_hand(&mut self, launch: &LaunchRef<'_>, seq: u64, all: &mut [Dependency]) -> bool {
-        for dependency in all {
-            let Some(event) = dependency::event_at_hand(&dependency.goal.point) else {
-                return false;
+    fn meet_dependencies(&mut self, entry: &mut Entry<'_>) -> Option<Verdict> {
+        let timeline: &Arc<Timeline> = &self.queue.timeline;
+        while timeline.context.lost().is_none()
+            && let Some(dependency) = entry.dependencies.last()
+        {
+            let completion: &Completion = &dependency.completion;
+            // On its own queue, order is given, and whether the earlier command failed is known.
+            let outcome = match completion.point.is_on(timeline) {
+                true => Some(completion.failure().cloned().map_or(Ok(()), Err)),
+                false => completion.outcome(),
             };
-            if let Err(error) = self.state.flight.wait_for(&event) {
-                let error = self.locate_launch(error, seq, launch);
-                dependency.state = self.wait_on_host_instead(seq, error);
-                return false;
-            }
-            dependency.state = DependencyState::InDriver { _event: event };
-            if !self.state.flight.has_room() {
-                return false;
+            if let Some(outcome) = outcome {
+                outcome.unwrap_or_else(|cause| self.in_flight.fail(entry.seq, cause));
+                entry.dependencies.pop();
+            } else if !self.in_flight.has_room() {
+                return Some(Verdict::Stays);
+            } else {
+                let producer = Scheduler::of(&completion.point.timeline);
+                let producer = producer.filter(|_| can_wait_on_device(entry, timeline));
+                match producer
+                    .and_then(|producer| producer.peek(|state| fence_for(completion, state)))
+                {
+                    Some(fence) => self.wait_on_device(entry, fence),
+                    None => return Some(Verdict::Asks),
+                }
             }
         }
-        true
+        None
     }
 
-    /// Fails the command whose wait the driver has refused.
-    #[cold]
-    fn wait_on_host_instead(&mut self, seq: u64, refusal: Error) -> DependencyState {
-        self.fail(seq, refusal);
-        DependencyState::OpenForHost
-    }
-
-    /// Submits a launch for which the way is clear.
+    /// Meets the entry's next dependency, or leaves that to the host if the driver refuses.
     #[inline(always)]
-    pub fn launch_now(mut self, launch: &LaunchRef<'_>, ticket: &mut Ticket) -> Result<()> {
-        let submitted = self.state.flight.launch(launch, ticket);
-        let submitted = submitted.map_err(|error| self.locate_launch(error, ticket.seq, launch));
-        if ticket.has_crossed || self.state.flight.is_mark_due() {
-            self.mark();
+    fn wait_on_device(&mut self, entry: &mut Entry<'_>, fence: Fence) {
+        let dependency = entry.dependencies.pop().expect("it has one");
+        if let Err((dependency, error)) = self.in_flight.wait_for(entry.seq, dependency, fence) {
+            let error = self.queue.timeline.locate(error, &*entry);
+            log::warn!("waiting on the host instead: {error}");
+            entry.dependencies.push(dependency);
+            entry.waits_on_host = true;
         }
-        self.unlock_after_launch();
-        submitted
     }
 
     #[cold]
-    fn locate_launch(&self, error: Error, seq: u64, launch: &LaunchRef<'_>) -> Error {
-        let kernel = launch.kernel.name();
-        self.locate(error, format_args!("#{seq} (kernel {kernel})"))
-    }
-
-    fn locate(&self, error: Error, command: impl Display) -> Error {
-        let context = &self.timeline.context;
-        let place = format!("{} {command} on {}", self.timeline, context.hardware);
-        context.locate(error, place)
-    }
-
-    fn skip(&mut self, command: &mut Command, cause: Error) -> Verdict {
-        (self.timeline.context.has_skipped).store(true, Ordering::Release);
-        command.operation.settle_outputs(Some(&cause));
-        if let Operation::Host(step) = &mut command.operation {
-            step.cancel();
+    fn skip(&mut self, entry: &mut Entry<'_>, cause: Error) -> Verdict {
+        (self.queue.context.has_skipped).store(true, Ordering::Release);
+        entry.command.settle_outputs(Some(&cause));
+        if let Command::Owned(Operation::Host(step)) = &mut entry.command {
+            step.code = Foreign(None);
         }
-        if let Some(span) = &mut command.span {
+        if let Some(span) = &mut entry.span {
             span.failed = true;
         }
-        self.fail(command.seq, cause);
+        self.in_flight.fail(entry.seq, cause);
         Verdict::Gone
     }
 
-    /// Does as much of the command as can be done now.
-    fn issue(&mut self, command: &mut Command) -> Result<Issued> {
-        let context = &self.timeline.context;
-        let drained = !self.state.flight.is_busy();
-        let done_if = |done: bool| Ok(if done { Issued::All } else { Issued::NotYet });
-        match &mut command.operation {
-            Operation::Barrier if drained || command.span.is_none() => Ok(Issued::All),
-            Operation::Host(step) if drained => step.progress(&mut self.state.flight),
-            Operation::Host(_) => Ok(Issued::NotYet),
-            Operation::WaitSignal(signal, value) => done_if(drained && signal.load() >= *value),
-            Operation::WriteSignal(signal, value) if !signal.takes_device_write(context) => {
-                if drained {
-                    signal.store(*value);
-                }
-                done_if(drained)
+    /// Asks for what the first held command lacks. Returns whether it is worth trying that again;
+    /// if not, the queue will be nudged when it is.
+    fn ask(&mut self) -> bool {
+        let (queue, first) = (self.queue, &self.held.entries[0]);
+        let next = first
+            .dependencies
+            .last()
+            .map(|next| next.completion.clone());
+        let on_device = next.is_some() && can_wait_on_device(first, &queue.timeline);
+        self.asking = Some(false);
+        let is_answered = if let Some(completion) = next {
+            let fence = self.unlocked(|| ask_producer(&completion, queue, on_device));
+            let is_answered = fence.is_some() || completion.outcome().is_some();
+            if let Some(fence) = fence {
+                let mut first = self
+                    .held
+                    .entries
+                    .pop_front()
+                    .expect("only this thread takes it");
+                self.wait_on_device(&mut first, fence);
+                self.held.entries.push_front(first);
             }
-            _ => self.issue_to_driver(command),
+            is_answered
+        } else {
+            let spinner = self.unlocked(|| admit_spinner(queue));
+            self.held.entries[0].spinner = spinner;
+            self.held.entries[0].spinner.is_some()
+        };
+        self.asking.take() == Some(true) || is_answered
+    }
+}
+
+/// Whether the driver can wait for the entry's next dependency. Behind a spinning kernel that could
+/// block a hardware queue that others share.
+#[inline]
+fn can_wait_on_device(entry: &Entry<'_>, consumer: &Timeline) -> bool {
+    let is_local =
+        |next: &Dependency| Arc::ptr_eq(&next.completion.point.timeline.context, &consumer.context);
+    entry.dependencies.last().is_some_and(is_local)
+        && !entry.waits_on_host
+        && entry.command.host_step().is_none()
+        && !consumer.context.hardware.deletions.has_spinner()
+}
+
+/// The fence behind a command that is in flight and has not failed.
+#[inline]
+fn fence_for(completion: &Completion, producer: &State) -> Option<Fence> {
+    let (seq, in_flight) = (completion.point.seq, &producer.in_flight);
+    let is_in_flight = seq > in_flight.completed && completion.failure().is_none();
+    Some(
+        in_flight
+            .covering(seq)
+            .filter(|_| is_in_flight)?
+            .fence
+            .clone(),
+    )
+}
+
+/// Gets a fence for `consumer` to wait for, or else has it told when to ask again.
+fn ask_producer(
+    completion: &Completion,
+    consumer: &Arc<Scheduler>,
+    on_device: bool,
+) -> Option<Fence> {
+    let SyncPoint { timeline, seq } = &completion.point;
+    let producer = Scheduler::of(timeline)?;
+    let watch = |stage: Stage, seq: u64| {
+        timeline.watch(
+            stage,
+            seq,
+            consumer.timeline.id,
+            Watcher::Queue(consumer.clone()),
+        );
+    };
+    let Some(mut locked) = producer.lock_within(Duration::ZERO) else {
+        // This is due as soon as the lock has been released once more.
+        watch(Stage::Submit, 0);
+        producer.nudge();
+        return None;
+    };
+    locked.request_fence(*seq);
+    let fence = fence_for(completion, &locked).filter(|_| on_device);
+    match fence {
+        Some(_) => {}
+        None if on_device && *seq > locked.in_flight.submitted => {
+            watch(Stage::Submit, *seq);
+            // It may fail long before it is submitted.
+            completion
+                .epoch
+                .iter()
+                .for_each(|_| watch(Stage::EndOrFail, *seq));
+        }
+        None => watch(completion.stage(), *seq),
+    }
+    fence
+}
+
+/// Prepares the device for a kernel that may spin.
+fn admit_spinner(queue: &Arc<Scheduler>) -> Option<Spinner> {
+    let (hardware, later) = (queue.context.hardware, queue.clone());
+    let spinner = hardware.deletions.admit_spinner(move || later.nudge())?;
+    // A fence made later could land behind the kernel, and hide that earlier work has ended.
+    for other in Scheduler::all_on(hardware) {
+        if let Some(mut locked) = other.lock_within(BRIEFLY) {
+            locked.in_flight.fence();
         }
     }
+    Some(spinner)
+}
 
-    fn issue_to_driver(&mut self, command: &mut Command) -> Result<Issued> {
-        loop {
-            if !self.state.flight.has_room() {
-                return Ok(Issued::NotYet);
+/// Does as much of the command as can be done now. Returns whether that was all.
+#[inline(always)]
+fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>) -> Result<bool> {
+    if let Command::Owned(operation) = &mut entry.command
+        && let Some(is_done) = issue_on_host(in_flight, context, operation, entry.span.is_some())
+    {
+        return is_done;
+    }
+    // A trace does without the times that a driver cannot give.
+    let stamp = |in_flight: &mut InFlight| {
+        context
+            .properties()
+            .profiling
+            .then(|| in_flight.timestamp().ok())?
+    };
+    while in_flight.has_room() {
+        if let Some(span) = entry.note_release() {
+            span.start = stamp(in_flight);
+        }
+        let parts_left: Option<usize> = match &entry.command {
+            Command::Borrowed(launch) => {
+                in_flight.submit(&launch.op(), Some(launch.kernel), entry.wants_fence)?;
+                Some(0)
             }
-            if let Some(span) = command.note_release() {
-                span.start = self.state.flight.stamp_for_trace();
+            Command::Owned(operation) => {
+                issue_part(in_flight, operation, entry.parts_issued, entry.wants_fence)?
             }
-            let Some(parts_left) = self.state.flight.issue_part(command)? else {
-                return Ok(Issued::NotYet);
+        };
+        let Some(parts_left) = parts_left else { break };
+        entry.parts_issued += 1;
+        if parts_left == 0 {
+            if let Some(span) = &mut entry.span {
+                span.end = stamp(in_flight);
+            }
+            return Ok(true);
+        }
+        if in_flight.is_fence_due() {
+            in_flight.fence();
+        }
+    }
+    Ok(false)
+}
+
+/// The same for a command that the driver has no part in, and `None` for any other.
+fn issue_on_host(
+    in_flight: &mut InFlight,
+    context: &Arc<Context>,
+    operation: &mut Operation,
+    is_traced: bool,
+) -> Option<Result<bool>> {
+    let is_drained = !in_flight.is_busy();
+    Some(Ok(match operation {
+        Operation::Barrier if is_drained || !is_traced => true,
+        Operation::Host(_) if !is_drained => false,
+        Operation::Host(step) => {
+            let Phase::Finished(result) = &step.phase else {
+                step.phase = Phase::Ready;
+                return Some(Ok(false));
             };
-            command.parts_issued += 1;
-            if parts_left == 0 {
-                if let Some(span) = &mut command.span {
-                    span.end = self.state.flight.stamp_for_trace();
-                }
-                return Ok(Issued::All);
+            if step.is_native {
+                // It may have enqueued anything, also if it then failed.
+                in_flight.count(1, HEAVY);
             }
-            self.mark_if_due();
+            return Some(result.clone().map(|()| true));
         }
-    }
-
-    /// Takes a command that is no longer held.
-    #[inline(always)]
-    pub fn accept(&mut self, command: Command) {
-        let wants_mark = command.wants_mark;
-        self.state.flight.accept(command);
-        if wants_mark {
-            self.mark();
-        } else {
-            self.mark_if_due();
-        }
-    }
-
-    /// Returns whether it is worth trying the first held command again.
-    fn meet_dependency(&mut self, index: usize) -> bool {
-        let (timeline, head) = (self.timeline, &self.state.held[0]);
-        let (seq, dependency) = (head.seq, &head.dependencies[index]);
-        let goal = dependency.goal.clone();
-        let on_host = matches!(dependency.state, DependencyState::OpenForHost)
-            || matches!(head.operation, Operation::Host(_));
-        let resolution = if goal.point.is_on(timeline) {
-            // Order is given, and whether the earlier command failed is known by now.
-            let failure = goal.epoch.as_ref().and_then(|e| e.failure(goal.point.seq));
-            Resolution::Ended(failure.cloned().map_or(Ok(()), Err))
-        } else {
-            self.unlocked(|| dependency::resolve(&goal, timeline, on_host))
-        };
-        let still_open = |head: &Command| head.seq == seq && head.dependencies[index].is_open();
-        if !self.state.held.front().is_some_and(still_open) {
-            return true;
-        }
-        self.state.held[0].dependencies[index].state = match resolution {
-            Resolution::Later => return false,
-            Resolution::Ended(outcome) => {
-                if let Err(cause) = outcome {
-                    self.fail(seq, cause);
-                }
-                DependencyState::Met
+        Operation::WaitSignal(signal, value) => is_drained && signal.load() >= *value,
+        Operation::WriteSignal(signal, value) if !signal.takes_device_write(context) => {
+            if is_drained {
+                signal.store(*value);
             }
-            Resolution::Event(event) => match self.state.flight.wait_for(&event) {
-                Ok(()) => DependencyState::InDriver { _event: event },
-                Err(error) => {
-                    let error = self.locate(error, &self.state.held[0]);
-                    self.wait_on_host_instead(seq, error)
-                }
-            },
-        };
-        true
-    }
-
-    fn admit_spinner(&mut self) {
-        let hardware = self.timeline.context.hardware;
-        let seq = self.state.held[0].seq;
-        let spinner = self.unlocked(|| hardware.admit_spinner());
-        if let Some(head) = self.state.held.front_mut().filter(|head| head.seq == seq) {
-            head.spinner = Some(spinner);
+            is_drained
         }
+        _ => return None,
+    }))
+}
+
+/// Hands over one part. Returns how many are left, or `None` if this one must wait for staging.
+#[inline(never)]
+fn issue_part(
+    in_flight: &mut InFlight,
+    operation: &Operation,
+    part: usize,
+    wants_fence: bool,
+) -> Result<Option<usize>> {
+    let staging: &Staging = &in_flight.resources.staging;
+    match operation {
+        Operation::Sequence(graph) if !graph.native.is_empty() => {
+            let nodes = limits::GRAPH_NODES.min(graph.works.len() - part * limits::GRAPH_NODES);
+            in_flight.submit(&Op::Graph(&graph.native[part]), None, wants_fence)?;
+            in_flight.count((nodes / limits::NODES_PER_OPERATION) as u64, 0);
+            return Ok(Some(graph.native.len() - part - 1));
+        }
+        Operation::Work(_) | Operation::Sequence(_) => {
+            let (work, left) = (&operation.works()[part], operation.works().len() - part - 1);
+            work.lower(|op| in_flight.submit(op, work.kernel(), wants_fence && left == 0))?;
+            return Ok(Some(left));
+        }
+        Operation::Write { from, to } => {
+            let chunk = staging.write_chunk(from, to, part)?;
+            return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
+        }
+        Operation::Read { from, to } => {
+            let chunk = staging.read_chunk(from, to, part)?;
+            return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
+        }
+        Operation::WriteSignal(signal, value) => {
+            in_flight.submit(&signal.write(*value), None, true)?
+        }
+        Operation::Profiling(on) => in_flight.set_profiling(*on)?,
+        Operation::Timestamp(slot) => _ = slot.set(in_flight.timestamp()?),
+        Operation::Host(_) | Operation::WaitSignal(..) | Operation::Barrier => {}
     }
+    Ok(Some(0))
 }

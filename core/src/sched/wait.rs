@@ -1,119 +1,31 @@
 //! Blocking waits, none of which is unbounded.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::explain::{self, Chain, StallClock};
-use super::timeline::{Goal, Point, Watcher};
+use super::deadlock::Announcement;
+use super::explain::{Chain, StallClock};
+use super::progress;
+use super::scheduler::BRIEFLY;
+use super::watch::Watch;
+use crate::config::limits;
+use crate::error::{Error, Result};
+use crate::sync::point::{Completion, SyncPoint};
 use crate::sys::backoff::{self, Pace};
-use crate::sys::{process, unique_id};
-use crate::{Result, limits, trace};
+use crate::sys::process;
 
 #[derive(Clone, Copy)]
 pub enum Patience {
-    /// Until the goal's own chain has made no progress for the device's time-out.
+    /// Until the wait's own chain has made no progress for the device's time-out.
     UntilStalled,
+    /// The same with this limit, for a caller who can do without.
+    UntilStalledFor(Duration),
     /// For this long, progress or not.
     For(Duration),
     /// As `UntilStalled`, but it ends quietly behind anything that the caller may have to release.
     Forced,
-}
-
-/// A wait that a host function is in.
-#[derive(Clone)]
-pub struct HostWait {
-    pub goal: Goal,
-    /// It has a limit of the user's own, so it cannot be part of a proven deadlock.
-    pub is_timed: bool,
-}
-
-thread_local! {
-    /// The host function that this thread is running.
-    static HOST_FUNCTION: RefCell<Option<Point>> = const { RefCell::new(None) };
-}
-
-fn host_function() -> Option<Point> {
-    let current = HOST_FUNCTION.try_with(|point| point.borrow().clone());
-    current.ok().flatten()
-}
-
-pub fn in_host_function() -> bool {
-    host_function().is_some()
-}
-
-/// Runs `code` as the command at `point`, so that its waits are checked for deadlock.
-pub fn as_host_function<T>(point: Point, code: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Point>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            HOST_FUNCTION.set(self.0.take());
-        }
-    }
-    let _restore = Restore(HOST_FUNCTION.replace(Some(point)));
-    code()
-}
-
-/// Shows a host function's wait to other threads' searches, until dropped.
-pub struct Announcement(Option<Point>);
-
-impl Announcement {
-    /// Fails if this thread is in a host function that `goal` waits for.
-    pub fn new(goal: &Goal, is_timed: bool) -> Result<Self> {
-        let announcement = Self(host_function());
-        if let Some(waiter) = &announcement.0 {
-            // Announced before the search, so that of two such waits at least one sees the other.
-            let goal = goal.clone();
-            *waiter.timeline.host_wait.lock() = Some(HostWait { goal, is_timed });
-        }
-        match announcement
-            .0
-            .as_ref()
-            .and_then(|waiter| explain::deadlock(goal, waiter))
-        {
-            Some(error) => Err(error),
-            None => Ok(announcement),
-        }
-    }
-}
-
-impl Drop for Announcement {
-    fn drop(&mut self) {
-        if let Some(waiter) = &self.0 {
-            *waiter.timeline.host_wait.lock() = None;
-        }
-    }
-}
-
-/// A waker that is woken when a point has ended or failed, until this is dropped.
-pub struct Watch {
-    point: Point,
-    id: u64,
-    waker: Waker,
-}
-
-impl Watch {
-    pub fn new(goal: &Goal, waker: Waker) -> Self {
-        let (point, goal, id) = (goal.point.clone(), goal.clone(), unique_id());
-        let watcher = Watcher::Task(waker.clone());
-        (point.timeline).soon(move |locked| locked.watch(&goal, id, watcher));
-        Self { point, id, waker }
-    }
-
-    pub fn wakes(&self, waker: &Waker) -> bool {
-        self.waker.will_wake(waker)
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        if !self.point.has_ended() {
-            let key = (self.point.seq, self.id);
-            self.point.timeline.soon(move |locked| locked.unwatch(key));
-        }
-    }
 }
 
 struct Unpark(Thread);
@@ -124,126 +36,144 @@ impl Wake for Unpark {
     }
 }
 
-pub fn wait(goal: &Goal, patience: Patience) -> Result<()> {
+/// Waits until all of `completions` have ended, or one has failed.
+pub fn wait(completions: &[Completion], patience: Patience) -> Result<()> {
     process::check()?;
-    let outcome = goal.outcome().unwrap_or_else(|| {
-        let trace = goal.point.timeline.context.settings.trace;
-        let began = trace.map(|file| (file, Instant::now()));
-        let outcome = block(goal, patience);
-        if let Some((file, began)) = began {
-            trace::note_wait(file, &goal.point, began);
+    let outcome = Completion::outcome_of(completions).unwrap_or_else(|| {
+        let SyncPoint { timeline, seq } = &completions[0].point;
+        let began = timeline.track.as_ref().map(|track| (track, Instant::now()));
+        let outcome = block(completions, patience);
+        if let Some((track, began)) = began {
+            track.note_wait(&timeline.label, *seq, began);
         }
         outcome
     });
-    outcome.map_err(|error| error.report())
+    outcome.map_err(Error::report)
 }
 
 #[inline(never)]
-fn block(goal: &Goal, patience: Patience) -> Result<()> {
-    let Point { timeline, seq } = &goal.point;
+fn block(completions: &[Completion], patience: Patience) -> Result<()> {
+    crate::sys::lock::assert_none_held();
+    let point @ SyncPoint { timeline, .. } = &completions[0].point;
+    // With several queues, their progress threads poll.
+    let can_poll = || completions.len() == 1 && timeline.is_unattended();
     // A short wait ends before it pays for a deadline.
-    if timeline.is_unattended()
-        && timeline.poll(*seq, Pace::Spin)
-        && let Some(outcome) = goal.outcome()
+    if can_poll()
+        && progress::poll(point, Pace::Spin)
+        && let Some(outcome) = completions[0].outcome()
     {
         return outcome;
     }
-    let _announcement = Announcement::new(goal, matches!(patience, Patience::For(_)))?;
-    let mut deadline = Deadline::new(goal, patience);
+    let _announcement = Announcement::new(
+        completions,
+        matches!(patience, Patience::For(_) | Patience::UntilStalledFor(_)),
+    )?;
+    let mut deadline = Deadline::new(completions, patience);
     let mut backoff = timeline.context.backoff();
     let mut watch: Option<Watch> = None;
     loop {
         let pace = backoff.pace();
-        let may_sleep = !pace.sleep().is_zero();
-        if timeline.is_unattended() {
+        let may_sleep = !pace.sleep().is_zero() || completions.len() > 1;
+        if can_poll() {
             let pace = match may_sleep {
                 true => Pace::Block(pace.sleep().min(deadline.time_to_next_check())),
                 false => pace,
             };
-            if timeline.poll(*seq, pace) && !goal.point.has_ended() {
+            if progress::poll(point, pace) && !point.has_ended() {
                 backoff.reset();
             }
-        } else if may_sleep && watch.is_none() && is_about_to_end(&goal.point) {
+        } else if may_sleep && watch.is_none() && is_about_to_end(point) {
             // Being woken would take as long as the rest.
         } else if may_sleep && watch.is_none() {
             let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
-            watch = Some(Watch::new(goal, waker));
+            watch = Some(Watch::new(completions, waker));
         } else if may_sleep {
             std::thread::park_timeout(deadline.time_to_next_check());
         }
-        if let Some(outcome) = goal.outcome() {
+        if let Some(outcome) = Completion::outcome_of(completions) {
             return outcome;
         }
         process::check()?;
-        if let Some(verdict) = deadline.check(goal) {
-            return goal.outcome().unwrap_or(verdict);
+        if let Some(verdict) = deadline.check(completions, BRIEFLY) {
+            return verdict;
         }
         backoff.give_way();
     }
 }
 
 /// Whether few commands are left, and one of them ends within a moment.
-fn is_about_to_end(point @ Point { timeline, .. }: &Point) -> bool {
+fn is_about_to_end(SyncPoint { timeline, seq }: &SyncPoint) -> bool {
     let before = timeline.progress();
-    point.commands_left() <= limits::IN_FLIGHT
+    (1..=limits::IN_FLIGHT).contains(&seq.saturating_sub(timeline.completed()))
         && backoff::spin_for(|| (timeline.progress() != before).then_some(())).is_some()
 }
 
 /// When a wait looks at its chain, and when it gives up.
 pub struct Deadline {
     patience: Patience,
-    began: Instant,
-    next_check: Instant,
-    stall: StallClock,
+    clock: StallClock,
+    pub next_check: Instant,
 }
 
 impl Deadline {
     /// Short waits end before they pay for a look at their chain.
     const FIRST_CHECK: Duration = Duration::from_millis(2);
-    const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
-    pub fn new(goal: &Goal, patience: Patience) -> Self {
-        let began = Instant::now();
-        let pause = match patience {
-            Patience::For(limit) => limit.min(Self::LONGEST_PAUSE),
-            _ => Self::FIRST_CHECK,
-        };
+    pub fn new(completions: &[Completion], patience: Patience) -> Self {
+        let timeouts = completions
+            .iter()
+            .map(|c| c.point.timeline.context.settings.timeout);
+        let clock = StallClock::new(match patience {
+            Patience::For(limit) | Patience::UntilStalledFor(limit) => limit,
+            _ => timeouts.flatten().min().unwrap_or(Duration::MAX),
+        });
+        let next_check = Instant::now() + clock.countdown.pause().min(Self::FIRST_CHECK);
         Self {
             patience,
-            began,
-            next_check: began + pause,
-            stall: StallClock::new(goal.point.timeline.context.settings.timeout),
+            clock,
+            next_check,
         }
-    }
-
-    pub fn next_check(&self) -> Instant {
-        self.next_check
     }
 
     fn time_to_next_check(&self) -> Duration {
         self.next_check.saturating_duration_since(Instant::now())
     }
 
-    /// What the wait returns, if it is over.
-    pub fn check(&mut self, goal: &Goal) -> Option<Result<()>> {
+    /// What the wait returns, if it is over. It waits up to `lock_limit` for a queue's lock.
+    pub fn check(
+        &mut self,
+        completions: &[Completion],
+        lock_limit: Duration,
+    ) -> Option<Result<()>> {
         if Instant::now() < self.next_check {
             return None;
         }
-        let chain = Chain::trace(&goal.point);
-        let pause = match (self.patience, self.stall.observe(&chain)) {
-            (Patience::For(limit), _) => match limit.checked_sub(self.began.elapsed()) {
-                Some(left) => left,
-                None => return Some(Err(chain.timeout(limit, "wait again"))),
-            },
-            (Patience::Forced, stall) if chain.needs_caller(stall.is_err()) => return Some(Ok(())),
-            (Patience::Forced, Ok(pause)) => pause.min(limits::FORCED_HOST_WAIT / 50),
-            (_, Ok(pause)) => pause,
-            (_, Err(limit)) => {
-                let advice = "wait again, or raise POLYQUEUE_TIMEOUT";
-                return Some(Err(chain.timeout(limit, advice)));
+        let trace = || Chain::trace(completions.iter().map(|c| &c.point), lock_limit);
+        let limit: Duration = self.clock.countdown.limit;
+        let mut longest_pause = Duration::MAX;
+        let verdict: Option<Result<()>> = if let Patience::For(_) = self.patience {
+            (!self.clock.countdown.look()).then(|| Err(trace().timeout(limit, "wait again")))
+        } else {
+            let chain = trace();
+            let has_stalled = self.clock.has_stalled(&chain);
+            match self.patience {
+                Patience::Forced if chain.needs_caller(has_stalled) => Some(Ok(())),
+                Patience::UntilStalled | Patience::Forced if has_stalled => {
+                    chain.suspect_kernels();
+                    Some(Err(
+                        chain.timeout(limit, "wait again, or raise POLYQUEUE_TIMEOUT")
+                    ))
+                }
+                _ if has_stalled => Some(Err(chain.timeout(limit, "wait again"))),
+                Patience::Forced => {
+                    longest_pause = limits::FORCED_HOST_WAIT / 50;
+                    None
+                }
+                _ => None,
             }
         };
-        self.next_check = Instant::now() + pause.min(Self::LONGEST_PAUSE);
-        None
+        self.next_check = Instant::now() + self.clock.countdown.pause().min(longest_pause);
+        // Tracing the chain polls it, so the outcome may be there now.
+        Completion::outcome_of(completions).or(verdict)
     }
 }

@@ -1,6 +1,9 @@
-//! What the process as a whole provides: threads, timers, and the guards for exit and fork.
+//! What the process as a whole provides: threads, locks, timers, and the guards for exit and fork.
 
 pub mod backoff;
+pub mod countdown;
+pub mod exit;
+pub mod lock;
 pub mod process;
 pub mod spin_lock;
 pub mod timer;

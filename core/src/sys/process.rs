@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use polyqueue_backends as backends;
 
-use crate::{Error, Result, limits};
+use crate::config::limits;
+use crate::error::{Error, Result};
 
 const RUNNING: u8 = 0;
 const EXITING: u8 = 1;
@@ -25,7 +26,6 @@ struct Callers(AtomicUsize);
 thread_local! {
     static SHARD: usize = super::unique_id() as usize % CALLERS.len();
     static DRAINING: Cell<bool> = const { Cell::new(false) };
-    static MAIN_THREAD_EXIT: MainThreadExit = const { MainThreadExit };
 }
 
 #[inline]
@@ -91,7 +91,7 @@ pub fn call<T>(call: impl FnOnce() -> backends::Result<T>) -> Result<T> {
     call().map_err(Error::from_backend)
 }
 
-/// As `call`, after `enter` or under a timeline's lock, since exit waits for those too.
+/// As `call`, after `enter` or under a queue's lock, since exit waits for those too.
 #[inline(always)]
 pub fn call_entered<T>(call: impl FnOnce() -> backends::Result<T>) -> Result<T> {
     check_drivers()?;
@@ -142,80 +142,16 @@ pub fn watch_for_fork() {
     }
 }
 
-/// Call after a driver may have registered exit handlers: the last one registered runs first.
-pub fn watch_for_exit() {
-    const MOST_REGISTRATIONS: usize = 64;
-    static REGISTRATIONS: AtomicUsize = AtomicUsize::new(0);
-    // Windows ends all other threads before it runs exit handlers, which leaves nothing to drain.
-    if cfg!(unix) && REGISTRATIONS.fetch_add(1, SeqCst) < MOST_REGISTRATIONS {
-        // SAFETY: the handler is a plain function that lives as long as the process.
-        unsafe { libc::atexit(before_exit) };
-    }
-    if is_main_thread() {
-        _ = MAIN_THREAD_EXIT.try_with(|_| ());
-    }
-}
-
-fn is_main_thread() -> bool {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call takes no arguments and cannot fail.
-    return unsafe { libc::syscall(libc::SYS_gettid) } as u32 == std::process::id();
-    #[cfg(not(target_os = "linux"))]
-    false
-}
-
-/// The main thread's destructors run before all exit handlers, even those that a driver's compiler
-/// registers in the middle of a first launch.
-struct MainThreadExit;
-
-impl Drop for MainThreadExit {
-    fn drop(&mut self) {
-        before_exit();
-    }
-}
-
-extern "C" fn before_exit() {
-    if STATE.compare_exchange(RUNNING, EXITING, SeqCst, SeqCst) != Ok(RUNNING) {
-        return;
-    }
+/// Closes the drivers to all other threads, waits for those that are inside one, and lets this one
+/// `drain` the devices until a deadline.
+pub fn shut_down(drain: impl FnOnce(Instant) -> bool) -> bool {
+    STATE.store(EXITING, SeqCst);
     let deadline = Instant::now() + limits::EXIT_DRAIN;
     while CALLERS.iter().any(|callers| callers.0.load(SeqCst) > 0) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_micros(200));
     }
     DRAINING.set(true);
-    let is_drained = crate::driver::hardware::drain_all(deadline);
+    let is_drained = drain(deadline);
     DRAINING.set(false);
-    if !is_drained {
-        limit_exit_handlers();
-    }
-}
-
-/// Ends the process, with its own status, if the remaining exit handlers take too long. That of
-/// Intel's CPU OpenCL waits for every kernel. Only glibc tells a handler the status.
-fn limit_exit_handlers() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        use std::ffi::{c_int, c_void};
-        use std::ptr::{null, null_mut, without_provenance_mut};
-
-        unsafe extern "C" {
-            fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-        }
-        extern "C" fn end_later(status: *mut c_void) -> *mut c_void {
-            std::thread::sleep(limits::EXIT_DRAIN);
-            // SAFETY: the call has no conditions.
-            unsafe { libc::_exit(status.addr() as c_int) }
-        }
-        // Not a Rust thread, because starting one needs thread-locals that are gone by now.
-        extern "C" fn start_clock(status: c_int, _: *mut c_void) {
-            let (mut thread, status) = (0, without_provenance_mut(status as usize));
-            // SAFETY: null asks for all streams and default attributes, and the argument is a number.
-            unsafe {
-                libc::fflush(null_mut());
-                libc::pthread_create(&mut thread, null(), end_later, status);
-            }
-        }
-        // SAFETY: the handler is a plain function. One registered during exit is the next to run.
-        unsafe { on_exit(start_clock, null_mut()) };
-    }
+    is_drained
 }

@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::countdown::Countdown;
 use super::process;
-use crate::{Error, ErrorKind, Result, limits};
+use crate::config::limits;
+use crate::error::{Error, ErrorKind, Result};
 
 /// What Rust gives a main thread, since jobs run users' code and drivers' compilers.
 const STACK: usize = 8 << 20;
@@ -92,6 +94,7 @@ fn work() {
 
 /// Runs the user's code, and turns a panic into its message.
 pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+    super::lock::assert_none_held();
     catch_unwind(AssertUnwindSafe(code)).map_err(|payload: Box<dyn Any + Send>| {
         let text: Option<&str> = payload.downcast_ref::<&str>().copied();
         let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
@@ -104,14 +107,38 @@ pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
+/// A value of the user's. Its drop is their code, so that is left to one of our threads, which holds
+/// no lock.
+pub struct Foreign<T: Send + 'static>(pub Option<T>);
+
+impl<T: Send + 'static> Drop for Foreign<T> {
+    fn drop(&mut self) {
+        if let Some(value) = self.0.take() {
+            spawn(move || drop(value));
+        }
+    }
+}
+
+impl<T: AsRef<U> + Send + 'static, U: ?Sized> AsRef<U> for Foreign<T> {
+    fn as_ref(&self) -> &U {
+        self.0.as_ref().expect("not taken").as_ref()
+    }
+}
+
 /// A call that may never return, made on another thread so that the caller can give up on it.
 pub struct Errand<T>(Receiver<Result<T>>);
 
 impl<T: Send + 'static> Errand<T> {
-    pub fn start(call: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+    /// The errand, and the job that does it.
+    pub fn new(call: impl FnOnce() -> Result<T> + Send) -> (Self, impl FnOnce() + Send) {
         let (sender, receiver) = mpsc::channel();
-        spawn(move || _ = sender.send(call()));
-        Self(receiver)
+        (Self(receiver), move || _ = sender.send(call()))
+    }
+
+    pub fn start(call: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+        let (errand, job) = Self::new(call);
+        spawn(job);
+        errand
     }
 
     /// The result, if it comes within `limit`.
@@ -127,7 +154,8 @@ impl<T: Send + 'static> Errand<T> {
 
     /// The result of a call that does not depend on device work.
     pub fn finish(self) -> Result<T> {
-        self.poll(limits::DRIVER_CALL).unwrap_or_else(|| {
+        let answer = Countdown::new(limits::DRIVER_CALL).retry(|pause| self.poll(pause));
+        answer.unwrap_or_else(|| {
             let message = format!("the driver gave no answer in {:?}", limits::DRIVER_CALL);
             Err(Error::new(ErrorKind::Timeout, message))
         })

@@ -4,19 +4,20 @@
 //! host's clock is corrected whenever work would start before it was submitted or end in the future.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use polyqueue_backends::Event as _;
 
-use crate::sched::marks::DriverEvent;
+use crate::driver::context::Context;
+use crate::driver::queue::DriverEvent;
+use crate::sys::lock::{Mutex, rank};
 use crate::sys::process;
 
 /// HIP and CUDA give times as `f32` milliseconds, which lose microseconds some seconds from the anchor.
 const ANCHOR_REACH_MICROS: f64 = 1e6;
 
 #[derive(Default)]
-pub struct DeviceClock(Mutex<Option<Anchor>>);
+pub struct DeviceClock(Mutex<Option<Anchor>, { rank::STORE }>);
 
 struct Anchor {
     stamp: Arc<DriverEvent>,
@@ -29,6 +30,21 @@ fn micros_between(earlier: &DriverEvent, later: &DriverEvent) -> Option<f64> {
 }
 
 impl DeviceClock {
+    /// The clock that the queues of one open device share.
+    pub fn of(context: &Arc<Context>) -> Arc<Self> {
+        static CLOCKS: Mutex<Vec<(Weak<Context>, Weak<DeviceClock>)>> = Mutex::new(Vec::new());
+        let (mut clocks, key) = (CLOCKS.lock(), Arc::downgrade(context));
+        clocks.retain(|(_, clock)| clock.strong_count() > 0);
+        let known = clocks.iter().find(|(known, _)| known.ptr_eq(&key));
+        known
+            .and_then(|(_, clock)| clock.upgrade())
+            .unwrap_or_else(|| {
+                let clock = Arc::default();
+                clocks.push((key, Arc::downgrade(&clock)));
+                clock
+            })
+    }
+
     /// When the work between two stamps ran, given that it was within `bounds` on the host's clock.
     pub fn place(
         &self,

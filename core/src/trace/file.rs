@@ -7,7 +7,9 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use parking_lot::Mutex;
+use crate::config::settings::Settings;
+use crate::error::{Error, ErrorKind, Result};
+use crate::sys::lock::Mutex;
 
 /// The viewer's groups of tracks, which the format calls processes.
 pub const QUEUES: u32 = 1;
@@ -23,7 +25,19 @@ pub struct TraceFile {
 
 impl TraceFile {
     /// All devices that name one path share one file.
-    pub fn at(path: &Path) -> io::Result<&'static Self> {
+    pub fn of(settings: &Settings) -> Result<Option<&'static Self>> {
+        let open = |path: &PathBuf| {
+            Self::at(path).map_err(|error| {
+                let message = format!(
+                    "cannot use POLYQUEUE_TRACE={path:?}: {error}; name a file that can be written, or off"
+                );
+                Error::new(ErrorKind::Config, message)
+            })
+        };
+        settings.trace.as_ref().map(open).transpose()
+    }
+
+    fn at(path: &Path) -> io::Result<&'static Self> {
         static OPEN: Mutex<BTreeMap<PathBuf, &'static TraceFile>> = Mutex::new(BTreeMap::new());
         let mut open = OPEN.lock();
         if let Some(trace) = open.get(path) {

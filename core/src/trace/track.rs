@@ -1,16 +1,18 @@
 //! One queue's commands in the trace.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::Mutex;
-
-use super::DeviceClock;
-use super::file::{QUEUES, Quoted, TraceFile};
-use crate::sched::command::Command;
-use crate::sched::marks::DriverEvent;
+use super::clock::DeviceClock;
+use super::file::{QUEUES, Quoted, THREADS, TraceFile};
+use crate::driver::context::Context;
+use crate::driver::queue::DriverEvent;
+use crate::error::Result;
+use crate::sys::lock::{Mutex, rank};
 use crate::sys::unique_id;
 
 /// How many ended commands an arrow can still start from.
@@ -22,6 +24,11 @@ const SHORTEST_HOLD_MICROS: f64 = 20.0;
 /// The shortest slice: wide enough to hold an arrow's end, and to survive rounding.
 const LEAST_MICROS: f64 = 0.01;
 
+thread_local! {
+    /// This thread's track, and the file in which it was last given a name.
+    static THREAD_TRACK: Cell<(u64, *const TraceFile)> = Cell::new((unique_id(), std::ptr::null()));
+}
+
 /// The times of one command.
 pub struct Span {
     enqueued: Instant,
@@ -31,10 +38,12 @@ pub struct Span {
     pub start: Option<Arc<DriverEvent>>,
     pub end: Option<Arc<DriverEvent>>,
     pub failed: bool,
+    /// The commands of other queues that it follows.
+    pub producers: Vec<(Arc<Track>, u64)>,
 }
 
 impl Span {
-    pub fn new() -> Box<Self> {
+    pub fn new(producers: Vec<(Arc<Track>, u64)>) -> Box<Self> {
         Box::new(Self {
             enqueued: Instant::now(),
             was_held: false,
@@ -42,6 +51,7 @@ impl Span {
             start: None,
             end: None,
             failed: false,
+            producers,
         })
     }
 }
@@ -49,7 +59,8 @@ impl Span {
 pub struct Track {
     file: &'static TraceFile,
     id: u64,
-    history: Mutex<History>,
+    clock: Arc<DeviceClock>,
+    history: Mutex<History, { rank::STORE }>,
 }
 
 #[derive(Default)]
@@ -62,23 +73,46 @@ struct History {
 }
 
 impl Track {
-    pub fn new(file: &'static TraceFile, name: String) -> Arc<Self> {
-        let (id, history) = (unique_id(), Mutex::default());
-        file.name_track(QUEUES, id, name);
-        Arc::new(Self { file, id, history })
+    /// `None` unless the device is traced.
+    pub fn new(context: &Arc<Context>, label: &str) -> Result<Option<Arc<Self>>> {
+        Ok(TraceFile::of(&context.settings)?.map(|file| {
+            let (id, clock, history) = (unique_id(), DeviceClock::of(context), Mutex::default());
+            file.name_track(QUEUES, id, format_args!("{label} on {}", context.hardware));
+            Arc::new(Self {
+                file,
+                id,
+                clock,
+                history,
+            })
+        }))
+    }
+
+    /// Notes on this thread's track that it has waited for command `seq` since `began`.
+    pub fn note_wait(&self, label: &str, seq: u64, began: Instant) {
+        let (file, (track, named_in)) = (self.file, THREAD_TRACK.get());
+        if !std::ptr::eq(named_in, file) {
+            THREAD_TRACK.set((track, file));
+            let thread = std::thread::current();
+            file.name_track(THREADS, track, thread.name().unwrap_or("thread"));
+        }
+        let (start, end) = (file.micros(began), file.micros(Instant::now()));
+        file.write(format_args!(
+            r#"{{"ph":"X","cat":"wait","name":{},"pid":{THREADS},"tid":{track},"ts":{start:.3},"dur":{:.3},"args":{{"command":{seq}}}}}"#,
+            Quoted(format_args!("wait for {label}")),
+            end - start,
+        ));
     }
 
     /// Writes a command that has ended. Commands come in order.
-    pub fn write(&self, command: &Command, clock: &DeviceClock) {
-        let Some(span) = &command.span else { return };
-        let (file, track, seq) = (self.file, self.id, command.seq);
+    pub fn write(&self, seq: u64, name: impl fmt::Display, span: &Span) {
+        let (file, track, clock) = (self.file, self.id, &self.clock);
         let now = Instant::now();
         let bounds = file.micros(span.released.unwrap_or(now))..file.micros(now);
         let stamps = span.start.clone().zip(span.end.clone());
         let measured = stamps.and_then(|(start, end)| clock.place(&[start, end], bounds.clone()));
         let source = if measured.is_some() { "device" } else { "host" };
         let time = self.remember(seq, measured.unwrap_or(bounds.clone()));
-        let name = Quoted(&command.operation);
+        let name = Quoted(name);
         file.write(format_args!(
             r#"{{"ph":"X","cat":"command","name":{name},"pid":{QUEUES},"tid":{track},"ts":{:.3},"dur":{:.3},"args":{{"command":{seq},"clock":"{source}","failed":{}}}}}"#,
             time.start,
@@ -95,15 +129,9 @@ impl Track {
             }
         }
         self.start_waiting_arrows(seq, &time);
-        for dependency in &command.dependencies {
-            let point = &dependency.goal.point;
-            let producer = point
-                .timeline
-                .track
-                .as_ref()
-                .filter(|other| other.id != track);
+        for (producer, seq) in &span.producers {
             let (id, end) = (unique_id(), middle(&time));
-            if producer.is_some_and(|producer| producer.start_arrow(point.seq, id, end)) {
+            if producer.id != track && producer.start_arrow(*seq, id, end) {
                 self.arrow('f', id, end);
             }
         }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
-use std::sync::Arc;
 
-use super::info::devices_of;
-use crate::config::options::Selector;
+use super::Device;
+use super::info::{DeviceInfo, DeviceKind, Skipped, devices_of};
+use crate::config::backend::Backend;
+use crate::config::options::{Options, Selector};
 use crate::config::settings::{self, Settings};
-use crate::driver::context::Context;
+use crate::error::{Error, ErrorKind, Result};
 use crate::sys::process;
-use crate::{Backend, Device, DeviceInfo, DeviceKind, Error, ErrorKind, Options, Result, Skipped};
+use crate::trace::TraceFile;
 
 const KINDS: [DeviceKind; 4] = [
     DeviceKind::DiscreteGpu,
@@ -28,12 +29,13 @@ pub fn open(options: &Options) -> Result<Device> {
         tried: Vec::new(),
         skipped: Vec::new(),
     };
-    let named: Option<Arc<Context>> = match &options.selector {
+    TraceFile::of(&search.settings)?;
+    let named: Option<Device> = match &options.selector {
         Some(selector) => search.named(selector)?,
         None => None,
     };
     match named.or_else(|| search.first(|_| true)) {
-        Some(context) => Ok(Device::new(context, search.skipped)),
+        Some(device) => Ok(device),
         None if search.order.is_empty() => Err(search.failure("the list of backends is empty")),
         None => Err(search.failure("no device could be opened")),
     }
@@ -61,7 +63,7 @@ struct Search {
 
 impl Search {
     /// Opens the best device that is `wanted` and has not been tried.
-    fn first(&mut self, wanted: impl Fn(&DeviceInfo) -> bool) -> Option<Arc<Context>> {
+    fn first(&mut self, wanted: impl Fn(&DeviceInfo) -> bool) -> Option<Device> {
         for &(backend, kind) in &self.order {
             let load = || devices_of(backend, &mut self.skipped);
             for info in self.found.entry(backend).or_insert_with(load).iter() {
@@ -70,8 +72,8 @@ impl Search {
                     continue;
                 }
                 self.tried.push(key);
-                match Context::open(info.0, self.settings.clone()) {
-                    Ok(context) => return Some(context),
+                match Device::new(info.0, self.settings.clone(), &mut self.skipped) {
+                    Ok(device) => return Some(device),
                     Err(reason) => {
                         log::warn!("passing over a device: {reason}");
                         self.skipped.push(Skipped { backend, reason });
@@ -83,7 +85,7 @@ impl Search {
     }
 
     /// `None` if the device that was named is there, or may be, but does not work.
-    fn named(&mut self, selector: &Selector) -> Result<Option<Arc<Context>>> {
+    fn named(&mut self, selector: &Selector) -> Result<Option<Device>> {
         let mut opened = self.first(|info| selector.index == Some(info.index()));
         if let Some(part) = selector.name.as_ref().filter(|_| self.tried.is_empty()) {
             let part = part.to_lowercase();

@@ -4,11 +4,14 @@ use std::fmt;
 
 use polyqueue_backends as backends;
 
+use super::Device;
+use crate::config::backend::Backend;
+use crate::config::options::Options;
 use crate::config::settings::Settings;
-use crate::driver::context::Context;
 use crate::driver::hardware::{self, Hardware};
+use crate::error::{Error, Result};
 use crate::sys::process;
-use crate::{Backend, Device, Error, Options, Result};
+use crate::trace::TraceFile;
 
 /// Every device in order of preference, and why each other backend has none. It never fails, and
 /// lists them all whatever `POLYQUEUE_BACKEND` and `POLYQUEUE_DEVICE` say.
@@ -162,8 +165,9 @@ impl DeviceInfo {
     /// `Config` for a variable that cannot be used, or whatever made the driver fail.
     pub fn open(&self, options: &Options) -> Result<Device> {
         process::check()?;
-        let context = Context::open(self.0, Settings::new(options)?)?;
-        Ok(Device::new(context, Vec::new()))
+        let settings = Settings::new(options)?;
+        TraceFile::of(&settings)?;
+        Device::new(self.0, settings, &mut Vec::new())
     }
 }
 

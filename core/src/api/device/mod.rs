@@ -8,20 +8,32 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use bytemuck::Pod;
+use polyqueue_backends::Device as _;
 
-use self::info::DeviceInfo;
-use crate::api::queue::live::LiveQueue;
+use self::info::{DeviceInfo, Skipped};
+use crate::api::graph::Graph;
+use crate::api::module::SharedModules;
+use crate::api::pinned::Pinned;
+use crate::api::queue::{LiveQueue, Queue, QueueOptions};
+use crate::api::signal::{Signal, Signals};
+use crate::config::options::Options;
+use crate::config::settings::Settings;
 use crate::driver::context::Context;
-use crate::memory::access::Mode;
-use crate::memory::allocation::Region;
-use crate::program::build::{self, SharedModules};
-use crate::sched::timeline::Goal;
+use crate::driver::hardware::Hardware;
+use crate::error::{Error, Result};
+use crate::memory::allocator::{Allocator, MemoryUsage};
+use crate::memory::block::Region;
+use crate::memory::signal_words::Word;
+use crate::memory::tracker::Mode;
+use crate::program::module::Module;
+use crate::program::source::Program;
+use crate::sched::room;
+use crate::sched::scheduler::Scheduler;
 use crate::sched::wait::{self, Patience};
-use crate::{
-    Error, Graph, Module, Options, Pinned, Pod, Program, Queue, QueueOptions, Result, Signal,
-    Signals, Skipped, Word,
-};
+use crate::sync::point::Completion;
+use crate::sys::exit;
+use crate::sys::lock::{Mutex, rank};
 
 /// An open device. It stays open until it, and everything made from it, has been dropped.
 ///
@@ -31,9 +43,10 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     context: Arc<Context>,
+    allocator: Arc<Allocator>,
     info: DeviceInfo,
     skipped: Vec<Skipped>,
-    default_queue: Mutex<Option<Arc<LiveQueue>>>,
+    default_queue: Mutex<Option<Arc<LiveQueue>>, { rank::HANDLE }>,
     /// The default queue writes this and its partners read it, so they order like buffers.
     default_turn: Region,
     queues_made: AtomicUsize,
@@ -41,17 +54,29 @@ struct Shared {
 }
 
 impl Device {
-    fn new(context: Arc<Context>, skipped: Vec<Skipped>) -> Self {
-        log::info!("opened {}", context.hardware);
-        Self(Arc::new(Shared {
+    fn new(
+        hardware: &'static Hardware,
+        settings: Settings,
+        skipped: &mut Vec<Skipped>,
+    ) -> Result<Self> {
+        let wake_queues = |lost: &Arc<Context>| {
+            (Scheduler::all(|context| Arc::ptr_eq(context, lost)).iter())
+                .for_each(Scheduler::nudge);
+        };
+        let context = Context::open(hardware, settings, wake_queues)?;
+        exit::set_handler(crate::sched::exit::wind_down);
+        log::info!("opened {hardware}");
+        let allocator = Allocator::new(context.clone());
+        Ok(Self(Arc::new(Shared {
             info: DeviceInfo(context.hardware),
-            skipped,
+            skipped: std::mem::take(skipped),
             default_queue: Mutex::new(None),
-            default_turn: Region::token(&context),
+            default_turn: Region::token(&allocator),
             queues_made: AtomicUsize::new(0),
             modules: SharedModules::default(),
             context,
-        }))
+            allocator,
+        })))
     }
 
     /// Opens the best device: a GPU if there is one, and the host if nothing else works.
@@ -113,7 +138,7 @@ impl Device {
         let turn = (options.sync_with_default).then(|| (self.0.default_turn.clone(), Mode::Read));
         Ok(Queue::live(
             self,
-            LiveQueue::open(self.context(), label, turn)?,
+            LiveQueue::open(self.allocator(), label, turn)?,
         ))
     }
 
@@ -129,7 +154,7 @@ impl Device {
             Some(queue) => queue.clone(),
             None => {
                 let turn = Some((self.0.default_turn.clone(), Mode::Update));
-                LiveQueue::open(self.context(), "default".to_owned(), turn)?
+                LiveQueue::open(self.allocator(), "default".to_owned(), turn)?
             }
         };
         *slot = Some(queue.clone());
@@ -143,7 +168,7 @@ impl Device {
     /// device can run no form of the program, or has no compiler. `Timeout` if the driver waits for
     /// work that makes no progress.
     pub fn build(&self, program: &Program) -> Result<Module> {
-        build::build(self.context(), program)
+        super::module::build(self.context(), program)
     }
 
     /// As [`build`](Self::build), but the device remembers the module for as long as `program` or a
@@ -170,7 +195,7 @@ impl Device {
     /// # Errors
     /// `OutOfMemory`.
     pub fn signals<W: Word>(&self, len: usize) -> Result<Signals<W>> {
-        Signals::new(self.context(), len)
+        Signals::new(self.allocator(), len)
     }
 
     /// Zeroed page-locked host memory.
@@ -178,7 +203,7 @@ impl Device {
     /// # Errors
     /// `OutOfMemory`, or `InvalidArgument` for a type aligned to more than 128 bytes.
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
-        Pinned::new(self.context(), len)
+        Pinned::new(self.allocator(), len)
     }
 
     /// Records work to [`run`](Queue::run) many times. `record` gets a queue that keeps launches,
@@ -198,22 +223,46 @@ impl Device {
     pub fn finish(&self) -> Result<()> {
         let context = self.context();
         context.check()?;
-        let ends: Result<Vec<Goal>> = context.timelines().map(|queue| queue.record()).collect();
+        let queues = Scheduler::all(|other| Arc::ptr_eq(other, context));
+        let ends: Vec<Completion> = queues
+            .iter()
+            .map(Scheduler::record)
+            .collect::<Result<_>>()?;
         let mut failure: Option<Error> = None;
-        for end in ends? {
-            let timeline = &end.point.timeline;
-            wait::wait(
-                &Goal::end_of(timeline, end.point.seq),
-                Patience::UntilStalled,
-            )?;
-            if let (None, Some(Err(cause))) = (&failure, end.outcome()) {
-                failure = (!timeline.lock_in_time()?.state.closed).then_some(cause);
+        for (queue, end) in queues.iter().zip(ends) {
+            wait::wait(&[end.point.clone().into()], Patience::UntilStalled)?;
+            if failure.is_none() && !queue.is_closed.load(Ordering::Relaxed) {
+                failure = end.failure().cloned();
             }
         }
         match failure.or_else(|| context.unreported_failure()) {
             Some(cause) => Err(cause.report()),
             None => Ok(()),
         }
+    }
+
+    /// What this device's buffers take now, and have taken at most.
+    pub fn memory_usage(&self) -> MemoryUsage {
+        // A query might not return while the driver frees memory or loads code.
+        let can_ask = !self.context().hardware.deletions.is_blocked();
+        let free = can_ask.then(|| self.context().call(|device| device.free_memory()).ok()?);
+        MemoryUsage {
+            free: free.flatten(),
+            ..self.allocator().usage()
+        }
+    }
+
+    /// Gives the driver back what no buffer uses, once the work on it has ended. While a kernel spins
+    /// on a signal, memory goes back only after that has ended.
+    ///
+    /// # Errors
+    /// As for [`Event::wait`](crate::Event::wait), except that a failed queue is no error here.
+    pub fn trim(&self) -> Result<()> {
+        room::trim(self.allocator())
+    }
+
+    pub(crate) fn allocator(&self) -> &Arc<Allocator> {
+        &self.0.allocator
     }
 
     #[inline]

@@ -5,14 +5,21 @@ use std::panic::Location;
 use polyqueue_backends::scratch;
 
 use super::{Queue, Target};
+use crate::api::buffer::Buffer;
+use crate::api::graph::Graph;
+use crate::api::native::Native;
+use crate::command::Command;
 use crate::command::host_step::{Code, HostStep};
-use crate::command::launch::{ArgumentRef, LaunchRef, SpareLists};
-use crate::command::work::Work;
-use crate::memory::access::Mode;
-use crate::memory::allocation::Region;
-use crate::program::{args, check};
-use crate::sched::command::Operation;
-use crate::{Args, BoxError, Buffer, Error, Graph, Grid, Kernel, Native, Result};
+use crate::command::launch::{Launch, SpareLists};
+use crate::command::operation::Operation;
+use crate::error::{BoxError, Error, Result};
+use crate::memory::block::Region;
+use crate::memory::tracker::Mode;
+use crate::program::args::{self, Args};
+use crate::program::check::{self, Argument};
+use crate::program::grid::Grid;
+use crate::program::module::Kernel;
+use crate::sched::admit::Ties;
 
 impl Queue {
     /// Runs `kernel` once for each work-item of `grid`.
@@ -41,31 +48,36 @@ impl Queue {
             |argument| {
                 arguments.push(argument);
                 lowered.push(argument.lower());
-                takes_signal |= matches!(argument, ArgumentRef::Signals(_));
+                takes_signal |= matches!(argument, Argument::Signals(_));
             },
         )
         .map_err(locate)?;
         let Some(geometry) = &grid.fit(kernel.group_limits()).map_err(locate)? else {
             return self.submit_nothing();
         };
-        let launch = LaunchRef {
+        let launch = Launch {
             kernel,
             geometry,
             arguments: arguments.finish(),
             lowered: lowered.finish(),
             takes_signal,
         };
-        match &self.target {
-            Target::Live(queue) if queue.takes_bare_launches() && !takes_signal => {
-                queue.launch(&launch)
-            }
-            _ => self.submit_launch(&launch),
-        }
+        self.submit_launch(&launch)
     }
 
-    fn submit_launch(&self, launch: &LaunchRef<'_>) -> Result<()> {
-        let launch = launch.to_launch(&mut SpareLists::default(), 0);
-        self.submit(Operation::Work(Work::Launch(launch)))
+    /// Apart from `launch`, so that it is compiled once for all types of arguments.
+    #[inline(never)]
+    fn submit_launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let command = Command::Borrowed(launch);
+        match &self.target {
+            Target::Live(queue) => {
+                let completion = queue.enqueue(command, Ties::default())?;
+                queue.force(completion.as_ref())
+            }
+            Target::Graph(recorder) => {
+                recorder.keep(command.into_operation(&mut SpareLists::default()))
+            }
+        }
     }
 
     #[cold]
@@ -80,9 +92,10 @@ impl Queue {
     /// Those of [every enqueue](Queue#errors).
     pub fn run(&self, graph: &Graph) -> Result<()> {
         self.check_owns(&graph.context, "the graph")?;
-        match graph.sequence.works.is_empty() {
-            true => self.submit_nothing(),
-            false => self.submit(Operation::Sequence(graph.sequence.clone())),
+        match &self.target {
+            _ if graph.sequence.works.is_empty() => self.submit_nothing(),
+            Target::Graph(recorder) => recorder.keep_graph(graph),
+            Target::Live(_) => self.submit(Operation::Sequence(graph.sequence.clone())),
         }
     }
 
@@ -96,12 +109,12 @@ impl Queue {
     #[track_caller]
     pub fn host_fn(&self, f: impl FnOnce() -> Result<(), BoxError> + Send + 'static) -> Result<()> {
         let code = Code::Host(Box::new(f));
-        self.submit(HostStep::operation(
+        self.submit(Operation::Host(HostStep::new(
             "host function",
             Location::caller(),
             code,
             Vec::new(),
-        ))
+        )))
     }
 
     /// Calls a vendor library in queue order. `f` runs as a host function does, and what it enqueues
@@ -123,15 +136,16 @@ impl Queue {
         for (buffers, mode) in [(reads, Mode::Read), (writes, Mode::Update)] {
             for buffer in buffers {
                 self.check_owns(buffer.region.context(), "a buffer")?;
-                accesses.extend((!buffer.is_empty()).then(|| (buffer.region.clone(), mode)));
+                accesses.extend((!buffer.is_empty()).then(|| (buffer.region.region(), mode)));
             }
         }
-        let code = Code::Native(Box::new(f));
-        self.submit(HostStep::operation(
+        let listed = accesses.clone();
+        let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
+        self.submit(Operation::Host(HostStep::new(
             "native command",
             Location::caller(),
             code,
             accesses,
-        ))
+        )))
     }
 }

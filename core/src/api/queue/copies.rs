@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::Queue;
-use super::live::LiveQueue;
+use bytemuck::Pod;
+
 use super::overlap::{Side, rows_overlap};
+use super::{LiveQueue, Queue};
+use crate::api::buffer::Buffer;
+use crate::command::operation::Operation;
 use crate::command::work::{Sequence, Work};
-use crate::memory::allocation::Region;
+use crate::error::Result;
+use crate::memory::block::Region;
 use crate::memory::host_bytes::HostBytes;
-use crate::sched::command::Operation;
-use crate::sched::enqueue::Ties;
-use crate::sched::timeline::Goal;
-use crate::{Buffer, Pod, Result};
+use crate::sched::admit::Ties;
+use crate::sync::point::Completion;
 
 const OVERLAP: &str = "the source and the target of the copy overlap";
 
@@ -40,7 +42,9 @@ impl Queue {
             }
             self.check_apart(&from.region, &to.region)?;
         }
-        let regions = from_to.iter().map(|(from, to)| (&from.region, &to.region));
+        let regions = from_to
+            .iter()
+            .map(|(from, to)| (&*from.region, &*to.region));
         let mut regions = regions.filter(|(from, _)| from.len > 0);
         let is_local =
             |(from, to): (&Region, &Region)| self.owns(from.context()) && self.owns(to.context());
@@ -179,7 +183,7 @@ fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> R
     let queue_for = |region: &Region| match Arc::ptr_eq(region.context(), &queue.timeline.context) {
         true => Ok(queue.clone()),
         false => LiveQueue::open(
-            region.context(),
+            &region.block.allocator,
             format!("copy for {}", queue.timeline.label),
             None,
         ),
@@ -196,14 +200,13 @@ fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> R
         (&writer, Operation::Write { from: bytes, to }),
         (queue, Operation::Barrier),
     ];
-    let mut last: Goal = queue.record()?;
+    let mut last: Completion = queue.record()?;
     for (on, operation) in steps {
         let ties = Ties {
-            after: Some(&last),
-            observed: true,
-            turn: None,
+            after: std::slice::from_ref(&last),
+            ..Ties::OBSERVED
         };
-        last = on.submit_unforced(operation, ties)?.expect("asked for");
+        last = on.enqueue_operation(operation, ties)?.expect("asked for");
     }
     queue.force(Some(&last))
 }

@@ -2,21 +2,26 @@
 
 mod compute;
 mod copies;
-pub mod live;
 mod order;
 mod overlap;
 mod transfers;
 
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use live::LiveQueue;
-
+use crate::api::device::Device;
 use crate::api::graph::Recorder;
+use crate::command::operation::Operation;
 use crate::driver::context::Context;
-use crate::sched::command::Operation;
-use crate::sched::enqueue::Ties;
-use crate::{Device, Error, Result};
+use crate::error::{Error, Result};
+use crate::memory::allocator::Allocator;
+use crate::memory::block::Region;
+use crate::memory::tracker::Mode;
+use crate::sched::admit::Ties;
+use crate::sched::scheduler::Scheduler;
+use crate::sync::point::Completion;
 
 /// How to make a queue.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +73,55 @@ enum Target {
     Graph(Arc<Recorder>),
 }
 
+/// A queue that runs its commands, for as long as the user holds it.
+pub(crate) struct LiveQueue(pub Arc<Scheduler>);
+
+impl LiveQueue {
+    pub fn open(
+        allocator: &Arc<Allocator>,
+        label: String,
+        turn: Option<(Region, Mode)>,
+    ) -> Result<Arc<Self>> {
+        Scheduler::open(allocator, label, turn).map(|queue| Arc::new(Self(queue)))
+    }
+
+    /// Enqueues, and under forced blocking also waits.
+    pub fn submit(&self, operation: Operation, ties: Ties<'_>) -> Result<Option<Completion>> {
+        let completion = self.enqueue_operation(operation, ties)?;
+        self.force(completion.as_ref()).map(|()| completion)
+    }
+
+    /// The same, with the command's completion.
+    pub fn observe(&self, operation: Operation) -> Result<Completion> {
+        Ok(self.submit(operation, Ties::OBSERVED)?.expect("asked for"))
+    }
+
+    /// The completion of everything enqueued so far, here and on the queues that this takes turns with.
+    pub fn record(&self) -> Result<Completion> {
+        self.take_turn()?;
+        let last: Completion = self.0.record()?;
+        match last.outcome() {
+            Some(Err(cause)) => Err(cause.report()),
+            _ => Ok(last),
+        }
+    }
+}
+
+impl Deref for LiveQueue {
+    type Target = Arc<Scheduler>;
+    #[inline]
+    fn deref(&self) -> &Arc<Scheduler> {
+        &self.0
+    }
+}
+
+impl Drop for LiveQueue {
+    fn drop(&mut self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+        self.nudge();
+    }
+}
+
 impl Queue {
     pub(crate) fn live(device: &Device, queue: Arc<LiveQueue>) -> Self {
         let (device, target) = (device.clone(), Target::Live(queue));
@@ -107,7 +161,7 @@ impl Queue {
     /// For a call with nothing to do, which still reports a queue that has failed.
     fn submit_nothing(&self) -> Result<()> {
         match &self.target {
-            Target::Live(queue) => queue.timeline.lock_in_time()?.check(),
+            Target::Live(queue) => queue.lock_in_time()?.check(),
             Target::Graph(_) => Ok(()),
         }
     }

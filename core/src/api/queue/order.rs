@@ -3,9 +3,14 @@
 use std::sync::Arc;
 
 use super::Queue;
-use crate::sched::command::{Operation, TimestampSlot};
-use crate::sched::enqueue::Ties;
-use crate::{Error, Event, ReplayRange, Result, Signal, Timestamp, Word};
+use crate::api::event::Event;
+use crate::api::replay::ReplayRange;
+use crate::api::signal::Signal;
+use crate::api::timestamp::Timestamp;
+use crate::command::operation::{Operation, TimestampSlot};
+use crate::error::{Error, Result};
+use crate::memory::signal_words::Word;
+use crate::sched::admit::Ties;
 
 impl Queue {
     /// An event that completes when everything enqueued so far has. The work starts without more calls.
@@ -22,7 +27,7 @@ impl Queue {
     /// # Errors
     /// Those of [every enqueue](Queue#errors).
     pub fn wait_event(&self, event: &Event) -> Result<()> {
-        let after = Some(&event.goal);
+        let after = &event.completions[..];
         let ties = Ties {
             after,
             ..Ties::default()
@@ -53,11 +58,10 @@ impl Queue {
     /// # Errors
     /// The queue's failure, or `DeviceLost`.
     pub fn flush(&self) -> Result<()> {
-        let timeline = &self.running("a flush")?.timeline;
-        let mut locked = timeline.lock_in_time()?;
+        let mut locked = self.running("a flush")?.lock_in_time()?;
         // What is held now must start too when its time comes.
-        let last = locked.state.enqueued;
-        locked.request_mark(last);
+        let last: u64 = locked.enqueued;
+        locked.request_fence(last);
         locked.check()
     }
 
@@ -75,7 +79,7 @@ impl Queue {
     /// # Errors
     /// `Timeout`, `Deadlock` or `DeviceLost`.
     pub fn recover(&self) -> Result<()> {
-        self.running("a wait")?.timeline.recover()
+        self.running("a wait")?.recover()
     }
 
     /// Switches profiling, either way and at any time; order holds across the switch.
@@ -97,7 +101,7 @@ impl Queue {
         self.check_profiling()?;
         let slot = TimestampSlot::default();
         let operation = Operation::Timestamp(Arc::clone(&slot));
-        let event = Event::new(self.running("a timestamp")?.observe(operation, None)?);
+        let event = Event::new(self.running("a timestamp")?.observe(operation)?);
         Ok(Timestamp { event, slot })
     }
 

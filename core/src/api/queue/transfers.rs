@@ -3,34 +3,46 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use polyqueue_backends::HostMemory;
+use bytemuck::Pod;
 
-use super::Queue;
-use super::live::LiveQueue;
-use crate::api::buffer::bytes_of;
+use super::{Queue, Target};
+use crate::api::buffer::Buffer;
+use crate::api::event::{Event, Pending};
+use crate::api::pinned::Pinned;
+use crate::command::operation::Operation;
 use crate::command::work::Work;
-use crate::memory::allocation::Region;
+use crate::config::limits;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::block::{Region, bytes_of};
 use crate::memory::host_bytes::Loan;
-use crate::memory::pool::{self, Lease};
-use crate::sched::command::Operation;
-use crate::sched::enqueue::Ties;
-use crate::sched::timeline::{Goal, Timeline};
-use crate::{Buffer, Error, ErrorKind, Event, Pending, Pinned, Pod, Result, limits};
+use crate::memory::host_pool::Lease;
+use crate::sched::admit::Ties;
+use crate::sched::room;
+use crate::sched::scheduler::Scheduler;
+use crate::sync::timeline::Timeline;
 
 impl Queue {
     /// A buffer of `len` elements, whose contents are unspecified but safe to read.
     /// Any queue of the device may use it.
     ///
+    /// While much memory of dropped buffers awaits release, this waits for the work that uses it.
+    ///
     /// # Errors
-    /// `OutOfMemory` above the device's largest allocation, or if there is no room even after work
-    /// in flight has ended and unused memory has been freed.
+    /// `OutOfMemory` above the device's largest allocation, or if live buffers leave no room.
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let (bytes, limit) = (bytes_of::<T>(len)?, self.device.info().max_allocation());
         if bytes as u64 > limit {
             let message = format!("{bytes} bytes exceed the largest allocation, {limit} bytes");
             return Err(Error::new(ErrorKind::OutOfMemory, message).at(self.device.info()));
         }
-        Ok(Buffer::new(Region::new(self.context(), bytes)?, len))
+        let allocator = self.device.allocator();
+        let allocation = match &self.target {
+            Target::Live(queue) => room::allocate(allocator, bytes, Some(&queue.timeline))?,
+            Target::Graph(recorder) => {
+                recorder.note_allocation(room::allocate(allocator, bytes, None)?)
+            }
+        };
+        Ok(Buffer::new(allocation, len))
     }
 
     /// A buffer of `len` zeroed elements.
@@ -64,15 +76,17 @@ impl Queue {
             return self.submit_nothing();
         }
         let data: &[u8] = bytemuck::cast_slice(data);
-        // SAFETY: the loan ends within this call, and the source of a write is only read.
-        let loan = unsafe { Loan::new(data.as_ptr().cast_mut()) };
-        let goal = submit_staged(queue, Ties::default(), || Operation::Write {
-            from: loan.bytes.clone(),
-            to: to.region.clone(),
+        // Each attempt has a loan of its own, since one that is refused may have taken some bytes.
+        let (loan, completion) = room::with_room(self.device.allocator(), || {
+            // SAFETY: the loan ends within this call, and the source of a write is only read.
+            let loan = unsafe { Loan::new(data.as_ptr().cast_mut()) };
+            let (from, to) = (loan.bytes.clone(), to.region.region());
+            let enqueued = queue.enqueue_operation(Operation::Write { from, to }, Ties::default());
+            enqueued.map(|completion| (loan, completion))
         })?;
-        stage_while_moving(&queue.timeline, &loan, data.len());
+        stage_while_moving(queue, &loan, data.len());
         loan.keep_rest(data)?;
-        queue.force(goal.as_ref())
+        queue.force(completion.as_ref())
     }
 
     /// Starts copying a buffer to a new vector.
@@ -105,16 +119,12 @@ impl Queue {
         if from.region.len == 0 {
             return self.record();
         }
-        let ties = Ties {
-            observed: true,
-            ..Ties::default()
-        };
-        let goal = submit_staged(queue, ties, || Operation::Read {
-            from: from.region.clone(),
-            to: to.bytes.clone(),
+        let completion = room::with_room(self.device.allocator(), || {
+            let (from, to) = (from.region.region(), to.bytes.clone());
+            queue.enqueue_operation(Operation::Read { from, to }, Ties::OBSERVED)
         })?;
-        queue.force(goal.as_ref())?;
-        Ok(Event::new(goal.expect("asked for")))
+        queue.force(completion.as_ref())?;
+        Ok(Event::new(completion.expect("asked for")))
     }
 
     /// Copies pinned memory into a buffer with no staging. The queue owns `from` until the copy is
@@ -146,18 +156,16 @@ impl Queue {
         &self,
         buffer: &Buffer<T>,
         pinned: Pinned<T>,
-        work: fn(Region, Arc<Lease<HostMemory>>) -> Work,
+        work: fn(Region, Arc<Lease>) -> Work,
     ) -> Result<Pending<Pinned<T>>> {
         let queue = self.running("a pinned copy")?;
         self.check_transfer(buffer, pinned.len())?;
         self.check_owns(&pinned.context, "the pinned memory")?;
-        let goal = match pinned.memory.clone() {
-            Some(memory) => {
-                queue.observe(Operation::Work(work(buffer.region.clone(), memory)), None)
-            }
+        let completion = match pinned.memory.clone() {
+            Some(memory) => queue.observe(Operation::Work(work(buffer.region.region(), memory))),
             None => queue.record(),
         };
-        Ok(Pending::new(Event::new(goal?), pinned, None))
+        Ok(Pending::new(Event::new(completion?), pinned, None))
     }
 
     fn check_transfer<T: Pod>(&self, buffer: &Buffer<T>, host_len: usize) -> Result<()> {
@@ -172,26 +180,16 @@ impl Queue {
     }
 }
 
-/// Enqueues a copy, and if there is no memory for its staging, makes room and tries again.
-fn submit_staged(
-    queue: &LiveQueue,
-    ties: Ties<'_>,
-    copy: impl Fn() -> Operation,
-) -> Result<Option<Goal>> {
-    pool::with_room(&queue.timeline.context, || {
-        queue.submit_unforced(copy(), ties)
-    })
-}
-
 /// Lets a large write go through staging straight from the user's memory, which saves a heap copy.
 /// It gives up as soon as the queue stands still, because a write must not wait for earlier work.
-fn stage_while_moving(timeline: &Arc<Timeline>, loan: &Loan<'_>, len: usize) {
+fn stage_while_moving(queue: &Arc<Scheduler>, loan: &Loan<'_>, len: usize) {
     const STANDSTILL: Duration = Duration::from_millis(20);
+    let timeline: &Timeline = &queue.timeline;
     let mut backoff = timeline.context.backoff();
     let mut moved = Instant::now();
     let mut progress = timeline.progress();
     while len - loan.taken() > limits::STAGING_CHUNK / 8 && moved.elapsed() < STANDSTILL {
-        timeline.poll(0, backoff.pace());
+        queue.poll(0, backoff.pace());
         backoff.give_way();
         if std::mem::replace(&mut progress, timeline.progress()) != progress {
             moved = Instant::now();

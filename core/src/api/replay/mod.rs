@@ -1,14 +1,17 @@
 //! Running a range of commands again, for a profiler whose counters need several passes.
 
-pub mod capture;
 mod passes;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::api::queue::live::LiveQueue;
-use crate::{BoxError, Device, Result};
+use crate::api::device::Device;
+use crate::api::queue::LiveQueue;
+use crate::command::capture::{Capture, Decline};
+use crate::error::{BoxError, Error, Result};
+use crate::sys::process;
 
 /// The commands that a queue has taken since [`begin_range`](crate::Queue::begin_range).
 /// Dropping it ends the range with no replay.
@@ -54,27 +57,18 @@ pub struct Dispatch {
     pub elapsed: Duration,
 }
 
-/// Why a range cannot be replayed. If there are several reasons, the first met is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Decline {
-    /// A copy in it writes device memory. Downloads and fills do not count.
-    MemoryCopyInRange,
-    /// It holds a host function.
-    HostFunctionInRange,
-    /// It writes or waits for a signal, or holds a launch that takes one.
-    SignalInRange,
-    /// It holds a native command.
-    NativeCommandInRange,
-    /// Another queue used memory that the range had used, before the range ended.
-    UsedByAnotherQueue,
-    /// There is no room for copies of the memory that it writes.
-    SnapshotDoesNotFit,
-}
-
 impl ReplayRange {
     pub(crate) fn begin(device: &Device, queue: &Arc<LiveQueue>) -> Result<Self> {
-        queue.range.open(&queue.timeline)?;
+        let mut range = queue.range.lock();
+        if range.is_some() {
+            let message = format!(
+                "{} has a range open already; end or drop that first",
+                queue.timeline
+            );
+            return Err(Error::invalid(message));
+        }
+        *range = Some(Capture::new(&queue.timeline));
+        queue.has_range.store(true, Ordering::SeqCst);
         let (device, queue) = (device.clone(), Some(queue.clone()));
         Ok(Self { device, queue })
     }
@@ -103,8 +97,8 @@ impl ReplayRange {
 
 impl Drop for ReplayRange {
     fn drop(&mut self) {
-        if let Some(queue) = &self.queue {
-            queue.range.close(drop);
+        if let Some(queue) = self.queue.as_ref().filter(|_| !process::is_forked()) {
+            passes::close_range(queue, drop);
         }
     }
 }
@@ -112,18 +106,5 @@ impl Drop for ReplayRange {
 impl fmt::Debug for ReplayRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "ReplayRange(on {})", self.device.info())
-    }
-}
-
-impl fmt::Display for Decline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::MemoryCopyInRange => "a copy in the range writes device memory",
-            Self::HostFunctionInRange => "the range holds a host function",
-            Self::SignalInRange => "the range uses a signal",
-            Self::NativeCommandInRange => "the range holds a native command",
-            Self::UsedByAnotherQueue => "another queue used the range's buffers",
-            Self::SnapshotDoesNotFit => "there is no room for a snapshot of the range's buffers",
-        })
     }
 }

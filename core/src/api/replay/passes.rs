@@ -3,22 +3,44 @@
 //! A host step on the user's queue claims the range's memory, so that every other use is held behind
 //! it. The passes run meanwhile on a side queue, as commands that name no memory and so wait for none.
 
+use std::ops::Deref;
 use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use super::capture::Capture;
-use super::{Decline, Dispatch, Pass, Replay};
-use crate::api::queue::live::LiveQueue;
+use super::{Dispatch, Pass, Replay};
+use crate::api::device::Device;
+use crate::api::event::Event;
+use crate::api::queue::{LiveQueue, Queue};
+use crate::command::capture::{Capture, Decline};
 use crate::command::host_step::{Code, HostStep};
+use crate::command::operation::Operation;
 use crate::command::work::{Sequence, Work};
-use crate::memory::allocation::Region;
-use crate::sched::command::Operation;
-use crate::sched::enqueue::Ties;
-use crate::sched::timeline::Goal;
+use crate::error::{BoxError, Error, ErrorKind, Result};
+use crate::memory::allocation::Allocation;
+use crate::memory::block::Region;
+use crate::memory::tracker::Mode;
+use crate::sched::admit::Ties;
+use crate::sched::scheduler::Scheduler;
 use crate::sched::wait::{self, Patience};
-use crate::{BoxError, Device, Error, ErrorKind, Event, Queue, Result};
+use crate::sched::{host_call, room};
+use crate::sync::point::Completion;
+
+const AT_ONCE: Ties<'_> = Ties {
+    after: &[],
+    observed: false,
+    ignores_limit: true,
+};
+
+/// Ends the queue's range. No command enters the queue until `last_step` has returned.
+pub fn close_range<T>(queue: &Scheduler, last_step: impl FnOnce(Capture) -> T) -> T {
+    let mut range = queue.range.lock();
+    let result: T = last_step(range.take().expect("open until its handle ends"));
+    queue.has_range.store(false, Ordering::SeqCst);
+    result
+}
 
 #[track_caller]
 pub fn replay(
@@ -28,7 +50,7 @@ pub fn replay(
     before_pass: impl FnMut(usize) -> Result<(), BoxError>,
 ) -> Result<Replay> {
     let location = Location::caller();
-    let closed = queue.range.close(|mut capture| {
+    let (mut capture, claim) = close_range(queue, |mut capture| {
         // A claim would make this queue wait for the other's use, and share its failure.
         capture.decline_if_disturbed();
         let has_failed = capture.check_none_skipped(u64::MAX).is_err();
@@ -36,7 +58,6 @@ pub fn replay(
             .then(|| Claim::new(queue, &mut capture, location));
         (capture, claim)
     });
-    let (mut capture, claim) = closed.expect("open until its handle ends");
     let mut report = Replay {
         dispatches: capture.dispatches,
         passes: Vec::new(),
@@ -47,14 +68,31 @@ pub fn replay(
         Event::new(end.clone()).wait()?;
         return capture.check_none_skipped(end.point.seq).map(|()| report);
     };
-    let mut range = claim.goal.clone();
+    let mut range = claim.completion.clone();
     range.point.seq -= 1;
-    wait::wait(&range, Patience::UntilStalled)?;
+    wait::wait(std::slice::from_ref(&range), Patience::UntilStalled)?;
     capture.check_none_skipped(range.point.seq)?;
     capture.decline_if_disturbed();
-    let context = device.context();
-    let room = (capture.snapshots.iter()).map(|(region, _)| Region::new(context, region.len));
-    match room.collect::<Result<Vec<Region>>>() {
+    if capture.declined.is_none() {
+        // On OpenCL the claim also follows other queues' uses of other slices of its buffers.
+        let locked = queue.lock_in_time()?;
+        let step = locked
+            .held
+            .entries
+            .front()
+            .filter(|first| first.seq == claim.completion.point.seq);
+        let others = step.into_iter().flat_map(|step| &step.dependencies);
+        let others: Vec<Completion> = others.map(|other| other.completion.clone()).collect();
+        drop(locked);
+        wait::wait(&others, Patience::UntilStalled)?;
+    }
+    let allocate = |(region, _): &(Region, _)| room::allocate(device.allocator(), region.len, None);
+    match capture
+        .snapshots
+        .iter()
+        .map(allocate)
+        .collect::<Result<Vec<Allocation>>>()
+    {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => {
             capture.decline(Decline::SnapshotDoesNotFit);
         }
@@ -70,8 +108,8 @@ pub fn replay(
 
 /// Holds the range's memory until it is dropped, and then until the event sent to it has ended.
 struct Claim {
-    goal: Goal,
-    until: Sender<Result<Goal>>,
+    completion: Completion,
+    until: Sender<Result<Completion>>,
 }
 
 impl Claim {
@@ -80,34 +118,36 @@ impl Claim {
         capture: &mut Capture,
         location: &'static Location<'static>,
     ) -> Result<Self> {
-        let (until, last_work) = mpsc::channel::<Result<Goal>>();
+        let (until, last_work) = mpsc::channel::<Result<Completion>>();
         let code = Code::Host(Box::new(move || {
-            let Ok(goal) = last_work.recv() else {
+            let Ok(last) = last_work.recv() else {
                 return Ok(());
             };
             // If the results cannot be put back, this step fails, and so they count as stale.
-            let goal = goal?;
+            let last = [last?];
             // A time-out is not the end of the work; whoever waits behind this step gets their own.
             loop {
-                match wait::wait(&goal, Patience::UntilStalled) {
+                match wait::wait(&last, Patience::UntilStalled) {
                     Err(error) if error.kind() == ErrorKind::Timeout => {}
                     outcome => return Ok(outcome?),
                 }
             }
         }));
-        let accesses = std::mem::take(&mut capture.footprint).into_accesses();
-        let accesses = accesses
-            .into_iter()
-            .map(|(region, mode)| (region, mode.as_kept()))
-            .collect();
-        let operation = HostStep::operation("range replay", location, code, accesses);
-        let ties = Ties {
-            observed: true,
-            ..Ties::default()
-        };
-        let goal = queue.timeline.enqueue_without_waiting(operation, ties)?;
-        let goal = goal.expect("asked for");
-        Ok(Self { goal, until })
+        let mut accesses = std::mem::take(&mut capture.footprint).into_accesses();
+        // The step relies on what the range left.
+        let outputs = accesses.iter_mut().filter(|(_, mode)| mode.writes());
+        outputs.for_each(|(_, mode)| *mode = Mode::Update);
+        let step = Operation::Host(HostStep::new("range replay", location, code, accesses));
+        let completion = queue
+            .admit(
+                step.into(),
+                Ties {
+                    observed: true,
+                    ..AT_ONCE
+                },
+            )?
+            .expect("asked for");
+        Ok(Self { completion, until })
     }
 }
 
@@ -115,9 +155,10 @@ impl Claim {
 struct Side<'a> {
     queue: Queue,
     live: Arc<LiveQueue>,
+    of: &'a Scheduler,
     capture: &'a Capture,
     /// For each snapshot, room for what the first run left.
-    results: Vec<Region>,
+    results: Vec<Allocation>,
     has_saved: bool,
     claim: Claim,
 }
@@ -125,16 +166,17 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(
         device: &Device,
-        of: &LiveQueue,
+        of: &'a LiveQueue,
         capture: &'a Capture,
-        results: Vec<Region>,
+        results: Vec<Allocation>,
         claim: Claim,
     ) -> Result<Self> {
         let label = format!("replay of {}", of.timeline.label);
-        let live = LiveQueue::open(device.context(), label, None)?;
+        let live = LiveQueue::open(device.allocator(), label, None)?;
         Ok(Self {
             queue: Queue::live(device, live.clone()),
             live,
+            of,
             capture,
             results,
             has_saved: false,
@@ -148,21 +190,20 @@ impl<'a> Side<'a> {
         mut before_pass: impl FnMut(usize) -> Result<(), BoxError>,
     ) -> Result<Vec<Pass>> {
         let written = self.capture.snapshots.iter().map(|(region, _)| region);
-        self.copy(written.zip(&self.results))?;
+        self.copy(written.zip(self.results.iter().map(Deref::deref)))?;
         self.queue.finish()?;
         self.has_saved = true;
         let mut report: Vec<Pass> = Vec::new();
         for pass in 0..passes {
             let snapshots = self.capture.snapshots.iter();
-            self.copy(snapshots.map(|(region, snapshot)| (snapshot, region)))?;
+            self.copy(snapshots.map(|(region, snapshot)| (&**snapshot, region)))?;
             self.queue.finish()?;
             // As the claim's own code, a wait in it for the range's memory is seen to be a deadlock.
-            let prepared =
-                wait::as_host_function(self.claim.goal.point.clone(), || before_pass(pass));
+            let prepared = host_call::run_as(self.of, || before_pass(pass));
             prepared.map_err(|cause| {
                 let message =
                     format!("the function before pass {pass} of a replay failed: {cause}");
-                Error::with_source(ErrorKind::HostFunction, message, Some(cause))
+                Error::with_source(ErrorKind::HostFunction, message, Some(Box::new(cause)))
             })?;
             report.push(self.pass()?);
         }
@@ -217,30 +258,29 @@ impl<'a> Side<'a> {
             return Ok(());
         }
         let mut sequence = Sequence::new("replay", works);
-        sequence.accesses.clear();
-        let operation = Operation::Sequence(Arc::new(sequence));
-        let timeline = &self.live.timeline;
-        (timeline.enqueue_without_waiting(operation, Ties::default())).map(drop)
+        let hidden = sequence.accesses.drain(..);
+        sequence.claims = hidden.map(|(region, _)| Allocation::of(region)).collect();
+        (self
+            .live
+            .enqueue_operation(Operation::Sequence(Arc::new(sequence)), AT_ONCE))
+        .map(drop)
     }
 
-    fn restore(&self) -> Result<Goal> {
-        if self.live.timeline.lock_in_time()?.failure().is_some() {
+    fn restore(&self) -> Result<Completion> {
+        if self.live.lock_in_time()?.in_flight.failure().is_some() {
             self.queue.recover()?;
         }
         let written = self.capture.snapshots.iter().map(|(region, _)| region);
-        self.copy(self.results.iter().zip(written))?;
+        self.copy(self.results.iter().map(Deref::deref).zip(written))?;
         self.live.record()
     }
 }
 
 impl Drop for Side<'_> {
     fn drop(&mut self) {
-        let timeline = &self.live.timeline;
         let last_work = match self.has_saved {
             true => self.restore(),
-            false => timeline
-                .record()
-                .map(|end| Goal::end_of(timeline, end.point.seq)),
+            false => self.live.0.record().map(|end| end.point.into()),
         };
         _ = self.claim.until.send(last_work);
     }

@@ -34,6 +34,7 @@ macro_rules! atomics {
             switching! {
                 fn load(order: Ordering) -> $value;
                 fn store(value: $value, order: Ordering) -> ();
+                fn swap(value: $value, order: Ordering) -> $value;
                 fn compare_exchange(old: $value, new: $value, won: Ordering, lost: Ordering) -> Result<$value, $value>;
                 fn fetch_update(won: Ordering, lost: Ordering, f: impl FnMut($value) -> Option<$value>) -> Result<$value, $value>;
                 $(fn $counting(value: $value, order: Ordering) -> $value;)*
@@ -46,6 +47,6 @@ atomics! {
     AtomicBool(bool);
     AtomicU8(u8);
     AtomicU32(u32);
-    AtomicU64(u64) fetch_add;
+    AtomicU64(u64) fetch_add fetch_sub;
     AtomicUsize(usize) fetch_add fetch_sub;
 }

@@ -1,0 +1,107 @@
+//! A command that owns all that it names.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::host_step::HostStep;
+use super::work::{Sequence, Work};
+use crate::memory::access::Access;
+use crate::memory::block::Region;
+use crate::memory::host_bytes::HostBytes;
+use crate::memory::signal_words::SignalWords;
+use crate::memory::tracker::Mode;
+use crate::sync::fence::Fence;
+
+/// Where a timestamp's fence is left.
+pub type TimestampSlot = Arc<OnceLock<Fence>>;
+
+pub enum Operation {
+    Work(Work),
+    Sequence(Arc<Sequence>),
+    /// A copy from ordinary memory, through staging.
+    Write {
+        from: Arc<HostBytes>,
+        to: Region,
+    },
+    /// A copy to ordinary memory, through staging.
+    Read {
+        from: Region,
+        to: Arc<HostBytes>,
+    },
+    Host(Box<HostStep>),
+    WriteSignal(SignalWords, u64),
+    WaitSignal(SignalWords, u64),
+    Profiling(bool),
+    Timestamp(TimestampSlot),
+    /// Does nothing but carry dependencies.
+    Barrier,
+}
+
+impl Operation {
+    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+        let listed: &[(Region, Mode)] = match self {
+            Operation::Work(work) => return work.accesses(),
+            Operation::Write { to, .. } => return [(to, Mode::Overwrite)][..].into(),
+            Operation::Read { from, .. } => return [(from, Mode::Read)][..].into(),
+            Operation::Sequence(sequence) => &sequence.accesses,
+            Operation::Host(step) => &step.accesses,
+            _ => &[],
+        };
+        listed
+            .iter()
+            .map(|(region, mode)| (region, *mode))
+            .collect()
+    }
+
+    /// Whether it is a launch that may spin until the host releases it.
+    #[inline]
+    pub fn may_spin(&self) -> bool {
+        matches!(self, Operation::Work(Work::Launch(launch)) if launch.takes_signal)
+    }
+
+    /// The driver operations that it is made of, if it is a launch, a device copy or a fill.
+    pub fn works(&self) -> &[Work] {
+        match self {
+            Operation::Work(work) => std::slice::from_ref(work),
+            Operation::Sequence(sequence) => &sequence.works,
+            _ => &[],
+        }
+    }
+
+    /// Whether it holds a copy that writes device memory.
+    pub fn copies_to_device(&self) -> bool {
+        match self {
+            Operation::Work(Work::Copy { .. } | Work::Copy2d { .. } | Work::WritePinned { .. })
+            | Operation::Write { .. } => true,
+            Operation::Sequence(sequence) => sequence.copies,
+            _ => false,
+        }
+    }
+
+    /// The heap memory that it may own while it is held.
+    pub fn held_bytes(&self) -> usize {
+        match self {
+            Operation::Write { to, .. } => to.len,
+            _ => 0,
+        }
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Operation::Work(work) => work.fmt(f),
+            Operation::Sequence(sequence) => f.write_str(sequence.name),
+            Operation::Write { .. } => f.write_str("upload"),
+            Operation::Read { .. } => f.write_str("download"),
+            Operation::Host(step) => step.fmt(f),
+            Operation::WriteSignal(..) => f.write_str("signal write"),
+            Operation::WaitSignal(..) => f.write_str("signal wait"),
+            Operation::Profiling(_) => f.write_str("profiling switch"),
+            Operation::Timestamp(_) => f.write_str("timestamp"),
+            Operation::Barrier => f.write_str("event wait"),
+        }
+    }
+}

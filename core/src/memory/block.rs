@@ -1,0 +1,159 @@
+//! A piece of device memory for the life of one buffer, and ranges of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use polyqueue_backends::Place;
+use rangemap::RangeMap;
+
+use super::allocator::Allocator;
+use super::free_list::Piece;
+use super::tracker::AccessTracker;
+use crate::driver::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::sys::lock::{Mutex, rank};
+use crate::sys::spin_lock::SpinLock;
+
+/// Commands share it with the user's buffers. It does not keep its bytes from being reused, as an
+/// `Allocation` does: for commands, their order sees to that.
+pub struct Block {
+    pub allocator: Arc<Allocator>,
+    /// None for an empty buffer, or a token.
+    pub piece: Option<Piece>,
+    pub tracker: SpinLock<AccessTracker>,
+    pub len: usize,
+    pub(super) claims: AtomicUsize,
+    /// The ranges that skipped commands would have written.
+    stale: Mutex<RangeMap<usize, Cause>, { rank::STORE }>,
+    has_stale: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Cause(Error);
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(&other.0)
+    }
+}
+
+impl Eq for Cause {}
+
+/// Some bytes of a block.
+#[derive(Clone)]
+pub struct Region {
+    pub block: Arc<Block>,
+    pub offset: usize,
+    pub len: usize,
+}
+
+impl Region {
+    /// All of a new block, which has no claim yet.
+    pub(super) fn whole(
+        allocator: &Arc<Allocator>,
+        piece: Option<Piece>,
+        len: usize,
+        tracker: AccessTracker,
+    ) -> Self {
+        let block = Arc::new(Block {
+            allocator: allocator.clone(),
+            piece,
+            tracker: SpinLock::new(tracker),
+            len,
+            claims: AtomicUsize::new(0),
+            stale: Mutex::default(),
+            has_stale: AtomicBool::new(false),
+        });
+        let offset = 0;
+        Self { block, offset, len }
+    }
+
+    /// A region with no memory behind it, by which commands can take turns.
+    pub fn token(allocator: &Arc<Allocator>) -> Self {
+        Self::whole(allocator, None, 1, AccessTracker::for_token())
+    }
+
+    pub fn of(block: &Arc<Block>, range: Range<usize>) -> Self {
+        Self {
+            block: block.clone(),
+            offset: range.start,
+            len: range.len(),
+        }
+    }
+
+    /// `len` bytes from `offset` within this region.
+    pub fn part(&self, offset: usize, len: usize) -> Self {
+        let start = self.offset + offset;
+        Self::of(&self.block, start..start + len)
+    }
+
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.offset..self.offset + self.len
+    }
+
+    /// Tells its block from the others, for as long as that lives.
+    pub fn block_address(&self) -> usize {
+        Arc::as_ptr(&self.block).addr()
+    }
+
+    pub fn is_token(&self) -> bool {
+        self.block.piece.is_none()
+    }
+
+    #[inline]
+    pub fn context(&self) -> &Arc<Context> {
+        &self.block.allocator.context
+    }
+
+    pub fn overlaps(&self, other: &Region) -> bool {
+        Arc::ptr_eq(&self.block, &other.block)
+            && super::spans::overlap(&self.range(), &other.range())
+    }
+
+    /// Where it starts, for a region that is neither empty nor a token.
+    #[inline(always)]
+    pub fn place(&self) -> Place<'_> {
+        let piece: &Piece = self.block.piece.as_ref().expect("not empty");
+        Place {
+            memory: piece.slab.memory(),
+            offset: piece.offset + self.offset,
+        }
+    }
+
+    /// Why some of these bytes hold no result.
+    pub fn failure(&self) -> Option<Error> {
+        if !self.block.has_stale.load(Ordering::Acquire) {
+            return None;
+        }
+        let stale = self.block.stale.lock();
+        let (_, cause) = stale.overlapping(self.range()).next()?;
+        Some(cause.0.clone())
+    }
+
+    pub fn set_failure(&self, failure: Option<&Error>) {
+        let Block {
+            stale, has_stale, ..
+        } = &*self.block;
+        if failure.is_none() && !has_stale.load(Ordering::Acquire) || self.is_token() {
+            return;
+        }
+        let mut stale = stale.lock();
+        match failure {
+            Some(cause) => stale.insert(self.range(), Cause(cause.clone())),
+            None => stale.remove(self.range()),
+        }
+        has_stale.store(!stale.is_empty(), Ordering::Release);
+    }
+}
+
+/// The size in bytes of `len` elements.
+pub fn bytes_of<T>(len: usize) -> Result<usize> {
+    let size = size_of::<T>();
+    let bytes = (len.checked_mul(size)).filter(|bytes| isize::try_from(*bytes).is_ok());
+    bytes.ok_or_else(|| {
+        let message = format!("{len} elements of {size} bytes exceed any memory");
+        Error::new(ErrorKind::OutOfMemory, message)
+    })
+}

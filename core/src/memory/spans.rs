@@ -1,0 +1,95 @@
+//! Ranges that do not overlap, each with a value.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// Most buffers are only ever used whole, so a lone range is kept without allocating.
+pub struct Spans<V> {
+    /// Present only while the map is empty.
+    lone: Option<(Range<usize>, V)>,
+    ends_by_start: BTreeMap<usize, (usize, V)>,
+}
+
+impl<V: Clone> Spans<V> {
+    pub fn new(lone: Option<(Range<usize>, V)>) -> Self {
+        let ends_by_start = BTreeMap::new();
+        Self {
+            lone,
+            ends_by_start,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lone.is_none() && self.ends_by_start.is_empty()
+    }
+
+    /// The value of just this range.
+    #[inline(always)]
+    pub fn exactly(&mut self, range: &Range<usize>) -> Option<&mut V> {
+        match &mut self.lone {
+            Some((lone, value)) => (lone == range).then_some(value),
+            None => match self.ends_by_start.get_mut(&range.start) {
+                Some((end, value)) if *end == range.end => Some(value),
+                _ => None,
+            },
+        }
+    }
+
+    /// `range` is vacant.
+    pub fn insert(&mut self, range: Range<usize>, value: V) {
+        if self.is_empty() {
+            return self.lone = Some((range, value));
+        }
+        self.spill();
+        self.ends_by_start.insert(range.start, (range.end, value));
+    }
+
+    /// Vacates `range`, and gives `visit` what was there, in order.
+    pub fn remove(&mut self, range: Range<usize>, mut visit: impl FnMut(Range<usize>, V)) {
+        match self.lone.take_if(|(lone, _)| overlap(lone, &range)) {
+            Some((lone, value)) if range.start <= lone.start && lone.end <= range.end => {
+                return visit(lone, value);
+            }
+            Some((lone, value)) => _ = self.ends_by_start.insert(lone.start, (lone.end, value)),
+            None if self.ends_by_start.is_empty() => return,
+            None => {}
+        }
+        self.split_at(range.start);
+        self.split_at(range.end);
+        for (start, (end, value)) in self.ends_by_start.extract_if(range, |_, _| true) {
+            visit(start..end, value);
+        }
+    }
+
+    /// Asks `keep` about each range that overlaps `range`, and removes all of one that it refuses.
+    pub fn retain(&mut self, range: Range<usize>, mut keep: impl FnMut(&V) -> bool) {
+        self.lone
+            .take_if(|(lone, value)| overlap(lone, &range) && !keep(value));
+        let before = self.ends_by_start.range(..range.start).next_back();
+        let first = before.filter(|(_, (end, _))| *end > range.start);
+        let starts = first.map_or(range.start, |(start, _)| *start)..range.end;
+        (self
+            .ends_by_start
+            .extract_if(starts, |_, (_, value)| !keep(value)))
+        .for_each(drop);
+    }
+
+    fn spill(&mut self) {
+        if let Some((lone, value)) = self.lone.take() {
+            self.ends_by_start.insert(lone.start, (lone.end, value));
+        }
+    }
+
+    fn split_at(&mut self, at: usize) {
+        if let Some((_, (end, value))) = self.ends_by_start.range_mut(..at).next_back()
+            && *end > at
+        {
+            let right = (std::mem::replace(end, at), value.clone());
+            self.ends_by_start.insert(at, right);
+        }
+    }
+}
+
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}

@@ -1,0 +1,327 @@
+//! Who last used each byte of a block, from which commands learn what to wait for.
+//!
+//! A use replaces what it covers, and a queue looks at the writers of a range only when it first
+//! reads that after a write. So each use takes logarithmic time on average, however many slices
+//! there are.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+use rangemap::RangeSet;
+use smallvec::SmallVec;
+
+use super::spans::Spans;
+use crate::sync::point::{Completion, SyncPoint};
+use crate::sync::timeline::Timeline;
+
+/// For how many uses after memory has crossed queues its commands get fences.
+const USES_AFTER_CROSSING: u8 = 16;
+
+const MOST_TRACED_READERS: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    /// May read as well as write, or leave some bytes as they were.
+    Update,
+    /// Replaces every byte, so it does not matter what was there.
+    Overwrite,
+}
+
+impl Mode {
+    #[inline]
+    pub fn writes(self) -> bool {
+        self != Mode::Read
+    }
+}
+
+/// Why a command follows one of another queue.
+#[derive(Clone, Copy)]
+pub enum Reason {
+    Event,
+    Writer,
+    Reader,
+    /// The default queue and its partners, or two runs of one graph, take turns.
+    Turn,
+}
+
+/// What a command must wait for on another queue.
+pub struct Dependency {
+    pub completion: Completion,
+    pub reason: Reason,
+}
+
+pub type Dependencies = SmallVec<[Dependency; 1]>;
+
+/// A command that is being entered.
+pub struct User<'a> {
+    pub timeline: &'a Arc<Timeline>,
+    pub seq: u64,
+    pub dependencies: &'a mut Dependencies,
+    /// Whether its memory has crossed queues lately, so that another is likely to wait for it.
+    pub has_crossed: bool,
+}
+
+/// Notices when any queue but one uses some memory.
+pub struct Tripwire {
+    pub owner: u64,
+    pub tripped: AtomicBool,
+}
+
+pub struct AccessTracker {
+    writers: Spans<SyncPoint>,
+    /// By the queue's id. Each has read these bytes since another queue last wrote them.
+    readers: SmallVec<[Reader; 1]>,
+    /// Set where a use of any part counts as one of all.
+    whole: Option<Range<usize>>,
+    is_token: bool,
+    crossing: u8,
+    tripwires: Vec<(Weak<Tripwire>, RangeSet<usize>)>,
+}
+
+struct Reader {
+    id: u64,
+    last: SyncPoint,
+    spans: Spans<u64>,
+}
+
+impl AccessTracker {
+    /// For `len` bytes that `earlier` may still be using. Unless they are `divisible`, no two queues
+    /// may use them while one writes.
+    pub fn new(len: usize, divisible: bool, earlier: Option<SyncPoint>) -> Self {
+        Self {
+            writers: Spans::new(earlier.map(|point| (0..len, point))),
+            readers: SmallVec::new(),
+            whole: (!divisible).then_some(0..len),
+            is_token: false,
+            crossing: 0,
+            tripwires: Vec::new(),
+        }
+    }
+
+    /// For no memory, but a turn that commands take.
+    pub fn for_token() -> Self {
+        Self {
+            is_token: true,
+            ..Self::new(1, false, None)
+        }
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.writers.is_empty() && self.readers.is_empty()
+    }
+
+    /// Forgets all uses, and returns the last of each queue that has not ended.
+    pub fn take_pending(&mut self) -> SmallVec<[SyncPoint; 1]> {
+        let mut pending = Dependencies::new();
+        let mut note = |point: SyncPoint| {
+            if !point.has_ended() {
+                Dependency::add(&mut pending, point, Reason::Writer);
+            }
+        };
+        self.writers.remove(0..usize::MAX, |_, writer| note(writer));
+        self.readers.drain(..).for_each(|reader| note(reader.last));
+        Dependency::keep_latest(&mut pending);
+        pending
+            .into_iter()
+            .map(|last| last.completion.point)
+            .collect()
+    }
+
+    pub fn add_tripwire(&mut self, range: Range<usize>, tripwire: &Arc<Tripwire>) {
+        let wire = Arc::downgrade(tripwire);
+        match self
+            .tripwires
+            .iter_mut()
+            .find(|(known, _)| known.ptr_eq(&wire))
+        {
+            Some((_, watched)) => watched.insert(range),
+            None => self.tripwires.push((wire, RangeSet::from_iter([range]))),
+        }
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, range: Range<usize>, mode: Mode, user: &mut User<'_>) {
+        let tracked = self.whole.clone().unwrap_or(range.clone());
+        let is_quiet = self.crossing == 0 && self.tripwires.is_empty();
+        // Most uses repeat the queue's last one, and only move its number on.
+        match (mode.writes(), &mut *self.readers) {
+            (false, [own]) if is_quiet && own.last.is_on(user.timeline) => {
+                if let Some(last) = own.spans.exactly(&tracked) {
+                    return (*last, own.last.seq) = (user.seq, user.seq);
+                }
+            }
+            (true, readers @ ([] | [_]))
+                if is_quiet && readers.iter().all(|r| r.last.is_on(user.timeline)) =>
+            {
+                if let Some(last) = self
+                    .writers
+                    .exactly(&tracked)
+                    .filter(|w| w.is_on(user.timeline))
+                {
+                    return last.seq = user.seq;
+                }
+            }
+            _ => {}
+        }
+        self.enter_in_full(range, mode, user);
+    }
+
+    #[inline(never)]
+    fn enter_in_full(&mut self, range: Range<usize>, mode: Mode, user: &mut User<'_>) {
+        if !self.tripwires.is_empty() {
+            self.check_tripwires(&range, user.timeline.id);
+        }
+        let range = self.whole.clone().unwrap_or(range);
+        let mut search = Search {
+            // A trace shows dependencies on work that has ended too.
+            keeps_ended: user.timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS,
+            is_token: self.is_token,
+            has_found: false,
+            user,
+        };
+        match mode.writes() {
+            true => self.write(range, &mut search),
+            false => self.read(range, &mut search),
+        }
+        self.crossing = match search.has_found {
+            true => USES_AFTER_CROSSING,
+            false => self.crossing.saturating_sub(1),
+        };
+        user.has_crossed |= self.crossing > 0;
+    }
+
+    #[inline(always)]
+    fn write(&mut self, range: Range<usize>, search: &mut Search<'_, '_>) {
+        let here = SyncPoint::new(search.user.timeline, search.user.seq);
+        if let Some(last) = self.writers.exactly(&range) {
+            search.follow(std::mem::replace(last, here), Reason::Writer);
+        } else {
+            (self.writers).remove(range.clone(), |_, last| search.follow(last, Reason::Writer));
+            self.writers.insert(range.clone(), here);
+        }
+        if self.readers.is_empty() {
+            return;
+        }
+        self.readers.retain(|reader| {
+            if reader.last.is_on(search.user.timeline) {
+                return true;
+            }
+            let mut last: Option<u64> = None;
+            (reader.spans).remove(range.clone(), |_, seq| last = last.max(Some(seq)));
+            if let Some(seq) = last {
+                search.follow(SyncPoint::new(&reader.last.timeline, seq), Reason::Reader);
+            }
+            !reader.spans.is_empty() && search.matters(&reader.last)
+        });
+    }
+
+    #[inline(always)]
+    fn read(&mut self, range: Range<usize>, search: &mut Search<'_, '_>) {
+        let (id, seq) = (search.user.timeline.id, search.user.seq);
+        let index = self.readers.binary_search_by_key(&id, |reader| reader.id);
+        let index = index.unwrap_or_else(|_| self.add_reader(search));
+        let Reader { last, spans, .. } = &mut self.readers[index];
+        last.seq = seq;
+        if let Some(last) = spans.exactly(&range) {
+            return *last = seq;
+        }
+        let mut follow_writers = |unread: Range<usize>| {
+            if !unread.is_empty() {
+                self.writers.retain(unread, |writer| {
+                    search.follow(writer.clone(), Reason::Writer);
+                    search.matters(writer)
+                });
+            }
+        };
+        let mut next: usize = range.start;
+        spans.remove(range.clone(), |read, _| {
+            follow_writers(std::mem::replace(&mut next, read.end)..read.start);
+        });
+        follow_writers(next..range.end);
+        spans.insert(range, seq);
+    }
+
+    #[cold]
+    fn add_reader(&mut self, search: &Search<'_, '_>) -> usize {
+        // Only when the list would have to grow, so that a search for ended ones pays for itself.
+        if self.readers.len() == self.readers.capacity() {
+            self.readers.retain(|reader| search.matters(&reader.last));
+            self.readers.reserve(self.readers.len());
+        }
+        let User { timeline, seq, .. } = *search.user;
+        let (id, last, spans) = (timeline.id, SyncPoint::new(timeline, seq), Spans::new(None));
+        let index = self.readers.partition_point(|reader| reader.id < id);
+        self.readers.insert(index, Reader { id, last, spans });
+        index
+    }
+
+    #[cold]
+    fn check_tripwires(&mut self, range: &Range<usize>, queue: u64) {
+        self.tripwires.retain(|(wire, watched)| {
+            let wire: Option<Arc<Tripwire>> = wire.upgrade();
+            if let Some(wire) = wire
+                .as_ref()
+                .filter(|w| w.owner != queue && watched.overlaps(range))
+            {
+                wire.tripped.store(true, Ordering::Relaxed);
+            }
+            wire.is_some()
+        });
+    }
+}
+
+/// One access's search for the uses that it conflicts with.
+struct Search<'a, 'b> {
+    user: &'a mut User<'b>,
+    keeps_ended: bool,
+    is_token: bool,
+    has_found: bool,
+}
+
+impl Search<'_, '_> {
+    #[inline]
+    fn matters(&self, point: &SyncPoint) -> bool {
+        self.keeps_ended || !point.has_ended()
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, point: SyncPoint, reason: Reason) {
+        if !point.is_on(self.user.timeline) && self.matters(&point) {
+            self.has_found = true;
+            let reason = if self.is_token { Reason::Turn } else { reason };
+            Dependency::add(self.user.dependencies, point, reason);
+        }
+    }
+}
+
+impl Dependency {
+    /// Adds one for order alone, or merges it with the last if that is on the same queue.
+    #[inline]
+    fn add(list: &mut Dependencies, point: SyncPoint, reason: Reason) {
+        match list
+            .last_mut()
+            .filter(|last| last.completion.point.is_on(&point.timeline))
+        {
+            Some(last) if last.completion.point.seq < point.seq => {
+                (last.completion.point.seq, last.reason) = (point.seq, reason);
+            }
+            Some(_) => {}
+            None => list.push(Self {
+                completion: point.into(),
+                reason,
+            }),
+        }
+    }
+
+    /// Leaves the last of each queue.
+    #[inline]
+    pub fn keep_latest(list: &mut Dependencies) {
+        if list.len() > 1 {
+            let queue = |dependency: &Self| dependency.completion.point.timeline.id;
+            list.sort_unstable_by_key(|d| std::cmp::Reverse((queue(d), d.completion.point.seq)));
+            list.dedup_by_key(|dependency| queue(dependency));
+        }
+    }
+}

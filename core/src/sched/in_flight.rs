@@ -1,0 +1,467 @@
+//! What the driver holds of one queue: submissions, from their first operation to their outcome.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use polyqueue_backends::{Event as _, Op, Queue as _};
+
+use super::held::Entry;
+use super::resources::{DeviceWait, Kept, Record, ResourceSet, Trial};
+use crate::command::Command;
+use crate::command::launch::SpareLists;
+use crate::command::operation::Operation;
+use crate::command::work::Work;
+use crate::config::limits;
+use crate::driver::deletion::Spinner;
+use crate::driver::queue::DriverQueue;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::allocator::Allocator;
+use crate::memory::staging::Chunk;
+use crate::memory::tracker::Dependency;
+use crate::program::module::Kernel;
+use crate::sync::fence::{Fence, FencePool};
+use crate::sync::point::Epoch;
+use crate::sync::timeline::Timeline;
+use crate::sys::process;
+use crate::trace::Span;
+
+/// The weight of an operation that gets a fence of its own.
+pub const HEAVY: u64 = limits::FENCE_STRIDE;
+
+/// All that lies before one fence. It retires as a whole.
+#[derive(Clone)]
+pub struct Submission {
+    pub fence: Fence,
+    /// Its last command.
+    pub seq: u64,
+    /// The operations before the fence.
+    pub issued: u64,
+}
+
+/// What the driver said of the submission that ends after `issued` operations.
+pub struct Answer {
+    pub issued: u64,
+    pub has_ended: Result<bool>,
+}
+
+impl Submission {
+    /// Call under a queue's lock, or within `process::enter`.
+    #[inline(always)]
+    pub fn ask(&self, limit: Duration) -> Answer {
+        let has_ended = process::call_entered(|| self.fence.wait(limit));
+        let issued = self.issued;
+        Answer { issued, has_ended }
+    }
+}
+
+pub struct InFlight {
+    /// The last command that is no longer held.
+    pub submitted: u64,
+    /// The last command that has ended.
+    pub completed: u64,
+    pub epoch: Arc<Epoch>,
+    /// Calls for fences that failed in a row.
+    pub strikes: u32,
+    pub queue: DriverQueue,
+    pub resources: ResourceSet,
+    pub fences: FencePool,
+    pub spare: SpareLists,
+    timeline: Arc<Timeline>,
+    allocator: Arc<Allocator>,
+    submissions: VecDeque<Submission>,
+    /// Operations handed to the driver, and those of them that have ended.
+    issued: u64,
+    retired: u64,
+    /// A guess at the length of the work behind the last fence, in small launches.
+    unfenced_weight: u64,
+    fence_stride: u64,
+    is_profiling: bool,
+    is_abandoned: bool,
+}
+
+impl InFlight {
+    pub fn new(timeline: &Arc<Timeline>, allocator: &Arc<Allocator>, queue: DriverQueue) -> Self {
+        Self {
+            submitted: 0,
+            completed: 0,
+            epoch: Arc::default(),
+            strikes: 0,
+            queue,
+            resources: ResourceSet::new(allocator),
+            fences: FencePool::new(timeline.context.properties().inert_events),
+            spare: SpareLists::for_new_queue(),
+            timeline: timeline.clone(),
+            allocator: allocator.clone(),
+            submissions: VecDeque::new(),
+            issued: 0,
+            retired: 0,
+            unfenced_weight: 0,
+            fence_stride: timeline.context.fence_stride,
+            is_profiling: false,
+            is_abandoned: false,
+        }
+    }
+
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.issued != self.retired
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.issued - self.retired < limits::IN_FLIGHT
+    }
+
+    #[inline]
+    pub fn progress(&self) -> u64 {
+        self.retired + self.completed
+    }
+
+    /// Why the queue takes no more commands.
+    #[inline]
+    pub fn failure(&self) -> Option<&Error> {
+        self.epoch.failure(u64::MAX)
+    }
+
+    /// Fails the commands from `seq` on, unless the queue has failed already.
+    pub fn fail(&self, seq: u64, cause: Error) {
+        if self.epoch.0.set((seq, cause.clone())).is_ok() {
+            let timeline = self.timeline.clone();
+            timeline.context.note_failure(&cause);
+            log::warn!("{timeline} fails from #{seq}: {cause}");
+        }
+    }
+
+    /// Counts operations, also one that the driver may refuse: part of it could still run.
+    #[inline(always)]
+    pub fn count(&mut self, operations: u64, weight: u64) {
+        if !self.is_busy() {
+            self.timeline.context.hardware.deletions.queue_became_busy();
+        }
+        self.issued += operations;
+        self.unfenced_weight += weight;
+    }
+
+    /// A guess at the length of `op`, so that long work gets fences more often. A launch of `kernel`
+    /// gets its own until that has been seen to be short on a grid at least as large.
+    #[inline(always)]
+    fn weigh(&mut self, op: &Op<'_>, kernel: Option<&Kernel>) -> u64 {
+        match (op, kernel) {
+            (Op::Launch { geometry, .. }, Some(kernel)) => {
+                let items: usize = geometry.global.iter().product();
+                if items > kernel.short_up_to().load(Ordering::Relaxed) {
+                    return self.begin_trial(kernel, items);
+                }
+                1 + (items >> 18) as u64
+            }
+            (Op::Copy2d { width, rows, .. }, _) => 1 + ((width * rows) >> 20) as u64,
+            (
+                Op::Write { len, .. }
+                | Op::Read { len, .. }
+                | Op::Copy { len, .. }
+                | Op::Fill { len, .. },
+                _,
+            ) => 1 + (len >> 20) as u64,
+            _ => HEAVY,
+        }
+    }
+
+    #[cold]
+    fn begin_trial(&mut self, kernel: &Kernel, items: usize) -> u64 {
+        self.resources.trials.push_back(Trial {
+            kernel: kernel.for_queue(self.spare.queue_number),
+            items,
+            began: Instant::now(),
+            issued: self.issued,
+        });
+        HEAVY
+    }
+
+    /// Hands over one operation, which is a launch if there is a `kernel`.
+    #[inline(always)]
+    pub fn submit(
+        &mut self,
+        op: &Op<'_>,
+        kernel: Option<&Kernel>,
+        wants_fence: bool,
+    ) -> Result<()> {
+        // The first command on an idle queue is often waited for at once.
+        let was_idle = !self.is_busy();
+        let weight: u64 = self.weigh(op, kernel);
+        self.count(1, weight);
+        let sync_follows = wants_fence || was_idle || self.is_fence_due();
+        // SAFETY: the API checked the operation. Its command is held or in `resources` until a later
+        // fence has completed, and the allocator keeps its memory until the command has ended.
+        let submitted = self.queue.call(
+            #[inline(always)]
+            |queue| unsafe { queue.submit(op, sync_follows) },
+        );
+        if submitted.is_err() {
+            // A refusal is quick, and says nothing of the kernel.
+            (self.resources.trials).pop_back_if(|trial| trial.issued + 1 == self.issued);
+        }
+        submitted
+    }
+
+    /// Hands over a piece of a copy. Returns how many are left.
+    pub fn submit_chunk(&mut self, chunk: Chunk<'_>) -> Result<usize> {
+        if chunk.is_urgent() {
+            self.unfenced_weight += HEAVY;
+        }
+        let (submitted, left) = (self.submit(&chunk.op(), None, false), chunk.parts_left);
+        (self.resources.staging).keep(chunk, self.issued, submitted.is_ok());
+        submitted.map(|()| left)
+    }
+
+    /// Makes command `seq` wait on the device. If that is refused, the dependency comes back.
+    #[inline(always)]
+    pub fn wait_for(
+        &mut self,
+        seq: u64,
+        dependency: Dependency,
+        fence: Fence,
+    ) -> Result<(), (Dependency, Error)> {
+        // It weighs nothing, so that no fence parts it from the command that it guards.
+        self.count(1, 0);
+        // SAFETY: the fence is of this device, and is kept until the command has ended.
+        if let Err(error) = self.queue.call(|queue| unsafe { queue.wait_event(&fence) }) {
+            return Err((dependency, error));
+        }
+        (self.resources.waits).push_back(DeviceWait {
+            seq,
+            dependency,
+            _fence: fence,
+        });
+        Ok(())
+    }
+
+    pub fn set_profiling(&mut self, on: bool) -> Result<()> {
+        if self.is_profiling != on {
+            self.count(1, 1);
+            self.queue.call(|queue| queue.set_profiling(on))?;
+            self.is_profiling = on;
+        }
+        Ok(())
+    }
+
+    pub fn timestamp(&mut self) -> Result<Fence> {
+        self.set_profiling(true)?;
+        self.count(1, 1);
+        self.close_submission(true).cloned()
+    }
+
+    /// Takes over a command whose parts have all been issued, or that was skipped.
+    #[inline(always)]
+    pub fn accept(&mut self, entry: Entry<'_>) {
+        let Entry {
+            seq,
+            command,
+            parts_issued,
+            wants_fence,
+            spinner,
+            span,
+            ..
+        } = entry;
+        self.submitted = seq;
+        let is_plain = parts_issued > 0 && span.is_none() && spinner.is_none();
+        if !matches!(command, Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel))
+        {
+            self.record(seq, command, parts_issued > 0, spinner, span);
+        }
+        if wants_fence || self.is_fence_due() {
+            self.fence();
+        }
+    }
+
+    /// Whether the last record is of this kernel, and no fence has followed it.
+    #[inline(always)]
+    fn continues_run(&self, kernel: &Kernel) -> bool {
+        let fenced: u64 = self.submissions.back().map_or(0, |last| last.seq);
+        self.resources.records.back().is_some_and(|last| {
+            last.seq > fenced
+                && last.is_issued
+                && matches!(&last.kept, Kept::Kernel(known) if known.is(kernel))
+        })
+    }
+
+    #[inline(never)]
+    fn record(
+        &mut self,
+        seq: u64,
+        command: Command<'_>,
+        is_issued: bool,
+        spinner: Option<Spinner>,
+        span: Option<Box<Span>>,
+    ) {
+        let kept = match command {
+            Command::Borrowed(launch) if !launch.takes_signal => {
+                Kept::Kernel(launch.kernel.for_queue(self.spare.queue_number))
+            }
+            Command::Owned(Operation::Work(Work::Launch(launch))) if !launch.takes_signal => {
+                Kept::Kernel(self.spare.reclaim(launch))
+            }
+            command => Kept::Operation(command.into_operation(&mut self.spare)),
+        };
+        let record = Record {
+            seq,
+            kept,
+            is_issued,
+            spinner,
+            span,
+        };
+        if self.is_abandoned && is_issued {
+            return std::mem::forget(record);
+        }
+        self.resources.records.push_back(record);
+        if !self.is_busy() {
+            self.retire_through(self.issued, seq);
+        } else if let Some(last) = self
+            .submissions
+            .back_mut()
+            .filter(|last| last.issued == self.issued)
+        {
+            last.seq = seq;
+        }
+    }
+
+    #[inline]
+    pub fn is_fence_due(&self) -> bool {
+        self.unfenced_weight >= self.fence_stride
+    }
+
+    /// Puts a fence behind all that the driver has, unless there is one. That also flushes it.
+    #[inline(never)]
+    pub fn fence(&mut self) {
+        let fenced: u64 = self
+            .submissions
+            .back()
+            .map_or(self.retired, |last| last.issued);
+        if fenced != self.issued
+            && let Err(error) = self.close_submission(false)
+        {
+            return self.stumble(error, None);
+        }
+        // Makes room before the queue is full.
+        let count: usize = self.submissions.len();
+        if self.issued - self.retired >= limits::IN_FLIGHT * 2 / 3 && count > 1 {
+            self.settle(self.submissions[(count - 1) * 2 / 3].ask(Duration::ZERO));
+        }
+    }
+
+    #[inline(always)]
+    fn close_submission(&mut self, is_timestamp: bool) -> Result<&Fence> {
+        let fence = self.fences.record(&mut self.queue, is_timestamp)?;
+        let (seq, issued) = (self.submitted, self.issued);
+        self.submissions
+            .push_back(Submission { fence, seq, issued });
+        self.unfenced_weight = 0;
+        Ok(&self.submissions[self.submissions.len() - 1].fence)
+    }
+
+    /// The first submission that shows the end of command `seq`; for 0, the oldest.
+    #[inline]
+    pub fn covering(&self, seq: u64) -> Option<&Submission> {
+        // The last is the one most often asked for.
+        let mut latest = self.submissions.iter().rev();
+        let last: &Submission = latest.next().filter(|last| last.seq >= seq)?;
+        match latest.next() {
+            Some(before) if before.seq >= seq => self
+                .submissions
+                .get(self.submissions.partition_point(|s| s.seq < seq)),
+            _ => Some(last),
+        }
+    }
+
+    /// Decides the outcome of a submission, and of those before it, from what the driver said.
+    pub fn settle(&mut self, Answer { issued, has_ended }: Answer) {
+        match has_ended {
+            Ok(has_ended) => {
+                self.strikes = 0;
+                if has_ended {
+                    self.retire(issued);
+                }
+            }
+            Err(error) => self.stumble(error, Some(issued)),
+        }
+    }
+
+    fn retire(&mut self, issued: u64) {
+        if issued <= self.retired {
+            return;
+        }
+        let mut seq: u64 = self.completed;
+        while let Some(ended) = self
+            .submissions
+            .pop_front_if(|first| first.issued <= issued)
+        {
+            seq = ended.seq;
+            self.fences.give_back(ended.fence);
+        }
+        self.retire_through(issued, seq);
+        self.fences.recall_lent();
+        if !self.is_busy() {
+            self.timeline.context.hardware.deletions.queue_became_idle();
+        }
+    }
+
+    fn retire_through(&mut self, issued: u64, seq: u64) {
+        self.resources
+            .retire(issued, seq, self.timeline.track.as_deref());
+        (self.retired, self.completed) = (issued, seq);
+    }
+
+    /// Handles a failure to make a fence, or to read the one behind so many `issued` operations.
+    /// Only a lost device shows that work has stopped; after any other error the queue fails but
+    /// keeps what is in flight, and asks again.
+    #[cold]
+    fn stumble(&mut self, error: Error, issued: Option<u64>) {
+        if process::enter().is_err() {
+            return;
+        }
+        let (timeline, is_lost) = (self.timeline.clone(), error.kind() == ErrorKind::DeviceLost);
+        let error = match self.resources.records.front() {
+            None => timeline.context.locate(error, timeline.place()),
+            Some(only) if only.seq == self.submitted => timeline.locate(error, only),
+            Some(first) => timeline.locate(error, format_args!("{first} or a later command")),
+        };
+        self.strikes += 1;
+        match issued {
+            Some(issued) if is_lost => self.retire(issued),
+            None if is_lost && self.submissions.is_empty() => self.discard(),
+            None if is_lost => {}
+            _ if self.strikes >= limits::DRIVER_STRIKES => {
+                timeline.context.lose(error);
+                log::warn!("leaking what {timeline} has in flight");
+                self.abandon();
+            }
+            _ if self.is_busy() => self.fail(self.completed + 1, error),
+            _ => {}
+        }
+    }
+
+    /// Lets go of everything, with no fence to show that it has ended.
+    fn discard(&mut self) {
+        self.retire(self.issued);
+        self.retire_through(self.issued, self.submitted);
+    }
+
+    /// Leaks everything, when there is no way to learn whether it still runs: the device's memory
+    /// too, and a held command of which the driver has a part.
+    fn abandon(&mut self) {
+        std::mem::forget((
+            std::mem::replace(&mut self.resources, ResourceSet::new(&self.allocator)),
+            std::mem::take(&mut self.submissions),
+            std::mem::take(&mut self.queue),
+        ));
+        self.is_abandoned = true;
+        self.discard();
+    }
+
+    /// Gives up the driver's queue, which has drained.
+    pub fn close(&mut self) -> DriverQueue {
+        (self.fences, self.spare) = Default::default();
+        std::mem::take(&mut self.queue)
+    }
+}

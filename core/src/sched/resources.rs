@@ -1,0 +1,122 @@
+//! What the driver's work needs kept alive, and what is known of that work.
+//!
+//! Device memory is not here: the allocator knows each block's last uses.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use crate::command::operation::Operation;
+use crate::command::work::Work;
+use crate::config::limits;
+use crate::driver::deletion::Spinner;
+use crate::memory::allocator::Allocator;
+use crate::memory::staging::Staging;
+use crate::memory::tracker::Dependency;
+use crate::program::module::Kernel;
+use crate::sync::fence::Fence;
+use crate::trace::{Span, Track};
+
+/// The resources of all of a queue's submissions, oldest first, so that a new one allocates nothing.
+pub struct ResourceSet {
+    pub records: VecDeque<Record>,
+    pub waits: VecDeque<DeviceWait>,
+    pub trials: VecDeque<Trial>,
+    pub staging: Staging,
+}
+
+/// A command in flight.
+pub struct Record {
+    pub seq: u64,
+    pub kept: Kept,
+    /// Whether the driver got any of it.
+    pub is_issued: bool,
+    pub spinner: Option<Spinner>,
+    pub span: Option<Box<Span>>,
+}
+
+pub enum Kept {
+    /// The driver has copied the arguments. All that lies before one fence ends together, so this
+    /// also stands for launches of the same kernel that follow at once.
+    Kernel(Kernel),
+    Operation(Operation),
+}
+
+/// Another queue's fence, which the driver waits for ahead of command `seq`.
+pub struct DeviceWait {
+    pub seq: u64,
+    pub dependency: Dependency,
+    pub _fence: Fence,
+}
+
+/// A launch that is not known to be short, and so is timed.
+pub struct Trial {
+    pub kernel: Kernel,
+    pub items: usize,
+    pub began: Instant,
+    /// The operations before it.
+    pub issued: u64,
+}
+
+impl ResourceSet {
+    pub fn new(allocator: &Arc<Allocator>) -> Self {
+        Self {
+            records: VecDeque::new(),
+            waits: VecDeque::new(),
+            trials: VecDeque::new(),
+            staging: Staging::new(allocator),
+        }
+    }
+
+    /// Lets go of what the first `issued` operations and the commands up to `seq` used.
+    #[inline]
+    pub fn retire(&mut self, issued: u64, seq: u64, track: Option<&Track>) {
+        self.staging.retire(issued);
+        while self.waits.pop_front_if(|wait| wait.seq <= seq).is_some() {}
+        while let Some(trial) = self.trials.pop_front_if(|trial| trial.issued < issued) {
+            // This includes its time in the queue, and the time until someone looked.
+            if trial.began.elapsed() < limits::SHORT_LAUNCH {
+                let larger = |known: usize| (known < trial.items).then_some(trial.items);
+                _ = (trial.kernel.short_up_to()).fetch_update(
+                    Ordering::Relaxed,
+                    Ordering::Relaxed,
+                    larger,
+                );
+            }
+        }
+        while let Some(record) = self.records.front().filter(|record| record.seq <= seq) {
+            if let (Some(track), Some(span)) = (track, &record.span) {
+                track.write(record.seq, &record.kept, span);
+            }
+            self.records.pop_front();
+        }
+    }
+}
+
+impl Kept {
+    pub fn kernels(&self) -> Vec<&Kernel> {
+        match self {
+            Self::Kernel(kernel) => vec![kernel],
+            Self::Operation(operation) => {
+                operation.works().iter().filter_map(Work::kernel).collect()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Kept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kernel(kernel) => write!(f, "kernel {}", kernel.name()),
+            Self::Operation(operation) => operation.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{} ({})", self.seq, self.kept)
+    }
+}

@@ -1,0 +1,120 @@
+//! Points on a timeline, and their outcomes.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use super::timeline::{Producer, Stage, Timeline};
+use crate::error::{Error, Result};
+
+/// The moment at which a command, and so every earlier one of its queue, has ended.
+#[derive(Clone)]
+pub struct SyncPoint {
+    pub timeline: Arc<Timeline>,
+    /// The command's number; the first is 1.
+    pub seq: u64,
+}
+
+impl SyncPoint {
+    #[inline]
+    pub fn new(timeline: &Arc<Timeline>, seq: u64) -> Self {
+        let timeline = timeline.clone();
+        Self { timeline, seq }
+    }
+
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.seq <= self.timeline.completed()
+    }
+
+    /// Whether it may stand behind a host function, a signal wait or a spinning kernel, and so need
+    /// the very thread that would wait for it.
+    pub fn is_gated(&self) -> bool {
+        let deletions = &self.timeline.context.hardware.deletions;
+        self.seq > self.timeline.last_ungated() || deletions.has_spinner()
+    }
+
+    #[inline]
+    pub fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
+        Arc::ptr_eq(&self.timeline, timeline)
+    }
+}
+
+impl fmt::Display for SyncPoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} #{}", self.timeline, self.seq)
+    }
+}
+
+/// A queue's commands from one `recover` to the next, which fail from the first failure on.
+#[derive(Default)]
+pub struct Epoch(pub OnceLock<(u64, Error)>);
+
+impl Epoch {
+    /// The failure of command `seq`.
+    #[inline]
+    pub fn failure(&self, seq: u64) -> Option<&Error> {
+        let (from, cause) = self.0.get()?;
+        (*from <= seq).then_some(cause)
+    }
+}
+
+/// A point that someone waits for.
+#[derive(Clone)]
+pub struct Completion {
+    pub point: SyncPoint,
+    /// With an epoch, the command's failure is the waiter's too. Without, it is for order alone.
+    pub epoch: Option<Arc<Epoch>>,
+    /// A queue keeps itself alive while it has work. What watches a signal has only this.
+    pub _owner: Option<Arc<dyn Producer>>,
+}
+
+impl From<SyncPoint> for Completion {
+    #[inline]
+    fn from(point: SyncPoint) -> Self {
+        let (epoch, _owner) = (None, None);
+        Self {
+            point,
+            epoch,
+            _owner,
+        }
+    }
+}
+
+impl Completion {
+    #[inline]
+    pub fn failure(&self) -> Option<&Error> {
+        self.epoch.as_ref()?.failure(self.point.seq)
+    }
+
+    /// `None` while there is still something to wait for.
+    pub fn outcome(&self) -> Option<Result<()>> {
+        // Read first, because a failure is noted before its command ends.
+        let has_ended = self.point.has_ended();
+        match self.failure() {
+            Some(cause) => Some(Err(cause.clone())),
+            None if has_ended => Some(Ok(())),
+            None => self.point.timeline.context.lost().cloned().map(Err),
+        }
+    }
+
+    /// The outcome of all together, which is a failure as soon as any is.
+    pub fn outcome_of(all: &[Self]) -> Option<Result<()>> {
+        let mut joint: Option<Result<()>> = Some(Ok(()));
+        for outcome in all.iter().map(Self::outcome) {
+            match outcome {
+                Some(Ok(())) => {}
+                None => joint = None,
+                failure => return failure,
+            }
+        }
+        joint
+    }
+
+    /// When its watchers are due.
+    pub fn stage(&self) -> Stage {
+        match self.epoch {
+            Some(_) => Stage::EndOrFail,
+            None => Stage::End,
+        }
+    }
+}
