@@ -16,6 +16,8 @@
 //! A case fails by `?` or by a panic. Cases follow each other in one process and on one device, so
 //! each lets its work end; one that changes the process uses `Context::subprocess`.
 
+mod all_events;
+mod allocator;
 mod blocking;
 mod cache;
 mod callbacks;

@@ -4,7 +4,9 @@ use crate::harness::prelude::*;
 
 cases![
     exit_with_kernels_in_flight_is_clean,
-    exit_does_not_wait_for_a_blocked_host_function_or_callback,
+    #[cfg(unix)]
+    exit_runs_the_host_functions_that_are_owed,
+    exit_does_not_wait_for_what_stands_behind_a_signal,
     exit_is_clean_while_other_threads_use_and_drop_devices,
     #[cfg(unix)]
     every_use_after_fork_is_an_error_and_the_parent_goes_on,
@@ -25,23 +27,37 @@ fn exit_with_kernels_in_flight_is_clean(cx: &Context) -> Outcome {
     })
 }
 
-fn exit_does_not_wait_for_a_blocked_host_function_or_callback(cx: &Context) -> Outcome {
+#[cfg(unix)]
+fn exit_runs_the_host_functions_that_are_owed(cx: &Context) -> Outcome {
+    const FOLDER: &str = "POLYQUEUE_CONFORMANCE_RECORDS";
+    let inherited = std::env::var(FOLDER);
+    let own = inherited.is_err().then(tempfile::tempdir).transpose()?;
+    let folder = own
+        .as_ref()
+        .map(|own| own.path().to_string_lossy().into_owned());
+    let folder: String = folder.map_or(inherited, Ok)?;
+    cx.subprocess(&[(FOLDER, &folder)], || {
+        let (queue, kernels) = (cx.queue()?, cx.kernels()?);
+        let data = filled(&queue, 1)?;
+        for record in 0..20 {
+            kernels.slow_step(&queue, &data, 1, 1)?;
+            let path = format!("{folder}/{record}");
+            queue.host_fn(move || Ok(std::fs::write(path, "saved")?))?;
+        }
+        Ok(())
+    })?;
+    assert_eq!(std::fs::read_dir(folder)?.count(), 20);
+    Ok(())
+}
+
+fn exit_does_not_wait_for_what_stands_behind_a_signal(cx: &Context) -> Outcome {
     cx.subprocess(&[], || {
-        let (queue, (entered, enter)) = (cx.queue()?, Mailbox::pair());
-        let (own, enter_too) = (queue.clone(), enter.clone());
-        let block = |enter: Mailbox<()>| {
-            enter.post(());
-            std::thread::sleep(Duration::MAX);
-        };
-        queue.record()?.on_complete(move |_| {
-            let enqueued = own.host_fn(move || {
-                block(enter_too);
-                Ok(())
-            });
-            enqueued.and(filled(&own, 1)).expect("the queue takes work");
-            block(enter);
-        });
-        Ok(entered.take().and(entered.take())?)
+        let queue = cx.queue()?;
+        queue.wait_signal(&queue.device().signal(0u32)?, 1)?;
+        filled(&queue, 1)?;
+        queue.host_fn(|| std::process::abort())?;
+        queue.record()?.on_complete(|_| std::process::abort());
+        Ok(())
     })
 }
 

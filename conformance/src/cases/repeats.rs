@@ -1,4 +1,4 @@
-//! Launches in a loop over the same buffers, which take a short cut, keep every rule.
+//! Launches in a loop over the same buffers, which share their records, keep every rule.
 
 use crate::harness::prelude::*;
 
@@ -86,7 +86,7 @@ fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
     (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
 }
 
-/// On a device of its own, whose pool holds nothing else.
+/// On a device of its own, which holds nothing else.
 fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
     let host = cx.host(|options| options)?;
     let (queue, kernels) = (host.queue()?, host.kernels()?);
@@ -94,8 +94,9 @@ fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
     (2..5).try_for_each(|digit| kernels.step(&queue, &data, 10, digit))?;
     drop(data);
     queue.finish()?;
-    // The pool's only block of this size comes back, as the launches left it.
-    expect_all(&queue, &queue.alloc::<u32>(LEN)?, 1234)
+    queue.device().trim()?;
+    assert_eq!(queue.device().memory_usage().reserved, 0);
+    Ok(())
 }
 
 /// On the host, where a kernel can be made to wait.

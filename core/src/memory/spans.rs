@@ -93,3 +93,37 @@ impl<V: Clone> Spans<V> {
 pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Spans;
+
+    #[test]
+    fn every_three_changes_agree_with_an_array() {
+        const LEN: usize = 5;
+        let ranges = || (0..LEN).flat_map(|start| (start + 1..=LEN).map(move |end| start..end));
+        let pairs = ranges().flat_map(|a| ranges().map(move |b| [a.clone(), b]));
+        for [a, b, c] in pairs.flat_map(|[a, b]| ranges().map(move |c| [a.clone(), b.clone(), c])) {
+            let (mut spans, mut array) = (Spans::new(None), [None; LEN]);
+            for (value, range) in [a, b, c, 0..LEN].into_iter().enumerate() {
+                let mut overlapping = Vec::new();
+                spans.retain(range.clone(), |&value| {
+                    overlapping.push(value);
+                    true
+                });
+                let (mut found, mut removed) = ([None; LEN], Vec::new());
+                spans.remove(range.clone(), |part, value| {
+                    found[part].fill(Some(value));
+                    removed.push(value);
+                });
+                assert_eq!(
+                    (&found[range.clone()], removed),
+                    (&array[range.clone()], overlapping)
+                );
+                array[range.clone()].fill(Some(value));
+                spans.insert(range.clone(), value);
+                assert_eq!(spans.exactly(&range).copied(), Some(value));
+            }
+        }
+    }
+}

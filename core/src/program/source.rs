@@ -7,7 +7,7 @@ use std::sync::Arc;
 use polyqueue_backends::{self as backends, HostKernel};
 
 use super::define::replacement;
-use crate::HostBatch;
+use super::host::HostBatch;
 
 /// The code of some kernels: portable source, native code for particular backends, or both.
 #[derive(Clone)]

@@ -448,7 +448,7 @@ impl InFlight {
     }
 
     /// Leaks everything, when there is no way to learn whether it still runs: the device's memory
-    /// too, and a held command of which the driver has a part.
+    /// too, whose allocator the resources keep, and a held command of which the driver has a part.
     fn abandon(&mut self) {
         std::mem::forget((
             std::mem::replace(&mut self.resources, ResourceSet::new(&self.allocator)),

@@ -30,8 +30,8 @@ use crate::trace::Track;
 /// Longer than any healthy holder keeps a queue's lock.
 pub const BRIEFLY: Duration = Duration::from_millis(50);
 
-/// Every queue that is open or still has work, by its timeline's id.
-static QUEUES: Mutex<BTreeMap<u64, Weak<Scheduler>>> = Mutex::new(BTreeMap::new());
+/// Keeps every queue alive that is open or still has work, by its timeline's id.
+static QUEUES: Mutex<BTreeMap<u64, Arc<Scheduler>>> = Mutex::new(BTreeMap::new());
 
 pub struct Scheduler {
     pub context: Arc<Context>,
@@ -87,7 +87,7 @@ impl Scheduler {
         let context = &allocator.context;
         let (queue, track) = (DriverQueue::open(context)?, Track::new(context, &label)?);
         let scheduler = Self::new(allocator, label, turn, queue, track);
-        (QUEUES.lock()).insert(scheduler.timeline.id, Arc::downgrade(&scheduler));
+        (QUEUES.lock()).insert(scheduler.timeline.id, scheduler.clone());
         Ok(scheduler)
     }
 
@@ -141,9 +141,11 @@ impl Scheduler {
 
     /// The queues of the open devices that are `wanted`, oldest first.
     pub fn all(wanted: impl Fn(&Arc<Context>) -> bool) -> Vec<Arc<Self>> {
-        let mut all: Vec<Arc<Self>> = QUEUES.lock().values().filter_map(Weak::upgrade).collect();
-        all.retain(|queue| wanted(&queue.context));
-        all
+        let all = QUEUES.lock();
+        all.values()
+            .filter(|queue| wanted(&queue.context))
+            .cloned()
+            .collect()
     }
 
     pub fn all_on(hardware: &Hardware) -> Vec<Arc<Self>> {
@@ -151,7 +153,7 @@ impl Scheduler {
     }
 
     pub fn with_id(id: u64) -> Option<Arc<Self>> {
-        QUEUES.lock().get(&id)?.upgrade()
+        QUEUES.lock().get(&id).cloned()
     }
 
     pub fn unregister(&self) {
@@ -209,7 +211,7 @@ impl Scheduler {
     /// our threads. It never waits.
     pub fn nudge(self: &Arc<Self>) {
         if process::is_forked() {
-            return std::mem::forget(self.clone());
+            return;
         }
         if let Some(mut locked) = self.lock_within(Duration::ZERO) {
             locked.advance();

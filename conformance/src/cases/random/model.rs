@@ -202,7 +202,7 @@ impl World {
 
     fn control(&mut self, on: usize, random: &mut Rng) -> polyqueue::Result<()> {
         let queue = &self.queues[on];
-        match random.u32(..20) {
+        match random.u32(..24) {
             0..4 => self.host_function(on, random)?,
             4..8 => self.events.push((queue.record()?, self.clocks[on])),
             8..12 if !self.events.is_empty() => {
@@ -220,10 +220,20 @@ impl World {
                 self.queues[on] = successor;
             }
             17 => drop(queue.download(&self.buffers[random.usize(..BUFFERS)])?),
-            _ => {
-                let (moved, successor) = (random.usize(..BUFFERS), queue.alloc(SIZE)?);
-                queue.copy(&self.buffers[moved], &successor)?;
+            18..21 => {
+                // Sizes vary, so that pieces are split and merged, and pass from one buffer to another.
+                let (moved, spare) = (random.usize(..BUFFERS), random.usize(..SIZE));
+                let successor = queue.alloc(SIZE + spare)?.slice(spare..)?;
+                self.queues[random.usize(..QUEUES)].copy(&self.buffers[moved], &successor)?;
                 self.buffers[moved] = successor;
+            }
+            _ => {
+                // A write that outlived its buffer's turn would land in a successor.
+                let temporary: Buffer<u32> = queue.alloc(random.usize(SIZE..3 * SIZE))?;
+                for _ in 0..random.usize(..3) {
+                    let user = &self.queues[[on, random.usize(..QUEUES)][random.usize(..2)]];
+                    user.fill(&temporary.slice(random.usize(..SIZE)..)?, u32::MAX)?;
+                }
             }
         }
         Ok(())

@@ -26,6 +26,7 @@ cases![
     two_queues_replay_at_once,
     profiling_may_switch_inside_a_range,
     other_queues_neither_see_nor_change_a_pass,
+    a_pass_does_not_overlap_a_use_of_another_slice_where_that_is_forbidden,
     work_enqueued_during_the_passes_comes_after_them,
     waiting_for_a_replayed_buffer_between_passes_does_not_hang,
     a_dropped_or_forgotten_range_changes_nothing,
@@ -364,6 +365,28 @@ fn other_queues_neither_see_nor_change_a_pass(cx: &Context) -> Outcome {
     }
     expect_all(queue, &input, 0)?;
     expect_all(queue, data, 321)
+}
+
+fn a_pass_does_not_overlap_a_use_of_another_slice_where_that_is_forbidden(cx: &Context) -> Outcome {
+    let ([queue, other], kernels) = (cx.queues(["range", "other"])?, cx.kernels()?);
+    cx.require(queue.device().info().profiling(), "profiling")?;
+    if queue.device().info().backend() != Backend::OpenCl {
+        return skip("only OpenCL keeps two queues out of one buffer");
+    }
+    let whole = queue.zeros::<u32>(2 * LEN)?;
+    let (ours, theirs) = (whole.slice(..LEN)?, whole.slice(LEN..)?);
+    let range = queue.begin_range()?;
+    kernels.step(&queue, &ours, 10, 1)?;
+    sleep_on(&other, 10 * MOMENT)?;
+    kernels.step(&other, &theirs, 10, 2)?;
+    let used = other.record()?;
+    let replay = range.end(1, |_| match used.is_complete()? {
+        true => Ok(()),
+        false => Err("the other queue may still be using the buffer".into()),
+    })?;
+    assert_eq!(replay.passes.len(), 1);
+    expect_all(&queue, &ours, 1)?;
+    expect_all(&queue, &theirs, 2)
 }
 
 fn work_enqueued_during_the_passes_comes_after_them(cx: &Context) -> Outcome {

@@ -12,6 +12,7 @@ cases![
     doubles_are_refused_exactly_where_the_device_has_none,
     every_function_can_be_recorded,
     a_graph_keeps_its_scratch_memory,
+    a_graph_that_was_skipped_runs_again,
 ];
 
 fn identity(queue: &Queue) -> polyqueue::Result<CsrMatrix<f32>> {
@@ -163,4 +164,22 @@ fn a_graph_keeps_its_scratch_memory(cx: &Context) -> Outcome {
     }
     let expected: Vec<f32> = (0..6).map(|round| (round * LEN) as f32).collect();
     expect(&queues[0], &totals, &expected)
+}
+
+/// Nobody can rewrite its scratch memory. What the user can reach stays stale until they do.
+fn a_graph_that_was_skipped_runs_again(cx: &Context) -> Outcome {
+    let queue = cx.queue()?;
+    let (x, total) = (queue.upload(&[1.0f32; 9000])?, queue.alloc(1)?);
+    let inner = cx.device()?.graph(|queue| sum(queue, &x, &total))?;
+    let outer = cx.device()?.graph(|queue| queue.run(&inner))?;
+    for graph in [inner, outer] {
+        fail_behind(cx, &queue, || Ok(queue.run(&graph)?))?;
+        queue.recover()?;
+        assert_caused_by(queue.run(&graph).and_then(|()| queue.finish()), CAUSE);
+        queue.recover()?;
+        queue.fill(&total, 0.0)?;
+        queue.run(&graph)?;
+        expect_all(&queue, &total, 9000.0)?;
+    }
+    Ok(())
 }

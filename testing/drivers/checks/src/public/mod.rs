@@ -7,6 +7,7 @@ mod heap;
 mod limits;
 mod order;
 mod output;
+mod refusals;
 mod rig;
 mod setup;
 mod spinning;
@@ -21,6 +22,7 @@ pub const ALL: &[&[crate::Scenario]] = &[
     limits::SCENARIOS,
     order::SCENARIOS,
     output::SCENARIOS,
+    refusals::SCENARIOS,
     setup::SCENARIOS,
     spinning::SCENARIOS,
     sweeps::SCENARIOS,

@@ -122,7 +122,13 @@ fn alternate_kernels_and_host_functions() -> Result<()> {
 
 fn launch_many_times() -> Result<()> {
     let rig = Rig::open()?;
-    (0..1000).try_for_each(|digit| rig.step(&rig.queue, &rig.buffer, digit))?;
+    // Until a kernel has been seen to be short, each launch gets a fence.
+    for digit in 0..1000 {
+        rig.step(&rig.queue, &rig.buffer, digit)?;
+        if digit < 5 {
+            rig.queue.finish()?;
+        }
+    }
     rig.expect_steps(0..1000)
 }
 

@@ -50,6 +50,15 @@ hazards! {
         => fault_in_a_stream_of_commands;
     some_polls_fail: [HIP], ["fail-call=hipEventQuery:5,fail-again"]
         => outlast_queries_that_fail_now_and_then;
+    a_dependent_launch_is_refused: [HIP], ["stall=doomed,fail-call=hipModuleLaunchKernel:2"]
+        => hear_of_a_refusal_in_its_own_call;
+    a_wait_for_an_event_is_refused: [HIP], ["fail-call=hipStreamWaitEvent:1,fail-again"]
+        => hop_between_queues;
+    every_other_write_is_refused: [OPENCL], ["fail-call=clEnqueueWriteBuffer:2,fail-again"]
+        => retry_writes_among_host_functions;
+    every_poll_fails: [HIP], ["stall=doomed,fail-call=hipEventQuery:1,fail-again"]
+        => leak_a_command_that_the_driver_has_in_part;
+    an_enqueue_never_returns: [HIP], ["stall=doomed,max-pending=8"] => poll_behind_a_blocked_call;
     a_poll_sets_the_last_error: [HIP], ["sticky-not-ready,stall=doomed"] => poll_a_stalled_kernel;
     the_compiler_is_missing: [HIP], [""] => open_without_a_compiler;
     the_current_device_is_per_thread: [HIP], ["devices=2"] => keep_the_programs_own_device;
