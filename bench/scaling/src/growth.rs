@@ -35,7 +35,7 @@ pub fn growth(rig: &Rig) -> Result<()> {
 }
 
 /// The sizes take turns, since a machine's speed drifts by more than they differ.
-fn series(name: &str, sizes: &[usize], measure: impl Fn(usize) -> Result<f64>) -> Result<()> {
+pub fn series(name: &str, sizes: &[usize], measure: impl Fn(usize) -> Result<f64>) -> Result<()> {
     const TURNS: usize = 5;
     let mut samples: Vec<Vec<f64>> = vec![Vec::new(); sizes.len()];
     for _ in 0..TURNS {
@@ -46,7 +46,7 @@ fn series(name: &str, sizes: &[usize], measure: impl Fn(usize) -> Result<f64>) -
     let mut first: Option<f64> = None;
     for (size, micros) in sizes.iter().zip(samples.into_iter().map(median)) {
         let ratio = micros / *first.get_or_insert(micros);
-        println!("{size:>9} {name:<22} {micros:6.2} µs a launch, {ratio:.2}x the first");
+        println!("{size:>9} {name:<22} {micros:6.2} µs each, {ratio:.2}x the first");
     }
     Ok(())
 }

@@ -30,3 +30,7 @@ kernel void reduce(global uint *sums, global const uint *x) {
         sums[get_group_id(0)] = part[0];
     }
 }
+
+kernel void next(global const uint *from, global uint *to) {
+    to[get_global_id(0)] = from[get_global_id(0)] + 1;
+}

@@ -15,9 +15,11 @@ mod bench {
 }
 mod growth;
 mod host;
+mod memory;
 mod profile;
 mod queues;
 mod rig;
+mod shapes;
 mod waiting;
 
 use anyhow::Result;
@@ -37,6 +39,10 @@ struct Arguments {
 enum Part {
     /// The cost of a launch against the number of commands, queues, buffers and slices
     Growth,
+    /// The cost of a step in programs whose commands could each look at all before them
+    Shapes,
+    /// What programs that make and drop buffers reserve, and their time
+    Memory,
     /// The cost of a launch on one queue and on 64, beside that of plain driver calls
     Queues,
     /// The cost of a launch on one thread and on eight
@@ -60,6 +66,8 @@ fn main() -> Result<()> {
     if parts.is_empty() {
         parts = vec![
             Part::Growth,
+            Part::Shapes,
+            Part::Memory,
             Part::Queues,
             Part::Threads,
             Part::Waiting,
@@ -71,6 +79,8 @@ fn main() -> Result<()> {
     println!("{}", rig.device.info());
     parts.into_iter().try_for_each(|part| match part {
         Part::Growth => growth::growth(&rig),
+        Part::Shapes => shapes::shapes(&rig),
+        Part::Memory => memory::memory(&rig),
         Part::Queues => queues::compare(&rig.device).map_err(anyhow::Error::from_boxed),
         Part::Threads => growth::threads(&rig),
         Part::Waiting => waiting::waiting(&rig),

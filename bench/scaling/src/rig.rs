@@ -11,6 +11,7 @@ pub struct Rig {
     pub device: Device,
     pub module: Module,
     tick: Kernel,
+    next: Kernel,
 }
 
 /// A queue with the three buffers of the counting kernel.
@@ -21,16 +22,18 @@ pub struct Lane {
     copy: Buffer<u32>,
     launched: u32,
     tick: Kernel,
+    next: Kernel,
 }
 
 impl Rig {
     pub fn new(device: Device) -> Result<Self> {
         let module = device.build(&Program::portable(SOURCE))?;
-        let tick = module.kernel("tick")?;
+        let (tick, next) = (module.kernel("tick")?, module.kernel("next")?);
         Ok(Self {
             device,
             module,
             tick,
+            next,
         })
     }
 
@@ -42,6 +45,7 @@ impl Rig {
             copy: queue.zeros(1)?,
             launched: 0,
             tick: self.tick.clone(),
+            next: self.next.clone(),
             queue,
         })
     }
@@ -54,6 +58,12 @@ impl Lane {
         let args = (&self.count, &self.one, copy.unwrap_or(&self.copy));
         // SAFETY: one work-item touches the first element of each buffer, and none is empty.
         Ok(unsafe { self.queue.launch(&self.tick, Grid::linear(1), args) }?)
+    }
+
+    /// A launch on any queue that counts as a read of all of `from`.
+    pub fn read(&self, queue: &Queue, from: &Buffer<u32>, to: &Buffer<u32>) -> Result<()> {
+        // SAFETY: one work-item touches the first element of each buffer, and none is empty.
+        Ok(unsafe { queue.launch(&self.next, Grid::linear(1), (from, to)) }?)
     }
 
     pub fn check(&self) -> Result<()> {

@@ -68,7 +68,7 @@ pub struct InFlight {
     pub resources: ResourceSet,
     pub fences: FencePool,
     pub spare: SpareLists,
-    timeline: Arc<Timeline>,
+    pub timeline: Arc<Timeline>,
     allocator: Arc<Allocator>,
     submissions: VecDeque<Submission>,
     /// Operations handed to the driver, and those of them that have ended.

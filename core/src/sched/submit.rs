@@ -403,7 +403,14 @@ fn issue_part(
         Operation::Sequence(graph) if !graph.native.is_empty() => {
             let nodes = limits::GRAPH_NODES.min(graph.works.len() - part * limits::GRAPH_NODES);
             in_flight.submit(&Op::Graph(&graph.native[part]), None, wants_fence)?;
-            in_flight.count((nodes / limits::NODES_PER_OPERATION) as u64, 0);
+            // Behind a spinning kernel nothing drains a ring, which many queues may share.
+            let is_stuck = in_flight.timeline.context.hardware.deletions.has_spinner();
+            let share = if is_stuck {
+                1
+            } else {
+                limits::NODES_PER_OPERATION
+            };
+            in_flight.count((nodes / share) as u64, 0);
             return Ok(Some(graph.native.len() - part - 1));
         }
         Operation::Work(_) | Operation::Sequence(_) => {

@@ -9,7 +9,7 @@ const LAYERS: [&str; 11] = [
 
 /// The names after `crate::` that a file of `layer` may not use. A name that the crate's root only
 /// exports again hides its layer, so it is one of them. Comments and unit tests are left out.
-fn violations<'a>(layer: usize, text: &'a str) -> Vec<&'a str> {
+fn violations(layer: usize, text: &str) -> Vec<&str> {
     let code = text.split("\nmod tests {").next().unwrap();
     let lines = code.lines().map(|line| line.split("//").next().unwrap());
     let paths = lines.flat_map(|line| line.split("crate::").skip(1));

@@ -15,7 +15,8 @@ kernel void hold(global pq_signal32 *go) {
     while (pq_load(go) == 0) {}
 }
 kernel void say(uint number) {
-    printf("%u\n", number);
+    if (number)
+        printf("%u\n", number);
 }"#;
 
 /// Under `stall=doomed`. The kernel prints only once the stalled one is behind it, so no poll finds
@@ -30,6 +31,12 @@ fn print(is_recorded: bool) -> Result<Unreleased> {
     let rig = Rig::open()?;
     let module = rig.device.build(&Program::portable(SOURCE))?;
     let (kernel, go) = (module.kernel("say")?, rig.device.signal(0_u32)?);
+    // Until it has been seen to be short, its launch has a fence, whose poll would print.
+    for _ in 0..5 {
+        // SAFETY: the kernel touches no memory.
+        unsafe { rig.queue.launch(&kernel, Grid::linear(1), (0_u32,))? };
+        rig.queue.finish()?;
+    }
     // SAFETY: the kernel only reads the signal.
     unsafe { (rig.queue).launch(&module.kernel("hold")?, Grid::linear(1), (&go,))? };
     // SAFETY: the kernel touches no memory.
