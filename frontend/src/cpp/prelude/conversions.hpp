@@ -11,7 +11,8 @@ struct pq_rounding {
 };
 
 // Converts a floating-point number. g++ 12 takes `(float)(int)x` for `trunc(x)`, which gives -0 for
-// -0.5. It also drops a vector's conversion to `float` if another follows, unless arithmetic does first.
+// -0.5. It also drops a vector's conversion to `float` that another conversion follows, so arithmetic
+// that changes nothing is put between them.
 template <class R, class T> PQ_INLINE constexpr R pq_narrow(T x) {
 #if defined(PQ_GCC)
   if constexpr (!pq_traits<R>::is_float) return PQ_OPAQUE((R)x);
