@@ -53,6 +53,9 @@ workarounds! {
     SplitLongTransfers, "split-long-transfers",
     "Intel's drivers do only a part of a fill of 16 GiB, and NVIDIA's OpenCL hangs in one of 2 GiB.";
 
+    FarFillsBySubBuffer, "far-fills-by-sub-buffer",
+    "NVIDIA's OpenCL faults in a fill that lies over 2 GiB into its buffer.";
+
     PollPrintingLaunches, "poll-printing-launches",
     "Intel's Level Zero prints a kernel's output only when the host waits for that very launch.";
 

@@ -68,7 +68,9 @@ impl Program {
         // SAFETY: the device is the program's, and with no callback the build is done on return.
         let built =
             unsafe { cl.build_program(raw, 1, &device, options.as_ptr(), null(), null_mut()) };
-        if built.value == cl::CL_OUT_OF_HOST_MEMORY && context.device.driver == Driver::IntelGpu {
+        if let cl::CL_OUT_OF_HOST_MEMORY | cl::CL_COMPILER_NOT_AVAILABLE = built.value
+            && context.device.driver == Driver::IntelGpu
+        {
             return Err(intel::missing_compiler(&built.error()));
         }
         if let cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BINARY = built.value {

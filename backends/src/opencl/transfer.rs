@@ -4,6 +4,7 @@ use opencl_sys::{CL_NON_BLOCKING, cl_mem};
 
 use super::context::Context;
 use super::enqueue::Enqueue;
+use super::properties::Driver;
 use super::strided::{Rows, Strided};
 use crate::{Error, ErrorKind, Op, Place, Result, Workaround};
 
@@ -77,7 +78,17 @@ pub(super) unsafe fn enqueue(context: &Context, next: Enqueue, op: &Op<'_>) -> R
             }
             Op::Fill { to, len, pattern } => {
                 let (bytes, width) = (pattern.as_ptr().cast(), pattern.len());
-                let (to, at) = (buffer(to), to.offset);
+                let (mut to, mut at) = (buffer(to), to.offset);
+                // OpenCL keeps it until the fill is done.
+                let near;
+                if at + len > i32::MAX as usize
+                    && context.device.driver == Driver::Nvidia
+                    && context.workarounds.has(Workaround::FarFillsBySubBuffer)
+                {
+                    let lead = at % context.device.sub_buffer_align;
+                    near = context.sub_buffer(to, at - lead, lead + len)?;
+                    (to, at) = (near.raw, lead);
+                }
                 cl.enqueue_fill(queue, to, bytes, width, at, len, count, waits, event)
             }
             Op::Copy2d {

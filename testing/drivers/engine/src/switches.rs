@@ -126,6 +126,8 @@ switches! {
     LazyBuffers = "lazy-buffers" Nothing,
     /// The device has 32 GiB and allows all at once, and a fill counts its words in 32 bits.
     WrapFills = "wrap-fills" Nothing,
+    /// An OpenCL fill that ends 2 GiB or more into its buffer loses the context.
+    SignedFills = "signed-fills" Nothing,
     /// OpenCL's device has pointers of this many bits. Kernels keep the host's.
     AddressBits = "address-bits" Number,
     /// Kernels' output is dropped without `cl_arm_printf`'s callback. Level Zero holds it until the

@@ -22,7 +22,7 @@ pub(crate) struct Buffer {
     /// 0 if `lazy-buffers` let it be made without memory.
     pub address: usize,
     len: usize,
-    context: Arc<engine::Context>,
+    pub context: Arc<engine::Context>,
     parent: Option<Ref<Buffer>>,
     maps: AtomicUsize,
 }

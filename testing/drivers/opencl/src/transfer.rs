@@ -1,9 +1,9 @@
 //! Copies and fills.
 
 use simulated_engine::ffi::{In, Out};
-use simulated_engine::{Handle, Rows, Switch, Work, violation};
+use simulated_engine::{Handle, Rows, Switch, Work, handles, violation};
 
-use crate::memory::locate;
+use crate::memory::{Buffer, locate};
 use crate::queue::{Events, enqueue};
 use crate::*;
 
@@ -135,6 +135,9 @@ extern "C" fn clEnqueueFillBuffer(
     call("clEnqueueFillBuffer", || {
         if !pattern_len.is_power_of_two() || pattern_len > 128 {
             return Err(INVALID_VALUE);
+        }
+        if Switch::SignedFills.on() && i32::try_from(offset + len).is_err() {
+            handles::get::<Buffer>(to).context.lose();
         }
         let work = Work::fill(locate(to, offset, len)?, pattern.slice(pattern_len), len);
         enqueue(queue, work, false, Events(count, waits, event))

@@ -145,6 +145,16 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
                 "GiB 2 is not filled",
             ),
         ],
+        "far-fills-by-sub-buffer" => vec![(
+            || {
+                scenario(
+                    OPENCL,
+                    "platform-name=NVIDIA,wrap-fills,signed-fills",
+                    "fill_17_gib",
+                )
+            },
+            "DeviceLost",
+        )],
         "poll-printing-launches" => vec![
             (
                 || {
