@@ -22,7 +22,8 @@ pip_packages() {
     touch "$folder/.complete"
 }
 
-# debian_init FOLDER SUITE...: a private apt state, for the two functions below.
+# debian_init FOLDER SUITE...: a private apt state, for the two functions below. $debian_arch, if set
+# for all three, chooses another architecture's packages.
 debian_init() {
     local folder=$POLYQUEUE_RUNTIMES/$1 name=$1 mirror suite
     local keyring=/usr/share/keyrings/debian-archive-keyring.gpg
@@ -42,7 +43,8 @@ debian_apt() (
     cd "$folder/cache/archives"
     "$2" -o Dir::Etc::SourceList="$folder/sources.list" -o Dir::Etc::SourceParts=- \
         -o Dir::State::Lists="$folder/lists" -o Dir::State::status="$folder/status" \
-        -o Dir::Cache="$folder/cache" -o APT::Sandbox::User="$(id -un)" "${@:3}"
+        -o Dir::Cache="$folder/cache" -o APT::Sandbox::User="$(id -un)" \
+        ${debian_arch:+-o APT::Architecture=$debian_arch -o APT::Architectures=$debian_arch} "${@:3}"
 )
 
 # debian_unpack FOLDER: unpacks what was downloaded into FOLDER/root.
@@ -52,4 +54,12 @@ debian_unpack() {
         dpkg -x "$package" "$folder/root"
     done
     touch "$folder/.complete"
+}
+
+# bind_to LIBRARIES PROGRAM COPY: makes a copy of a program that runs with the C library, and all
+# others, of an unpacked folder. Unlike one that is started through ld.so, it can start itself again.
+bind_to() {
+    command -v patchelf >/dev/null || apt-get -qq install -y --no-install-recommends patchelf >/dev/null
+    cp "$2" "$3"
+    patchelf --set-interpreter "$1/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$1" "$3"
 }

@@ -2,23 +2,12 @@
 # without hardware, so kernels are built and accepted, but do not execute.
 set -euo pipefail
 source .ci/lib/packages.sh
+source .ci/lib/intel.sh
 
-# Debian's sid moves, so versions are whatever it holds today.
-if [ ! -e "$POLYQUEUE_RUNTIMES/intel-gpu/.complete" ]; then
-    packages=(libze1 libze-dev libze-intel-gpu1 intel-ocloc intel-ocloc-dev libigc2 libigdfcl2
-        libze-intel-gpu-legacy1-1 libigc1 libigdfcl1)
-    debian_init intel-gpu sid
-    for package in "${packages[@]}"; do
-        if [ -z "$(debian_apt intel-gpu apt-cache madison "$package")" ]; then
-            echo "WARNING: SKIPPED Level Zero, as $package has left Debian's sid" >&2
-            exit 0
-        fi
-    done
-    debian_apt intel-gpu apt-get -qq install -y -d --no-install-recommends "${packages[@]}"
-    debian_unpack intel-gpu
-fi
-root=$POLYQUEUE_RUNTIMES/intel-gpu/root
-libraries=$root/usr/lib/x86_64-linux-gnu
+install_intel_gpu || exit 0
+root=$intel_root libraries=$intel_libraries
+work=$(mktemp -d)
+trap 'blame_sid $?; rm -rf "$work"' EXIT
 
 # They need a newer C library than the system's, so the tests run under its own loader.
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$libraries/ld-linux-x86-64.so.2 --library-path $libraries"
@@ -28,17 +17,11 @@ export POLYQUEUE_OCLOC_LIBRARY=$libraries/libocloc.so
 VENDOR_INCLUDE=$root/usr/include \
     timeout 600 cargo test -q --workspace --test vendor_level_zero -- --ignored
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 echo 'kernel void set(global int *p, int v) { p[get_global_id(0)] = v; }' >"$work/set.cl"
 $CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER "$root"/usr/bin/ocloc-* compile -q -spv_only \
     -device pvc -file "$work/set.cl" -out_dir "$work" -output set -output_no_suffix
 export VENDOR_SPIRV=$work/set.spv
 
-# The driver's debug keys give it devices that it submits nothing to.
-export NEOReadDebugKeys=1 UseAubStream=0 SetCommandStreamReceiver=5 AUBDumpCaptureFileName=/dev/null \
-    UseExternalAllocatorForSshAndDsh=0 ExperimentalCopyThroughLock=1 NEO_CACHE_PERSISTENT=0 \
-    POLYQUEUE_CACHE=off
 current=(ZE_ENABLE_ALT_DRIVERS="$libraries/libze_intel_gpu.so.1" HardwareInfoOverride=8x8x8
     CreateMultipleRootDevices=2 ExperimentalForceCopyThroughLock=1)
 legacy=(ZE_ENABLE_ALT_DRIVERS="$libraries/libze_intel_gpu_legacy1.so.1")
@@ -65,6 +48,16 @@ check dg2 the_compilers_log "${current[@]}" "$no_ocloc"
 check bmg '' "${current[@]}" "$no_ocloc" EnableUsmConcurrentAccessSupport=1
 check bmg releases_every_handle "${current[@]}" "${validation[@]}" ZEL_ENABLE_BASIC_LEAK_CHECKER=1
 grep -q zeEventPoolDestroy "$work/log"
+
+# filled [VARIABLE=VALUE]: the GiB that the driver would write for a fill of 17 GiB. Its kernel
+# writes a word in each lane of each thread of each group.
+filled() {
+    env ProductFamilyOverride=pvc "${current[@]}" PrintKernelDispatchParameters=1 "$@" \
+        timeout 600 cargo test -q --workspace --test vendor_intel_fill -- --ignored |
+        awk -F', ' '$2 == "FillBufferMiddle" { words += $6 * $12 * $14 } END { print words / 2^28 }'
+}
+[ "$(filled)" = 17 ]
+echo "without split-long-transfers it fills $(filled POLYQUEUE_DISABLE_WORKAROUNDS=split-long-transfers) GiB of 17"
 
 # The driver for older integrated GPUs reports Level Zero 1.5, and has no zeInitDrivers. Its lists
 # never become idle here, so it shows that a copy would block without the workaround.

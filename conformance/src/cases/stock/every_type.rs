@@ -12,6 +12,14 @@ cases![with_f32, with_f64, with_i32, with_u32];
 const ROWS: usize = 127;
 const COLUMNS: usize = 67;
 
+/// A buffer that ends where the driver's does, so that a checker of bounds sees any overrun.
+fn at_the_end<T: Element>(queue: &Queue, values: &[T]) -> polyqueue::Result<Buffer<T>> {
+    // The library rounds an allocation up, but not beyond a power of two.
+    let whole = queue.alloc(values.len().next_power_of_two().max(LEN))?;
+    let end = whole.slice(whole.len() - values.len()..)?;
+    queue.write(&end, values).map(|()| end)
+}
+
 /// `extra` enqueues what only some types have, from two inputs to an output.
 fn check<T: Element + std::fmt::Debug>(
     cx: &Context,
@@ -23,11 +31,11 @@ fn check<T: Element + std::fmt::Debug>(
         .iter()
         .map(|v| v.unsigned_abs() % 2 + 1)
         .collect();
-    let upload = |values: &[u16]| queue.upload(&Vec::from_iter(values.iter().map(|v| of(*v))));
+    let upload = |values: &[u16]| at_the_end(queue, &Vec::from_iter(values.iter().map(|v| of(*v))));
     let (x, y) = (&upload(&values)?, &upload(&values)?);
     let mut due: Vec<(Buffer<T>, Vec<u16>)> = Vec::new();
     let mut output = |values: Vec<u16>| -> polyqueue::Result<Buffer<T>> {
-        let out = queue.zeros(values.len())?;
+        let out = upload(&vec![0; values.len()])?;
         due.push((out.clone(), values));
         Ok(out)
     };
@@ -64,7 +72,10 @@ fn check<T: Element + std::fmt::Debug>(
         spmv(queue, &matrix, x, &output(rows.collect())?)?;
     }
     // Bins that fit local memory, and bins that do not.
-    let counts: [Buffer<u32>; 2] = [queue.alloc(2)?, queue.alloc(20_000)?];
+    let counts: [Buffer<u32>; 2] = [
+        at_the_end(queue, &[9; 2])?,
+        at_the_end(queue, &[9; 20_000])?,
+    ];
     (counts.iter()).try_for_each(|counts| histogram(queue, x, of(1)..=of(2), counts))?;
 
     for (out, values) in due {
