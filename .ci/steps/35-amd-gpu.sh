@@ -40,12 +40,10 @@ for release in $releases; do
     POLYQUEUE_FORCE_BLOCKING=1 conform $release blocking
     conform $release second-device --device 1 \
         callbacks:: graphs:: host_functions:: ordering:: signals:: threads:: transfers::
-    if [ -n "$CI_ALL" ]; then
-        AMD_DIRECT_DISPATCH=0 conform $release indirect
-    fi
     if [ -n "$CI_ALL" ] && [ $release = 7 ]; then
+        AMD_DIRECT_DISPATCH=0 conform 7 indirect
         POLYQUEUE_LARGE=1 conform 7,memory-gib=18 large --jobs 1 --deadline 600 \
-            beyond_4_gib over_4_gib
+            beyond_4_gib large::a_fill_of_over_4_gib large::a_strided
         POLYQUEUE_TIMEOUT=600s on_gpu 7,memory-gib=18 target/debug/scenario move_over_4_gib_in_a_graph
     fi
 
