@@ -14,6 +14,7 @@ crate::scenarios![
     release_beside_the_programs_own_streams,
     release_before_the_launch,
     run_graphs_meanwhile,
+    run_graphs_on_many_queues_meanwhile,
     refuse_signals_before_the_launch,
     drop_memory_meanwhile,
     enqueue_while_another_thread_waits,
@@ -138,6 +139,30 @@ fn run_graphs_meanwhile() -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+/// A quarter of the queues share the kernel's ring, and together they could fill it.
+fn run_graphs_on_many_queues_meanwhile() -> Result<()> {
+    must_return(|| {
+        let (rig, nodes, runs) = (Rig::open()?, 500, 12);
+        let mut lanes = Vec::new();
+        for _ in 0..24 {
+            let queue = rig.device.queue()?;
+            let word = queue.zeros(1)?;
+            let steps = |queue: &_| (0..nodes).try_for_each(|_| rig.step(queue, &word, 1));
+            lanes.push((rig.device.graph(steps)?, queue, word));
+        }
+        let spinner = Spinner::start(rig)?;
+        for (graph, queue, _) in &lanes {
+            (0..runs).try_for_each(|_| queue.run(graph))?;
+        }
+        spinner.release()?;
+        let expected = (0..nodes * runs).fold(0_u32, |x, _| x.wrapping_mul(3).wrapping_add(1));
+        for (_, queue, word) in &lanes {
+            assert_eq!(queue.download(word)?.wait()?, [expected]);
+        }
+        Ok(())
+    })
 }
 
 fn refuse_signals_before_the_launch() -> Result<()> {

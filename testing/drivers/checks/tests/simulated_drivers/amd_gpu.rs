@@ -48,6 +48,7 @@ tests! {
 
     fn graphs_behind_a_spinning_kernel_never_block_in_the_driver() {
         scenario("run_graphs_meanwhile").passes();
+        scenario("run_graphs_on_many_queues_meanwhile").passes();
     }
 
     fn order_holds_with_and_without_direct_dispatch() {
