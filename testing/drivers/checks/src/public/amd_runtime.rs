@@ -122,11 +122,18 @@ fn move_over_4_gib_in_a_graph() -> Result<()> {
     Ok(())
 }
 
+/// The runtime may launch kernels of its own when it starts.
+fn end_set_up(queue: &Queue) -> Result<()> {
+    queue.zeros::<u8>(1)?;
+    queue.finish().map(|()| eprintln!("set up"))
+}
+
 /// This and the next are too slow to interpret, so their tests count what is dispatched.
 fn copy_over_four_billion_rows() -> Result<()> {
     const ROWS: usize = (1 << 32) + 160;
     let queue = Device::open_default()?.queue()?;
     let (from, to) = (queue.alloc::<u8>(2 * ROWS)?, queue.alloc::<u8>(ROWS)?);
+    end_set_up(&queue)?;
     queue.copy_2d(&from, 2, &to, 1, 1, ROWS)?;
     queue.finish()
 }
@@ -137,6 +144,7 @@ fn launch_over_four_billion_items() -> Result<()> {
         device.queue()?,
         device.build(&Program::portable("kernel void idle() {}"))?,
     );
+    end_set_up(&queue)?;
     // SAFETY: the kernel touches nothing.
     unsafe { queue.launch(&module.kernel("idle")?, Grid::linear((1 << 33) + 1024), ())? };
     queue.finish()

@@ -10,15 +10,14 @@ fn scenario(name: &str) -> Child {
     on_amd_gpu(&release(), name)
 }
 
-/// The work-items along an axis, summed over all the grids that reach the GPU. None of them runs.
+/// The work-items along an axis, summed over the grids that follow the set-up. None of them runs.
 fn dispatched(name: &str, axis: usize) -> u64 {
     let switches = format!(
         "{},memory-gib=16,no-execution,no-transfers,trace",
         release()
     );
     let output = on_amd_gpu(&switches, name).passes().output;
-    let grids = output
-        .lines()
+    let grids = (output.lines().skip_while(|line| *line != "set up"))
         .filter_map(|line| line.split_once("GPU: grid "));
     let sizes = grids.map(|(_, grid)| grid.split(' ').nth(axis).unwrap());
     sizes.map(|size| size.parse::<u64>().unwrap()).sum()
