@@ -1,7 +1,7 @@
 //! Portable kernels on the host backend, against other ways to use the same processor.
 
 use anyhow::{Context, Result, ensure};
-use polyqueue::{Backend, DeviceKind, Grid, Options};
+use polyqueue::{Backend, DeviceKind, Grid, Kernel, Options, Program};
 use rayon::prelude::*;
 
 use crate::rig::{Rig, median_seconds};
@@ -39,7 +39,7 @@ pub fn compare() -> Result<()> {
 }
 
 fn triad(rig: &Rig) -> Result<f64> {
-    let (queue, kernel) = (rig.device.queue()?, rig.module.kernel("triad")?);
+    let (queue, kernel) = (rig.device.queue()?, kernel(rig, "triad")?);
     let a = queue.alloc::<f32>(LEN)?;
     let (b, c) = (
         queue.upload(&vec![1f32; LEN])?,
@@ -70,7 +70,7 @@ fn check_triad(a: &[f32]) -> Result<()> {
 }
 
 fn reduction(rig: &Rig) -> Result<f64> {
-    let (queue, kernel) = (rig.device.queue()?, rig.module.kernel("reduce")?);
+    let (queue, kernel) = (rig.device.queue()?, kernel(rig, "reduce")?);
     let x: Vec<u32> = (0..LEN as u32 / 4).collect();
     let (input, sums) = (queue.upload(&x)?, queue.alloc::<u32>(x.len() / GROUP)?);
     let time = median_seconds(ROUNDS, || {
@@ -90,4 +90,9 @@ fn reduction(rig: &Rig) -> Result<f64> {
         "the reduction is wrong"
     );
     Ok(time)
+}
+
+fn kernel(rig: &Rig, name: &str) -> Result<Kernel> {
+    let program = Program::portable(include_str!("host.cl"));
+    Ok(rig.device.build(&program)?.kernel(name)?)
 }

@@ -59,6 +59,8 @@ enum Part {
     Hops,
     /// The same, each followed by a wait
     RoundTrips,
+    /// The same, each with a new buffer too
+    Allocations,
 }
 
 fn main() -> Result<()> {
@@ -88,6 +90,7 @@ fn main() -> Result<()> {
         Part::Host => host::compare(),
         Part::Launches => profile::launches(&rig),
         Part::Hops => profile::hops(&rig),
+        Part::Allocations => profile::allocations(&rig),
         Part::RoundTrips => profile::round_trips(&rig),
     })
 }

@@ -20,6 +20,16 @@ pub fn round_trips(rig: &Rig) -> Result<()> {
     in_batches(rig, 1, |_| ())
 }
 
+pub fn allocations(rig: &Rig) -> Result<()> {
+    let mut lane = rig.lane()?;
+    for _ in 0..LAUNCHES {
+        let fresh = lane.queue.alloc(1 << 18)?;
+        lane.tick(Some(&fresh))?;
+        lane.queue.finish()?;
+    }
+    lane.check()
+}
+
 fn in_batches(rig: &Rig, batch: usize, mut before_each: impl FnMut(&mut Lane)) -> Result<()> {
     let mut lane = rig.lane()?;
     for _ in 0..LAUNCHES / batch {

@@ -20,6 +20,8 @@ pub struct Launch<'a> {
     pub arguments: &'a [Argument<'a>],
     /// The same in the backend's form.
     pub lowered: &'a [Arg<'a>],
+    /// Those of them that are buffers.
+    pub accesses: &'a [Access<'a>],
     pub takes_signal: bool,
 }
 
@@ -70,11 +72,6 @@ impl<'a> Launch<'a> {
             takes_signal: self.takes_signal,
             lists: Lists { arguments, values },
         }
-    }
-
-    #[inline]
-    pub fn accesses(&self) -> impl Iterator<Item = Access<'a>> + Clone {
-        self.arguments.iter().copied().filter_map(Argument::access)
     }
 
     #[inline]

@@ -32,11 +32,11 @@ impl From<Operation> for Command<'_> {
 }
 
 impl Command<'_> {
-    /// Takes its memory from `spare` while that has any.
-    pub fn into_operation(self, spare: &mut SpareLists) -> Operation {
+    /// Leaves one that does nothing in its place. A launch takes its memory from `spare`.
+    pub fn take(&mut self, spare: &mut SpareLists) -> Operation {
         match self {
             Self::Borrowed(launch) => Operation::Work(Work::Launch(launch.store(spare))),
-            Self::Owned(operation) => operation,
+            Self::Owned(operation) => std::mem::replace(operation, Operation::Barrier),
         }
     }
 
@@ -67,7 +67,7 @@ impl Command<'_> {
 
     pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         match self {
-            Self::Borrowed(launch) => launch.accesses().collect(),
+            Self::Borrowed(launch) => launch.accesses.into(),
             Self::Owned(operation) => operation.accesses(),
         }
     }

@@ -12,32 +12,26 @@ pub type Access<'a> = (&'a Region, Mode);
 
 /// Enters all of a command's accesses in one step, so that dependencies form no cycle.
 #[inline(always)]
-pub fn enter_all<'a>(accesses: impl Iterator<Item = Access<'a>> + Clone, user: &mut User<'_>) {
+pub fn enter_all(accesses: &[Access<'_>], user: &mut User<'_>) {
     /// It bounds the depth of a recursion.
     const FEW: usize = 64;
-    let (mut rest, (_, most)) = (accesses.clone(), accesses.size_hint());
-    if !(most.is_some_and(|most| most <= FEW)
-        && rest
-            .next()
-            .is_none_or(|first| try_enter(first, &mut rest, user)))
-    {
-        enter_by_address(accesses.collect(), user);
+    if accesses.len() > FEW || !try_enter(accesses, user) {
+        enter_by_address(accesses.into(), user);
     }
 }
 
 /// It never waits for a lock, so any order will do. All are held before the first change, so it
 /// changes nothing if one is taken, as it is when two accesses share a block.
-fn try_enter<'a>(
-    (region, mode): Access<'a>,
-    rest: &mut impl Iterator<Item = Access<'a>>,
-    user: &mut User<'_>,
-) -> bool {
+fn try_enter(accesses: &[Access<'_>], user: &mut User<'_>) -> bool {
+    let [(region, mode), rest @ ..] = accesses else {
+        return true;
+    };
     let Some(mut tracker) = region.block.tracker.try_lock() else {
         return false;
     };
-    let has_all = rest.next().is_none_or(|next| try_enter(next, rest, user));
+    let has_all = rest.is_empty() || try_enter(rest, user);
     if has_all {
-        tracker.enter(region.range(), mode, user);
+        tracker.enter(region.range(), *mode, user);
     }
     has_all
 }

@@ -67,7 +67,7 @@ impl Drop for Allocation {
         if block.claims.fetch_sub(1, Ordering::AcqRel) == 1
             && let Some(piece) = block.piece.as_ref().filter(|_| !process::is_forked())
         {
-            let pending = block.tracker.lock().take_pending();
+            let pending = block.tracker.lock().pending();
             block.allocator.take_back(piece.clone(), block.len, pending);
         }
     }

@@ -146,6 +146,8 @@ pub struct FreeList {
     by_size: BTreeMap<SizeKey, Piece>,
     /// The lengths of those that are part of a slab, by its id and their offset.
     by_place: BTreeMap<(u64, usize), usize>,
+    /// The slab that came back last, and is likely to be wanted next. It is in neither map.
+    recent: Option<Piece>,
     /// The bytes in slabs that are free as a whole.
     pub idle: u64,
 }
@@ -153,6 +155,12 @@ pub struct FreeList {
 impl FreeList {
     /// The best fit.
     pub fn take(&mut self, request: &Request) -> Option<Piece> {
+        let fits = |slab: &mut Piece| slab.len == request.size && !slab.slab.is_small;
+        if let Some(slab) = self.recent.take_if(fits) {
+            self.idle -= slab.len as u64;
+            return Some(slab);
+        }
+        self.file_recent();
         let mut found = self
             .by_size
             .extract_if(request.keys(), |_, piece| request.takes(piece));
@@ -191,14 +199,24 @@ impl FreeList {
     fn insert(&mut self, piece: Piece) {
         let key @ (_, len, slab, offset) = piece.key();
         match piece.is_whole() {
-            true => self.idle += len as u64,
-            false => _ = self.by_place.insert((slab, offset), len),
+            true => {
+                self.file_recent();
+                (self.idle, self.recent) = (self.idle + len as u64, Some(piece));
+            }
+            false => {
+                self.by_place.insert((slab, offset), len);
+                self.by_size.insert(key, piece);
+            }
         }
-        self.by_size.insert(key, piece);
+    }
+
+    fn file_recent(&mut self) {
+        (self.by_size).extend(self.recent.take().map(|slab| (slab.key(), slab)));
     }
 
     /// Lets go of idle slabs, largest first, until `bytes` are gone. Returns how many are.
     pub fn shed(&mut self, bytes: u64) -> u64 {
+        self.file_recent();
         let (mut shed, wanted) = (0, bytes.min(self.idle));
         let whole = self.by_size.values().rev().filter(|piece| piece.is_whole());
         let mut whole = whole.map(Piece::key);

@@ -23,6 +23,12 @@ impl<V: Clone> Spans<V> {
         self.lone.is_none() && self.ends_by_start.is_empty()
     }
 
+    #[inline]
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        let lone = self.lone.iter().map(|(_, value)| value);
+        lone.chain(self.ends_by_start.values().map(|(_, value)| value))
+    }
+
     /// The value of just this range.
     #[inline(always)]
     pub fn exactly(&mut self, range: &Range<usize>) -> Option<&mut V> {

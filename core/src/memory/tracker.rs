@@ -18,6 +18,9 @@ use crate::sync::timeline::Timeline;
 /// For how many uses after memory has crossed queues its commands get fences.
 const USES_AFTER_CROSSING: u8 = 16;
 
+/// How many readers are worth a look each, before a search.
+const FEW_READERS: usize = 4;
+
 const MOST_TRACED_READERS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,21 +115,14 @@ impl AccessTracker {
         self.writers.is_empty() && self.readers.is_empty()
     }
 
-    /// Forgets all uses, and returns the last of each queue that has not ended.
-    pub fn take_pending(&mut self) -> SmallVec<[SyncPoint; 1]> {
-        let mut pending = Dependencies::new();
-        let mut note = |point: SyncPoint| {
-            if !point.has_ended() {
-                Dependency::add(&mut pending, point, Reason::Writer);
-            }
-        };
-        self.writers.remove(0..usize::MAX, |_, writer| note(writer));
-        self.readers.drain(..).for_each(|reader| note(reader.last));
-        Dependency::keep_latest(&mut pending);
+    /// The last use of each queue that has not ended.
+    pub fn pending(&self) -> SmallVec<[SyncPoint; 1]> {
+        let uses = (self.writers.values()).chain(self.readers.iter().map(|reader| &reader.last));
+        let mut pending = SmallVec::new();
+        uses.filter(|point| !point.has_ended())
+            .for_each(|point| pending.push(point.clone()));
+        keep_latest(&mut pending, |point| point);
         pending
-            .into_iter()
-            .map(|last| last.completion.point)
-            .collect()
     }
 
     pub fn add_tripwire(&mut self, range: Range<usize>, tripwire: &Arc<Tripwire>) {
@@ -147,8 +143,14 @@ impl AccessTracker {
         let is_quiet = self.crossing == 0 && self.tripwires.is_empty();
         // Most uses repeat the queue's last one, and only move its number on.
         match (mode.writes(), &mut *self.readers) {
-            (false, [own]) if is_quiet && own.last.is_on(user.timeline) => {
-                if let Some(last) = own.spans.exactly(&tracked) {
+            (false, readers) if is_quiet => {
+                let own = readers
+                    .iter_mut()
+                    .take(FEW_READERS)
+                    .find(|r| r.last.is_on(user.timeline));
+                if let Some(own) = own
+                    && let Some(last) = own.spans.exactly(&tracked)
+                {
                     return (*last, own.last.seq) = (user.seq, user.seq);
                 }
             }
@@ -298,7 +300,7 @@ impl Search<'_, '_> {
 
 impl Dependency {
     /// Adds one for order alone, or merges it with the last if that is on the same queue.
-    #[inline]
+    #[inline(always)]
     fn add(list: &mut Dependencies, point: SyncPoint, reason: Reason) {
         match list
             .last_mut()
@@ -314,14 +316,15 @@ impl Dependency {
             }),
         }
     }
+}
 
-    /// Leaves the last of each queue.
-    #[inline]
-    pub fn keep_latest(list: &mut Dependencies) {
-        if list.len() > 1 {
-            let queue = |dependency: &Self| dependency.completion.point.timeline.id;
-            list.sort_unstable_by_key(|d| std::cmp::Reverse((queue(d), d.completion.point.seq)));
-            list.dedup_by_key(|dependency| queue(dependency));
-        }
+/// Leaves the last of each queue.
+#[inline]
+pub fn keep_latest<T>(list: &mut SmallVec<[T; 1]>, point: fn(&T) -> &SyncPoint) {
+    if list.len() > 1 {
+        list.sort_unstable_by_key(|item| {
+            std::cmp::Reverse((point(item).timeline.id, point(item).seq))
+        });
+        list.dedup_by_key(|item| point(item).timeline.id);
     }
 }

@@ -13,7 +13,7 @@ use crate::command::launch::SpareLists;
 use crate::command::operation::Operation;
 use crate::error::{ErrorKind, Result};
 use crate::memory::access;
-use crate::memory::tracker::{Dependency, Reason, User};
+use crate::memory::tracker::{self, Dependency, Reason, User};
 use crate::sync::point::{Completion, SyncPoint};
 use crate::sys::backoff::Pace;
 use crate::sys::workers;
@@ -48,10 +48,16 @@ impl Scheduler {
         mut ties: Ties<'_>,
     ) -> Result<Option<Completion>> {
         ties.observed |= self.context.settings.force_blocking;
-        match self.has_range.load(Ordering::SeqCst) {
-            true => self.enqueue_in_range(command, ties),
-            false => self.admit(command, ties),
+        let mut entry = Entry::new(command);
+        let enqueued = match self.has_range.load(Ordering::SeqCst) {
+            true => self.enqueue_in_range(&mut entry, ties),
+            false => self.admit(&mut entry, ties),
+        };
+        // Even an entry that owns nothing takes several calls to drop.
+        if entry.owns_nothing() {
+            std::mem::forget(entry);
         }
+        enqueued
     }
 
     /// Under forced blocking, waits for a command that has just been enqueued.
@@ -70,7 +76,7 @@ impl Scheduler {
     #[cold]
     fn enqueue_in_range(
         self: &Arc<Self>,
-        command: Command<'_>,
+        entry: &mut Entry<'_>,
         mut ties: Ties<'_>,
     ) -> Result<Option<Completion>> {
         // Room first: a host function that enqueues must not find the range locked by a waiter.
@@ -78,26 +84,28 @@ impl Scheduler {
         ties.ignores_limit = true;
         let mut range = self.range.lock();
         let Some(capture) = &mut *range else {
-            return self.admit(command, ties);
+            return self.admit(entry, ties);
         };
         capture.epoch.get_or_insert(epoch);
-        let operation = command.into_operation(&mut SpareLists::default());
-        capture.enqueue(operation, |operation| self.admit(operation.into(), ties))
+        let operation = entry.command.take(&mut SpareLists::default());
+        capture.enqueue(operation, |operation| {
+            self.admit(&mut Entry::new(operation.into()), ties)
+        })
     }
 
     /// Numbers a command, and submits it if it can go. No range sees it.
     #[inline(always)]
     pub fn admit(
         self: &Arc<Self>,
-        command: Command<'_>,
+        entry: &mut Entry<'_>,
         ties: Ties<'_>,
     ) -> Result<Option<Completion>> {
         let mut locked = self.lock_with_room(ties)?;
         locked.enqueued += 1;
-        let (seq, mut entry) = (locked.enqueued, Entry::new(locked.enqueued, command));
-        self.find_dependencies(&mut entry, ties);
+        entry.seq = locked.enqueued;
+        self.find_dependencies(entry, ties);
         // Taken first, since another thread may recover the queue while this one asks a producer.
-        let completion = ties.observed.then(|| locked.completion(seq));
+        let completion = ties.observed.then(|| locked.completion(entry.seq));
         locked.submit_or_hold(entry).map(|()| completion)
     }
 
@@ -110,15 +118,15 @@ impl Scheduler {
             has_crossed: false,
         };
         match (&entry.command, &self.turn) {
-            (Command::Borrowed(launch), None) => access::enter_all(launch.accesses(), &mut user),
+            (Command::Borrowed(launch), None) => access::enter_all(launch.accesses, &mut user),
             (command, turn) => {
                 let mut accesses = command.accesses();
                 accesses.extend(turn.as_ref().map(|(token, mode)| (token, *mode)));
-                access::enter_all(accesses.iter().copied(), &mut user);
+                access::enter_all(&accesses, &mut user);
             }
         }
         entry.wants_fence = ties.observed || user.has_crossed || entry.command.may_spin();
-        Dependency::keep_latest(&mut entry.dependencies);
+        tracker::keep_latest(&mut entry.dependencies, |d| &d.completion.point);
         for completion in ties.after.iter().rev() {
             let (completion, reason) = (completion.clone(), Reason::Event);
             entry.dependencies.push(Dependency { completion, reason });

@@ -235,8 +235,8 @@ impl Link {
     }
 
     fn diagnose_device(&mut self, in_flight: &InFlight, record: &Record) -> String {
-        if let (Kept::Operation(Operation::Work(Work::Launch(launch))), Some(_)) =
-            (&record.kept, &record.spinner)
+        if let (Kept::Operation(operation), Some(_)) = (&record.kept, &record.spinner)
+            && let [Work::Launch(launch)] = operation.works()
         {
             self.blocker = Blocker::Signal;
             return format!(

@@ -1,4 +1,4 @@
-//! Commands that have a number, and that the driver does not have yet.
+//! Commands that the driver does not have yet.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -14,6 +14,7 @@ use crate::trace::Span;
 
 /// A command on its way to the driver.
 pub struct Entry<'a> {
+    /// 0 until it has been admitted.
     pub seq: u64,
     pub command: Command<'a>,
     /// What is still to be met. The last is next.
@@ -31,9 +32,9 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     #[inline(always)]
-    pub fn new(seq: u64, command: Command<'a>) -> Self {
+    pub fn new(command: Command<'a>) -> Self {
         Self {
-            seq,
+            seq: 0,
             command,
             dependencies: Dependencies::new(),
             parts_issued: 0,
@@ -53,6 +54,19 @@ impl<'a> Entry<'a> {
             .filter(|span| span.released.is_none())?;
         span.released = Some(Instant::now());
         Some(span)
+    }
+
+    #[inline(always)]
+    pub fn owns_nothing(&self) -> bool {
+        let Self {
+            command,
+            dependencies,
+            spinner,
+            span,
+            ..
+        } = self;
+        let has_list = dependencies.spilled() || !dependencies.is_empty();
+        command.operation().is_none() && !has_list && spinner.is_none() && span.is_none()
     }
 
     /// Whether more than this queue's own work may keep it back.
@@ -114,18 +128,18 @@ impl Held {
             .filter_map(|seq| self.entries.get(self.index_of(*seq)?))
     }
 
-    /// Copies what the entry borrows.
+    /// Takes the entry over, and copies what that borrows.
     #[inline(never)]
-    pub fn push(&mut self, entry: Entry<'_>, spare: &mut SpareLists) {
+    pub fn push(&mut self, entry: &mut Entry<'_>, spare: &mut SpareLists) {
         let mut entry = Entry {
+            command: entry.command.take(spare).into(),
+            dependencies: std::mem::take(&mut entry.dependencies),
+            spinner: entry.spinner.take(),
+            span: entry.span.take(),
             seq: entry.seq,
-            command: entry.command.into_operation(spare).into(),
-            dependencies: entry.dependencies,
             parts_issued: entry.parts_issued,
             wants_fence: entry.wants_fence,
             waits_on_host: entry.waits_on_host,
-            spinner: entry.spinner,
-            span: entry.span,
         };
         if let Some(span) = &mut entry.span {
             span.was_held = true;

@@ -14,7 +14,6 @@ use crate::command::launch::SpareLists;
 use crate::command::operation::Operation;
 use crate::command::work::Work;
 use crate::config::limits;
-use crate::driver::deletion::Spinner;
 use crate::driver::queue::DriverQueue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory::allocator::Allocator;
@@ -25,7 +24,6 @@ use crate::sync::fence::{Fence, FencePool};
 use crate::sync::point::Epoch;
 use crate::sync::timeline::Timeline;
 use crate::sys::process;
-use crate::trace::Span;
 
 /// The weight of an operation that gets a fence of its own.
 pub const HEAVY: u64 = limits::FENCE_STRIDE;
@@ -254,23 +252,14 @@ impl InFlight {
 
     /// Takes over a command whose parts have all been issued, or that was skipped.
     #[inline(always)]
-    pub fn accept(&mut self, entry: Entry<'_>) {
-        let Entry {
-            seq,
-            command,
-            parts_issued,
-            wants_fence,
-            spinner,
-            span,
-            ..
-        } = entry;
-        self.submitted = seq;
-        let is_plain = parts_issued > 0 && span.is_none() && spinner.is_none();
-        if !matches!(command, Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel))
+    pub fn accept(&mut self, entry: &mut Entry<'_>) {
+        self.submitted = entry.seq;
+        let is_plain = entry.parts_issued > 0 && entry.span.is_none() && entry.spinner.is_none();
+        if !matches!(entry.command, Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel))
         {
-            self.record(seq, command, parts_issued > 0, spinner, span);
+            self.record(entry);
         }
-        if wants_fence || self.is_fence_due() {
+        if entry.wants_fence || self.is_fence_due() {
             self.fence();
         }
     }
@@ -287,23 +276,20 @@ impl InFlight {
     }
 
     #[inline(never)]
-    fn record(
-        &mut self,
-        seq: u64,
-        command: Command<'_>,
-        is_issued: bool,
-        spinner: Option<Spinner>,
-        span: Option<Box<Span>>,
-    ) {
-        let kept = match command {
+    fn record(&mut self, entry: &mut Entry<'_>) {
+        let kept = match &mut entry.command {
             Command::Borrowed(launch) if !launch.takes_signal => {
                 Kept::Kernel(launch.kernel.for_queue(self.spare.queue_number))
             }
-            Command::Owned(Operation::Work(Work::Launch(launch))) if !launch.takes_signal => {
-                Kept::Kernel(self.spare.reclaim(launch))
-            }
-            command => Kept::Operation(command.into_operation(&mut self.spare)),
+            command => match command.take(&mut self.spare) {
+                Operation::Work(Work::Launch(launch)) if !launch.takes_signal => {
+                    Kept::Kernel(self.spare.reclaim(launch))
+                }
+                operation => Kept::Operation(Box::new(operation)),
+            },
         };
+        let (seq, is_issued) = (entry.seq, entry.parts_issued > 0);
+        let (spinner, span) = (entry.spinner.take(), entry.span.take());
         let record = Record {
             seq,
             kept,

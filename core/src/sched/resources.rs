@@ -41,7 +41,8 @@ pub enum Kept {
     /// The driver has copied the arguments. All that lies before one fence ends together, so this
     /// also stands for launches of the same kernel that follow at once.
     Kernel(Kernel),
-    Operation(Operation),
+    /// Boxed, so that the record of a launch is small.
+    Operation(Box<Operation>),
 }
 
 /// Another queue's fence, which the driver waits for ahead of command `seq`.

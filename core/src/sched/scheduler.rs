@@ -276,6 +276,21 @@ impl Locked<'_> {
         Guard::unlocked(&mut self.state, action)
     }
 
+    /// As a drop, but quicker for a busy queue that has only been given more to do.
+    #[inline(always)]
+    pub fn unlock_after_submitting(self) {
+        let State {
+            in_flight,
+            published,
+            ..
+        } = &*self;
+        let is_well = in_flight.strikes == 0 && in_flight.failure().is_none();
+        if published.is_busy && published.progress == in_flight.progress() && is_well {
+            // SAFETY: `self` is never dropped, so the guard is dropped once.
+            unsafe { ManuallyDrop::drop(&mut ManuallyDrop::new(self).state) }
+        }
+    }
+
     /// Whether the driver's queue can be given up.
     pub fn is_ready_to_close(&self) -> bool {
         let State {

@@ -36,34 +36,36 @@ enum Verdict {
 }
 
 impl Locked<'_> {
-    /// Takes a new command. Fails if the driver refuses it within this call.
+    /// Takes a new command, and unlocks. Fails if the driver refuses it within this call.
     #[inline(always)]
-    pub fn submit_or_hold(&mut self, mut entry: Entry<'_>) -> Result<()> {
+    pub fn submit_or_hold(mut self, entry: &mut Entry<'_>) -> Result<()> {
         let verdict = match self.held.is_empty() {
-            true => self.try_submit(&mut entry),
+            true => self.try_submit(entry),
             false => Verdict::Stays,
         };
-        let (
-            State {
-                held, in_flight, ..
-            },
-            seq,
-        ) = (&mut **self, entry.seq);
-        let refusal: Result<()> = match verdict {
-            Verdict::Gone => Ok(()),
-            // Other queues may know its number already, so it stays as a command that did nothing.
-            Verdict::Refused(error) => Err(error),
-            Verdict::Stays | Verdict::Asks => {
-                held.push(entry, &mut in_flight.spare);
-                return if matches!(verdict, Verdict::Asks) {
-                    self.advance_for(seq)
-                } else {
-                    Ok(())
-                };
+        let State {
+            held, in_flight, ..
+        } = &mut *self;
+        match verdict {
+            Verdict::Gone => {
+                in_flight.accept(entry);
+                self.unlock_after_submitting();
+                Ok(())
             }
-        };
-        in_flight.accept(entry);
-        refusal
+            Verdict::Refused(error) => {
+                // Other queues may know its number already, so it stays as a command that did nothing.
+                in_flight.accept(entry);
+                Err(error)
+            }
+            Verdict::Stays => {
+                held.push(entry, &mut in_flight.spare);
+                Ok(())
+            }
+            Verdict::Asks => {
+                held.push(entry, &mut in_flight.spare);
+                self.advance_for(entry.seq)
+            }
+        }
     }
 
     /// Submits held commands, in order, until one cannot go.
@@ -98,7 +100,7 @@ impl Locked<'_> {
                 }
             }
             self.held.forget(&first);
-            self.in_flight.accept(first);
+            self.in_flight.accept(&mut first);
         }
         refusal
     }

@@ -40,6 +40,7 @@ impl Queue {
         let count = args::count(&args);
         scratch!(arguments, count);
         scratch!(lowered, count);
+        scratch!(accesses, count);
         let mut takes_signal = false;
         check::check(
             kernel,
@@ -48,6 +49,9 @@ impl Queue {
             |argument| {
                 arguments.push(argument);
                 lowered.push(argument.lower());
+                if let Some(access) = argument.access() {
+                    accesses.push(access);
+                }
                 takes_signal |= matches!(argument, Argument::Signals(_));
             },
         )
@@ -60,6 +64,7 @@ impl Queue {
             geometry,
             arguments: arguments.finish(),
             lowered: lowered.finish(),
+            accesses: accesses.finish(),
             takes_signal,
         };
         self.submit_launch(&launch)
@@ -68,14 +73,13 @@ impl Queue {
     /// Apart from `launch`, so that it is compiled once for all types of arguments.
     #[inline(never)]
     fn submit_launch(&self, launch: &Launch<'_>) -> Result<()> {
-        let command = Command::Borrowed(launch);
         match &self.target {
             Target::Live(queue) => {
-                let completion = queue.enqueue(command, Ties::default())?;
+                let completion = queue.enqueue(Command::Borrowed(launch), Ties::default())?;
                 queue.force(completion.as_ref())
             }
             Target::Graph(recorder) => {
-                recorder.keep(command.into_operation(&mut SpareLists::default()))
+                recorder.keep(Command::Borrowed(launch).take(&mut SpareLists::default()))
             }
         }
     }

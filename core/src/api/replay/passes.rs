@@ -23,6 +23,7 @@ use crate::memory::allocation::Allocation;
 use crate::memory::block::Region;
 use crate::memory::tracker::Mode;
 use crate::sched::admit::Ties;
+use crate::sched::held::Entry;
 use crate::sched::scheduler::Scheduler;
 use crate::sched::wait::{self, Patience};
 use crate::sched::{host_call, room};
@@ -140,7 +141,7 @@ impl Claim {
         let step = Operation::Host(HostStep::new("range replay", location, code, accesses));
         let completion = queue
             .admit(
-                step.into(),
+                &mut Entry::new(step.into()),
                 Ties {
                     observed: true,
                     ..AT_ONCE
