@@ -1,8 +1,6 @@
-//! Finding devices, once per process.
+//! What a backend finds.
 
-use std::sync::OnceLock;
-
-use crate::{AnyDevice, Api, Error, ErrorKind, Properties, Result, Workarounds};
+use crate::{AnyDevice, Error, Properties, Result, Workarounds};
 
 type Opener = dyn Fn(Workarounds) -> Result<AnyDevice> + Send + Sync;
 
@@ -46,27 +44,4 @@ impl From<Error> for Discovery {
             problems: vec![problem],
         }
     }
-}
-
-/// The devices of one backend. The first call loads its driver, and every caller gets that answer.
-pub fn discover(api: Api) -> &'static Discovery {
-    static FOUND: [OnceLock<Discovery>; 5] = [const { OnceLock::new() }; 5];
-    FOUND[api as usize].get_or_init(|| match api {
-        #[cfg(feature = "hip")]
-        Api::Hip => crate::hip::discover_hip(),
-        #[cfg(feature = "cuda")]
-        Api::Cuda => crate::hip::discover_cuda(),
-        #[cfg(feature = "level-zero")]
-        Api::LevelZero => crate::level_zero::discover(),
-        #[cfg(feature = "opencl")]
-        Api::OpenCl => crate::opencl::discover(),
-        #[cfg(feature = "host")]
-        Api::Host => crate::host::discover(),
-        #[allow(unreachable_patterns, reason = "reached when a feature is off")]
-        _ => Error::new(
-            ErrorKind::NoDevice,
-            "this program was built without the backend's cargo feature",
-        )
-        .into(),
-    })
 }

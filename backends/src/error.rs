@@ -14,20 +14,31 @@ pub struct Error {
     pub message: String,
 }
 
-/// The classes of [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The classes of errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ErrorKind {
-    /// There is no library, driver or device.
+    /// A `POLYQUEUE_*` variable has a value that cannot be used.
+    Config,
+    /// No device matches, or none could be opened.
     NoDevice,
-    /// The device, or the software around it, cannot do this. A missing compiler is one case.
+    /// The call was refused for its arguments, and nothing else failed.
+    InvalidArgument,
+    /// The device, the queue or the state of the process does not allow this.
     Unsupported,
-    /// The compiler refused the program; the message holds its log.
+    /// A program did not compile.
     Build,
     /// Device or host memory ran out.
     OutOfMemory,
-    /// The context is poisoned, and nothing runs on the queue concerned any more.
+    /// A wait gave up. The work goes on, and can be waited for again.
+    Timeout,
+    /// A wait could never end.
+    Deadlock,
+    /// A host function returned an error or panicked.
+    HostFunction,
+    /// A fault made the device unusable, and nothing runs on it any more.
     DeviceLost,
-    /// Any other refusal, after which the context is still usable.
+    /// The driver refused a call, and the device is still usable.
     Driver,
 }
 

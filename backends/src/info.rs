@@ -2,23 +2,9 @@
 
 use polyqueue_frontend::Features;
 
-/// A driver interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Api {
-    /// AMD's HIP runtime.
-    Hip,
-    /// NVIDIA's CUDA driver.
-    Cuda,
-    /// Intel's Level Zero.
-    LevelZero,
-    /// OpenCL 1.2 or later.
-    OpenCl,
-    /// This process's own threads.
-    Host,
-}
-
 /// The class of a device, in order of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum DeviceKind {
     /// A GPU with memory of its own.
     DiscreteGpu,

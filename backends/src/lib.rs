@@ -3,7 +3,7 @@
 //! This crate is internal, and changes with every release. Use the `polyqueue` crate, which checks
 //! arguments, orders commands and bounds waits, so that a backend does none of that.
 //!
-//! [`discover`] lists a backend's [`Adapter`]s, and each opens as a [`Device`], which makes
+//! [`mod@discover`] lists a backend's [`Adapter`]s, and each opens as a [`Device`], which makes
 //! [`Queue`]s. Every object releases its driver handles when dropped, and keeps alive whatever it
 //! needs for that. A release may wait for the device, so the caller chooses when to drop.
 
@@ -23,6 +23,7 @@ compile_error!("enable at least one backend: cuda, hip, host, level-zero or open
     feature = "opencl"
 ))]
 mod device_files;
+pub mod discover;
 mod discovery;
 #[cfg(any(
     feature = "hip",
@@ -49,6 +50,7 @@ mod stored;
     feature = "opencl"
 ))]
 mod table;
+pub mod threads;
 mod traits;
 mod workaround;
 
@@ -61,9 +63,9 @@ pub mod level_zero;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 
-pub use discovery::{Adapter, Discovery, discover};
+pub use discovery::{Adapter, Discovery};
 pub use error::{Error, ErrorKind, Result};
-pub use info::{Api, DeviceKind, Properties};
+pub use info::{DeviceKind, Properties};
 pub use memory::{HostMemory, Memory, Owned, Sharing};
 pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};
 pub use program::{HostArg, HostBatch, HostKernel, Kernel, Module, NativeFormat, Source};

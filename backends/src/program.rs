@@ -25,8 +25,9 @@ pub enum Source<'a> {
     },
 }
 
-/// The kinds of native code.
+/// The kinds of code that only some backends run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum NativeFormat {
     /// HIP C++ with `extern "C"` kernels.
     HipSource,
@@ -36,7 +37,7 @@ pub enum NativeFormat {
     CudaSource,
     /// PTX text.
     Ptx,
-    /// SPIR-V for the OpenCL execution model.
+    /// SPIR-V for the OpenCL execution model, for Level Zero and some OpenCL devices.
     SpirV,
 }
 

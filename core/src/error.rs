@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use polyqueue_backends as backends;
 
+pub use polyqueue_backends::ErrorKind;
+
 /// The result of a polyqueue call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,34 +28,6 @@ struct Details {
     message: String,
     source: Option<Source>,
     reported: AtomicBool,
-}
-
-/// The classes of [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// A `POLYQUEUE_*` variable has a value that cannot be used.
-    Config,
-    /// No device matches, or none could be opened.
-    NoDevice,
-    /// The call was refused for its arguments, and nothing else failed.
-    InvalidArgument,
-    /// The device, the queue or the state of the process does not allow this.
-    Unsupported,
-    /// A program did not compile.
-    Build,
-    /// Device or host memory ran out.
-    OutOfMemory,
-    /// A wait gave up. The work goes on, and can be waited for again.
-    Timeout,
-    /// A wait could never end.
-    Deadlock,
-    /// A host function returned an error or panicked.
-    HostFunction,
-    /// A fault made the device unusable.
-    DeviceLost,
-    /// The driver refused a call.
-    Driver,
 }
 
 impl Error {
@@ -112,15 +86,7 @@ impl Error {
     /// Not `From`, which would make the backends' type part of the public API.
     #[cold]
     pub(crate) fn from_backend(error: backends::Error) -> Self {
-        let kind = match error.kind {
-            backends::ErrorKind::NoDevice => ErrorKind::NoDevice,
-            backends::ErrorKind::Unsupported => ErrorKind::Unsupported,
-            backends::ErrorKind::Build => ErrorKind::Build,
-            backends::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
-            backends::ErrorKind::DeviceLost => ErrorKind::DeviceLost,
-            backends::ErrorKind::Driver => ErrorKind::Driver,
-        };
-        Self::new(kind, error.message)
+        Self::new(error.kind, error.message)
     }
 }
 

@@ -66,7 +66,7 @@ impl<S: TakesTurns> Roster<S> {
         }
         let call = |duty: fn(&Arc<Dispatcher<S>>)| {
             let shared = dispatcher.clone();
-            dispatcher.context.pool.spawn(move || duty(&shared))
+            super::pool::spawn(move || duty(&shared))
         };
         if !self.is_flooded() {
             call(serve)?;

@@ -1,8 +1,8 @@
 //! Keeps the program's locale from kernels, whose `printf` is the C library's.
 
-/// Gives the calling thread the C locale for the rest of its life.
+/// Runs `job` in the C locale. The thread may run the program's own code afterwards.
 #[cfg(unix)]
-pub fn use_c_locale() {
+pub fn in_c_locale(job: impl FnOnce()) {
     use std::sync::LazyLock;
 
     struct Locale(libc::locale_t);
@@ -17,12 +17,15 @@ pub fn use_c_locale() {
         Locale(locale)
     });
     // SAFETY: the locale outlives the thread. A null one, after a failure, changes nothing.
-    unsafe { libc::uselocale(C.0) };
+    let before = unsafe { libc::uselocale(C.0) };
+    job();
+    // SAFETY: it is what the thread had.
+    unsafe { libc::uselocale(before) };
 }
 
-/// Gives the calling thread the C locale for the rest of its life.
+/// Runs `job` in the C locale. The thread may run the program's own code afterwards.
 #[cfg(windows)]
-pub fn use_c_locale() {
+pub fn in_c_locale(job: impl FnOnce()) {
     use std::ffi::{c_char, c_int};
 
     const ENABLE_PER_THREAD_LOCALE: c_int = 1;
@@ -32,9 +35,16 @@ pub fn use_c_locale() {
         fn setlocale(category: c_int, name: *const c_char) -> *mut c_char;
     }
     // SAFETY: the name ends in NUL, and the locale is set only once it is this thread's own.
-    unsafe {
-        if _configthreadlocale(ENABLE_PER_THREAD_LOCALE) != -1 {
+    let before = unsafe {
+        let before = _configthreadlocale(ENABLE_PER_THREAD_LOCALE);
+        if before != -1 {
             setlocale(LC_ALL, c"C".as_ptr());
         }
+        before
+    };
+    job();
+    if before != -1 {
+        // SAFETY: it is the mode that the thread had.
+        unsafe { _configthreadlocale(before) };
     }
 }

@@ -1,45 +1,28 @@
-//! The threads of a device.
+//! A device's share of the threads.
 //!
-//! A job never waits for a thread: if none is idle, one is started. A pool of fixed size would let
-//! kernels that spin or block starve the queue that is to release them.
+//! A job never waits for a thread: if none is idle, one is started. A fixed number would let kernels
+//! that spin or block starve the queue that is to release them.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{io, mem, thread};
+use std::{io, mem};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
-use polyqueue_frontend::HOST_STACK;
+use parking_lot::{Condvar, Mutex};
 
-use super::locale::use_c_locale;
+use super::locale::in_c_locale;
 
 /// Enough batches to even out cores of unequal speed, and few enough for each to be long.
 const BATCHES_PER_CORE: usize = 8;
 
-/// Idle threads that are kept besides one per core.
-const SPARE_THREADS: usize = 8;
-
-type Job = Box<dyn FnOnce() + Send>;
 type Body<'a> = dyn Fn(Range<usize>) + Sync + 'a;
 
-/// Its idle threads sleep without a time-out, and end when it is dropped.
 pub struct Pool(Arc<Threads>);
 
 struct Threads {
     cores: usize,
     /// How many more threads may help with loops; there is no use in more than the cores.
     free_helpers: AtomicUsize,
-    state: Mutex<State>,
-    job_posted: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    /// Never longer than `idle`.
-    jobs: VecDeque<Job>,
-    idle: usize,
-    closed: bool,
 }
 
 impl Pool {
@@ -47,18 +30,11 @@ impl Pool {
         Self(Arc::new(Threads {
             cores,
             free_helpers: AtomicUsize::new(cores - 1),
-            state: Mutex::default(),
-            job_posted: Condvar::new(),
         }))
     }
 
     pub fn cores(&self) -> usize {
         self.0.cores
-    }
-
-    /// Runs `job` on a thread of its own.
-    pub fn spawn(&self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        self.0.spawn(Box::new(job))
     }
 
     /// Calls `body` with ranges that cover `0..count`, on this thread and on the cores that are
@@ -83,46 +59,9 @@ impl Pool {
     }
 }
 
-impl Drop for Pool {
-    fn drop(&mut self) {
-        self.0.state.lock().closed = true;
-        self.0.job_posted.notify_all();
-    }
-}
-
-impl Threads {
-    fn spawn(self: &Arc<Self>, job: Job) -> io::Result<()> {
-        let mut state = self.state.lock();
-        if state.jobs.len() < state.idle {
-            state.jobs.push_back(job);
-            drop(state);
-            self.job_posted.notify_one();
-            return Ok(());
-        }
-        drop(state);
-        let threads = self.clone();
-        let builder = thread::Builder::new().name("polyqueue-host".into());
-        builder.stack_size(HOST_STACK).spawn(move || {
-            use_c_locale();
-            job();
-            threads.serve();
-        })?;
-        Ok(())
-    }
-
-    fn serve(&self) {
-        let mut state = self.state.lock();
-        while state.idle < self.cores + SPARE_THREADS {
-            state.idle += 1;
-            self.job_posted
-                .wait_while(&mut state, |state| state.jobs.is_empty() && !state.closed);
-            state.idle -= 1;
-            match state.jobs.pop_front() {
-                Some(job) => MutexGuard::unlocked(&mut state, job),
-                None => return,
-            }
-        }
-    }
+/// Runs `job` on a thread of its own.
+pub fn spawn(job: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    crate::threads::spawn_at_once(|| in_c_locale(job))
 }
 
 /// One call of [`Pool::share`].
@@ -180,7 +119,7 @@ impl Loop {
             this.finished.notify_one();
         };
         // The loop ends without help too.
-        if threads.spawn(Box::new(help)).is_err() {
+        if spawn(help).is_err() {
             free.fetch_add(1, Relaxed);
         }
     }

@@ -75,12 +75,12 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::{AnyDevice, Api, Event, Place, Queue, discover};
+    use crate::{AnyDevice, Event, Place, Queue, discover};
 
     /// Only a GPU takes this path, so it is forced on whatever device there is.
     #[test]
     fn mapped_memory_carries_a_copy_each_way() {
-        let Some(adapter) = discover(Api::OpenCl).adapters.first() else {
+        let Some(adapter) = discover::opencl().adapters.first() else {
             assert_ne!(std::env::var("CI").as_deref(), Ok("true"));
             return eprintln!("skipped: there is no OpenCL device");
         };

@@ -206,7 +206,7 @@ fn a_graph_runs_when_launched_and_not_when_recorded() {
         ];
         // SAFETY: the ops are in bounds, and what they name outlives the graph.
         let Some(graph) = unsafe { rig.device.record_graph(&ops) }.unwrap() else {
-            return assert_ne!(api, polyqueue_backends::Api::Cuda);
+            return assert_ne!(api, "cuda");
         };
         assert_eq!(words(&rig.download(&memory, 12)), [0, 0, 0]);
         (0..4).for_each(|_| submit(&mut rig.queue, &Op::Graph(&graph), false));

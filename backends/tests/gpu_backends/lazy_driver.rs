@@ -5,7 +5,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use polyqueue_backends::{Api, Device, Queue, Workaround, Workarounds, discover};
+use polyqueue_backends::{Device, Queue, Workaround, Workarounds, discover};
 
 use crate::rig::{DEADLINE, Rig, at, completes, copy, fill, skip, submit, wait_for};
 
@@ -20,7 +20,7 @@ pub fn on_rusticl(workarounds: Workarounds, test: impl FnOnce(Rig)) {
             std::thread::sleep(2 * DEADLINE);
             std::process::abort();
         });
-        let mut adapters = discover(Api::OpenCl).adapters.iter();
+        let mut adapters = discover::opencl().adapters.iter();
         match adapters.find(|adapter| adapter.properties.driver.starts_with("rusticl")) {
             Some(adapter) => return test(Rig::open(adapter, workarounds)),
             None => std::process::exit(ABSENT),

@@ -1,6 +1,6 @@
 //! Native code.
 
-use polyqueue_backends::{Api, Arg, Device, ErrorKind, Module, NativeFormat, Result, Source};
+use polyqueue_backends::{Arg, Device, ErrorKind, Module, NativeFormat, Result, Source};
 
 use crate::rig::{Rig, at, launch, linear, on_each_device, words};
 
@@ -23,10 +23,10 @@ const PTX: &str = ".version 7.0
 }";
 
 /// Each text format, with the backend that takes it and a kernel that stores its argument.
-const PROGRAMS: [(NativeFormat, Api, &str); 3] = [
-    (NativeFormat::HipSource, Api::Hip, CPP),
-    (NativeFormat::CudaSource, Api::Cuda, CPP),
-    (NativeFormat::Ptx, Api::Cuda, PTX),
+const PROGRAMS: [(NativeFormat, &str, &str); 3] = [
+    (NativeFormat::HipSource, "hip", CPP),
+    (NativeFormat::CudaSource, "cuda", CPP),
+    (NativeFormat::Ptx, "cuda", PTX),
 ];
 
 fn build(rig: &Rig, format: NativeFormat, code: impl AsRef<[u8]>) -> Result<Box<dyn Module>> {
@@ -58,7 +58,7 @@ fn a_format_runs_on_its_backend_and_is_unsupported_on_the_others() {
             let module = built.unwrap();
             assert!(module.kernel("absent").unwrap().is_none());
             expect_store(&mut rig, &*module);
-            if api == Api::Hip {
+            if api == "hip" {
                 let code_object = module.binary().unwrap().unwrap();
                 let loaded = build(&rig, NativeFormat::CodeObject, code_object).unwrap();
                 expect_store(&mut rig, &*loaded);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use polyqueue_backends::{
-    Adapter, AnyDevice, AnyEvent, AnyQueue, Api, Arg, Device, Event, Geometry, HostMemory, Kernel,
+    Adapter, AnyDevice, AnyEvent, AnyQueue, Arg, Device, Event, Geometry, HostMemory, Kernel,
     Memory, Op, Place, Properties, Queue, Sharing, Workarounds, discover,
 };
 
@@ -21,11 +21,15 @@ pub fn skip(reason: &str) {
     eprintln!("skipped: {reason}");
 }
 
-pub fn on_each_device(test: impl Fn(Api, Rig)) {
+pub fn on_each_device(test: impl Fn(&str, Rig)) {
     let mut tested = false;
-    for api in [Api::Hip, Api::Cuda, Api::OpenCl] {
-        for adapter in &discover(api).adapters {
-            eprintln!("{api:?}: {}", adapter.properties.name);
+    for (api, found) in [
+        ("hip", discover::hip()),
+        ("cuda", discover::cuda()),
+        ("opencl", discover::opencl()),
+    ] {
+        for adapter in &found.adapters {
+            eprintln!("{api}: {}", adapter.properties.name);
             test(api, Rig::open(adapter, Workarounds::default()));
             tested = true;
         }

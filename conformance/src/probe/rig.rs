@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use polyqueue::Backend;
 use polyqueue_backends::{
-    AnyDevice, AnyEvent, AnyQueue, Api, Device, Error, ErrorKind, Event, HostMemory, Memory, Op,
-    Place, Properties, Queue, Result, Sharing, Workaround, Workarounds, discover,
+    AnyDevice, AnyEvent, AnyQueue, Device, Error, ErrorKind, Event, HostMemory, Memory, Op, Place,
+    Properties, Queue, Result, Sharing, Workaround, Workarounds, discover,
 };
 use serde::{Deserialize, Serialize};
 
@@ -50,15 +50,15 @@ impl Rig {
     /// Switches off only the workarounds in question, so that one quirk does not pass for another.
     pub fn open(subject: &Subject, without: &[Workaround]) -> Result<Self> {
         let Subject { backend, index } = subject;
-        let api = match backend.parse() {
-            Ok(Backend::Hip) => Api::Hip,
-            Ok(Backend::Cuda) => Api::Cuda,
-            Ok(Backend::LevelZero) => Api::LevelZero,
-            Ok(Backend::OpenCl) => Api::OpenCl,
-            Ok(Backend::Host) => Api::Host,
+        let found = match backend.parse() {
+            Ok(Backend::Hip) => discover::hip(),
+            Ok(Backend::Cuda) => discover::cuda(),
+            Ok(Backend::LevelZero) => discover::level_zero(),
+            Ok(Backend::OpenCl) => discover::opencl(),
+            Ok(Backend::Host) => discover::host(),
             _ => return Err(failure(format!("there is no backend {backend}"))),
         };
-        let adapter = (discover(api).adapters.get(*index))
+        let adapter = (found.adapters.get(*index))
             .ok_or_else(|| failure(format!("{backend} device {index} has gone")))?;
         let workarounds =
             (without.iter().copied()).fold(Workarounds::default(), Workarounds::without);

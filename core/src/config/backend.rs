@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use polyqueue_backends::Api;
+use polyqueue_backends::{Discovery, discover};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -25,7 +25,7 @@ pub enum Backend {
 }
 
 struct Row {
-    api: Api,
+    discover: fn() -> &'static Discovery,
     name: &'static str,
     title: &'static str,
     /// In lower case, with no separators.
@@ -34,11 +34,11 @@ struct Row {
 
 #[rustfmt::skip]
 const ROWS: [Row; Backend::ALL.len()] = [
-    Row { api: Api::Hip, name: "hip", title: "HIP", spellings: &["hip", "rocm"] },
-    Row { api: Api::Cuda, name: "cuda", title: "CUDA", spellings: &["cuda", "cu"] },
-    Row { api: Api::LevelZero, name: "level-zero", title: "Level Zero", spellings: &["levelzero", "level0", "l0", "ze"] },
-    Row { api: Api::OpenCl, name: "opencl", title: "OpenCL", spellings: &["opencl", "ocl", "cl"] },
-    Row { api: Api::Host, name: "host", title: "host", spellings: &["host", "cpu"] },
+    Row { discover: discover::hip, name: "hip", title: "HIP", spellings: &["hip", "rocm"] },
+    Row { discover: discover::cuda, name: "cuda", title: "CUDA", spellings: &["cuda", "cu"] },
+    Row { discover: discover::level_zero, name: "level-zero", title: "Level Zero", spellings: &["levelzero", "level0", "l0", "ze"] },
+    Row { discover: discover::opencl, name: "opencl", title: "OpenCL", spellings: &["opencl", "ocl", "cl"] },
+    Row { discover: discover::host, name: "host", title: "host", spellings: &["host", "cpu"] },
 ];
 
 impl Backend {
@@ -51,8 +51,8 @@ impl Backend {
         Self::Host,
     ];
 
-    pub(crate) fn api(self) -> Api {
-        ROWS[self as usize].api
+    pub(crate) fn discover(self) -> &'static Discovery {
+        (ROWS[self as usize].discover)()
     }
 
     pub(crate) fn title(self) -> &'static str {

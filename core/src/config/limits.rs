@@ -69,12 +69,6 @@ pub const UNGATED_RELEASE: Duration = Duration::from_secs(1);
 /// How often dropped buffers are looked after, while any awaits release.
 pub const REAP_PERIOD: Duration = Duration::from_millis(100);
 
-/// Threads for host functions, callbacks and background polling. Further jobs wait their turn.
-pub const THREADS: usize = 4096;
-
-/// Threads that stay parked for reuse.
-pub const IDLE_THREADS: usize = 64;
-
 /// Finding or opening a device, or freeing memory.
 pub const DRIVER_CALL: Duration = Duration::from_secs(120);
 

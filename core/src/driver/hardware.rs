@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use polyqueue_backends::{self as backends, Adapter, Properties};
+use polyqueue_backends::{Adapter, Properties};
 
 use super::deletion::DeletionQueue;
 use crate::config::backend::Backend;
@@ -35,7 +35,7 @@ pub fn find(backend: Backend) -> Result<&'static Found> {
     if let Some(found) = slot.get() {
         return Ok(found);
     }
-    let discovery = Errand::start(move || process::call(|| Ok(backends::discover(backend.api()))));
+    let discovery = Errand::start(move || process::call(|| Ok(backend.discover())));
     let discovery = discovery.finish()?;
     exit::watch();
     let hardware = |(index, adapter): (usize, &'static Adapter)| Hardware {

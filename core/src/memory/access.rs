@@ -6,34 +6,35 @@ use smallvec::SmallVec;
 
 use super::block::Region;
 use super::tracker::{AccessTracker, Mode, User};
-use crate::sys::spin_lock::SpinGuard;
+use crate::sys::spin_lock::{SpinGuard, SpinLock};
 
 pub type Access<'a> = (&'a Region, Mode);
 
 /// Enters all of a command's accesses in one step, so that dependencies form no cycle.
 #[inline(always)]
 pub fn enter_all(accesses: &[Access<'_>], user: &mut User<'_>) {
-    /// It bounds the depth of a recursion.
-    const FEW: usize = 64;
-    if accesses.len() > FEW || !try_enter(accesses, user) {
+    if !try_enter(accesses, user) {
         enter_by_address(accesses.into(), user);
     }
 }
 
 /// It never waits for a lock, so any order will do. All are held before the first change, so it
 /// changes nothing if one is taken, as it is when two accesses share a block.
+#[inline(always)]
 fn try_enter(accesses: &[Access<'_>], user: &mut User<'_>) -> bool {
-    let [(region, mode), rest @ ..] = accesses else {
-        return true;
-    };
-    let Some(mut tracker) = region.block.tracker.try_lock() else {
-        return false;
-    };
-    let has_all = rest.is_empty() || try_enter(rest, user);
-    if has_all {
-        tracker.enter(region.range(), *mode, user);
+    let trackers = || accesses.iter().map(|(region, _)| &region.block.tracker);
+    let locked: usize = trackers()
+        .map_while(SpinLock::try_lock)
+        .map(std::mem::forget)
+        .count();
+    for ((region, mode), tracker) in accesses.iter().zip(trackers()).take(locked) {
+        // SAFETY: this thread has just taken the lock, and forgotten the guard.
+        let mut tracker = unsafe { tracker.make_guard_unchecked() };
+        if locked == accesses.len() {
+            tracker.enter(region.range(), *mode, user);
+        }
     }
-    has_all
+    locked == accesses.len()
 }
 
 #[inline(never)]

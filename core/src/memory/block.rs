@@ -17,6 +17,7 @@ use crate::sys::spin_lock::SpinLock;
 
 /// Commands share it with the user's buffers. It does not keep its bytes from being reused, as an
 /// `Allocation` does: for commands, their order sees to that.
+#[repr(C)]
 pub struct Block {
     pub allocator: Arc<Allocator>,
     /// None for an empty buffer, or a token.

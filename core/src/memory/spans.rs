@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Most buffers are only ever used whole, so a lone range is kept without allocating.
+#[repr(C)]
 pub struct Spans<V> {
     /// Present only while the map is empty.
     lone: Option<(Range<usize>, V)>,

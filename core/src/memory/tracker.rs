@@ -4,6 +4,7 @@
 //! reads that after a write. So each use takes logarithmic time on average, however many slices
 //! there are.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -72,21 +73,25 @@ pub struct Tripwire {
     pub tripped: AtomicBool,
 }
 
+// A launch finds all this cold, so what it reads comes first.
+#[repr(C)]
 pub struct AccessTracker {
+    crossing: u8,
+    has_tripwires: bool,
+    is_token: bool,
+    /// Where a use of any part counts as one of all, the length.
+    whole: Option<NonZeroUsize>,
     writers: Spans<SyncPoint>,
     /// By the queue's id. Each has read these bytes since another queue last wrote them.
     readers: SmallVec<[Reader; 1]>,
-    /// Set where a use of any part counts as one of all.
-    whole: Option<Range<usize>>,
-    is_token: bool,
-    crossing: u8,
     tripwires: Vec<(Weak<Tripwire>, RangeSet<usize>)>,
 }
 
+#[repr(C)]
 struct Reader {
-    id: u64,
     last: SyncPoint,
     spans: Spans<u64>,
+    id: u64,
 }
 
 impl AccessTracker {
@@ -96,7 +101,8 @@ impl AccessTracker {
         Self {
             writers: Spans::new(earlier.map(|point| (0..len, point))),
             readers: SmallVec::new(),
-            whole: (!divisible).then_some(0..len),
+            whole: NonZeroUsize::new(len).filter(|_| !divisible),
+            has_tripwires: false,
             is_token: false,
             crossing: 0,
             tripwires: Vec::new(),
@@ -126,6 +132,7 @@ impl AccessTracker {
     }
 
     pub fn add_tripwire(&mut self, range: Range<usize>, tripwire: &Arc<Tripwire>) {
+        self.has_tripwires = true;
         let wire = Arc::downgrade(tripwire);
         match self
             .tripwires
@@ -139,8 +146,8 @@ impl AccessTracker {
 
     #[inline(always)]
     pub fn enter(&mut self, range: Range<usize>, mode: Mode, user: &mut User<'_>) {
-        let tracked = self.whole.clone().unwrap_or(range.clone());
-        let is_quiet = self.crossing == 0 && self.tripwires.is_empty();
+        let tracked = self.whole.map_or(range.clone(), |len| 0..len.get());
+        let is_quiet = self.crossing == 0 && !self.has_tripwires;
         // Most uses repeat the queue's last one, and only move its number on.
         match (mode.writes(), &mut *self.readers) {
             (false, readers) if is_quiet => {
@@ -172,10 +179,10 @@ impl AccessTracker {
 
     #[inline(never)]
     fn enter_in_full(&mut self, range: Range<usize>, mode: Mode, user: &mut User<'_>) {
-        if !self.tripwires.is_empty() {
+        if self.has_tripwires {
             self.check_tripwires(&range, user.timeline.id);
         }
-        let range = self.whole.clone().unwrap_or(range);
+        let range = self.whole.map_or(range, |len| 0..len.get());
         let mut search = Search {
             // A trace shows dependencies on work that has ended too.
             keeps_ended: user.timeline.track.is_some() && self.readers.len() < MOST_TRACED_READERS,
@@ -271,6 +278,7 @@ impl AccessTracker {
             }
             wire.is_some()
         });
+        self.has_tripwires = !self.tripwires.is_empty();
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, HostKernel};
+use polyqueue_backends::{HostKernel, NativeFormat};
 
 use super::define::replacement;
 use super::host::HostBatch;
@@ -20,24 +20,8 @@ pub(crate) struct Parts {
     pub defines: Vec<(String, String)>,
     pub includes: Vec<(String, String)>,
     pub include_dirs: Vec<PathBuf>,
-    pub native: Vec<(backends::NativeFormat, Vec<u8>)>,
+    pub native: Vec<(NativeFormat, Vec<u8>)>,
     pub host_kernels: Vec<(String, HostKernel)>,
-}
-
-/// The kinds of code that only some backends run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum NativeFormat {
-    /// HIP C++ with `extern "C"` kernels.
-    HipSource,
-    /// An AMD code object or offload bundle.
-    CodeObject,
-    /// CUDA C++ with `extern "C"` kernels.
-    CudaSource,
-    /// PTX text.
-    Ptx,
-    /// SPIR-V for the OpenCL execution model, for Level Zero and some OpenCL devices.
-    SpirV,
 }
 
 impl Program {
@@ -66,13 +50,6 @@ impl Program {
     /// As for [`native`](Self::native), and its kernels do what the portable ones of the same names
     /// do, with the same parameters.
     pub unsafe fn with_native(self, format: NativeFormat, code: impl AsRef<[u8]>) -> Program {
-        let format = match format {
-            NativeFormat::HipSource => backends::NativeFormat::HipSource,
-            NativeFormat::CodeObject => backends::NativeFormat::CodeObject,
-            NativeFormat::CudaSource => backends::NativeFormat::CudaSource,
-            NativeFormat::Ptx => backends::NativeFormat::Ptx,
-            NativeFormat::SpirV => backends::NativeFormat::SpirV,
-        };
         self.change(|parts| parts.native.push((format, code.as_ref().to_vec())))
     }
 

@@ -1,94 +1,21 @@
-//! The library's threads. A job may block for ever without delaying the others.
+//! Jobs on the library's threads, and the user's code among them.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::countdown::Countdown;
 use super::process;
 use crate::config::limits;
 use crate::error::{Error, ErrorKind, Result};
 
-/// What Rust gives a main thread, since jobs run users' code and drivers' compilers.
-const STACK: usize = 8 << 20;
-
-struct Workers {
-    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
-    threads: usize,
-    parked: usize,
-    /// A thread is on its way. It calls the next in turn, so a burst of short jobs needs few.
-    summoned: bool,
-}
-
-static WORKERS: Mutex<Workers> = Mutex::new(Workers {
-    jobs: VecDeque::new(),
-    threads: 0,
-    parked: 0,
-    summoned: false,
-});
-static SUMMONS: Condvar = Condvar::new();
-
-thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
-}
-
-pub fn on_worker() -> bool {
-    IS_WORKER.get()
-}
+pub use polyqueue_backends::threads::on_worker;
 
 pub fn spawn(job: impl FnOnce() + Send + 'static) {
-    if process::is_forked() {
-        return std::mem::forget(job);
-    }
-    let mut workers = WORKERS.lock();
-    workers.jobs.push_back(Box::new(job));
-    workers.summon();
-}
-
-impl Workers {
-    fn summon(&mut self) {
-        if self.summoned || self.jobs.is_empty() {
-            return;
-        }
-        self.summoned = SUMMONS.notify_one() || self.start_thread();
-    }
-
-    fn start_thread(&mut self) -> bool {
-        if self.threads == limits::THREADS {
-            log::warn!("all {} threads are busy, so a job waits", self.threads);
-            return false;
-        }
-        let thread = std::thread::Builder::new().name("polyqueue".into());
-        let started = thread.stack_size(STACK).spawn(work);
-        match &started {
-            Ok(_) => self.threads += 1,
-            Err(error) => log::warn!("cannot start a thread, so a job waits: {error}"),
-        }
-        started.is_ok()
-    }
-}
-
-fn work() {
-    IS_WORKER.set(true);
-    let mut workers = WORKERS.lock();
-    loop {
-        workers.summoned = false;
-        while let Some(job) = workers.jobs.pop_front() {
-            workers.summon();
-            MutexGuard::unlocked(&mut workers, || _ = catch_panic(job));
-        }
-        if workers.parked == limits::IDLE_THREADS {
-            workers.threads -= 1;
-            return;
-        }
-        workers.parked += 1;
-        SUMMONS.wait(&mut workers);
-        workers.parked -= 1;
+    match process::is_forked() {
+        true => std::mem::forget(job),
+        false => polyqueue_backends::threads::spawn(job),
     }
 }
 

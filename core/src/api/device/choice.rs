@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::fmt::Write as _;
 
+use polyqueue_backends::DeviceKind;
+
 use super::Device;
-use super::info::{DeviceInfo, DeviceKind, Skipped, devices_of};
+use super::info::{DeviceInfo, Skipped, devices_of};
 use crate::config::backend::Backend;
 use crate::config::options::{Options, Selector};
 use crate::config::settings::{self, Settings};

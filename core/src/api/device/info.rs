@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use polyqueue_backends as backends;
+use polyqueue_backends::DeviceKind;
 
 use super::Device;
 use crate::config::backend::Backend;
@@ -64,20 +64,6 @@ impl fmt::Display for Skipped {
     }
 }
 
-/// The class of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DeviceKind {
-    /// A GPU with memory of its own.
-    DiscreteGpu,
-    /// A GPU that shares the host's memory.
-    IntegratedGpu,
-    /// Neither a GPU nor a CPU.
-    Accelerator,
-    /// The host's processor, through a driver or without one.
-    Cpu,
-}
-
 /// A device's names, limits and capabilities. Reading them calls no driver.
 #[derive(Clone)]
 pub struct DeviceInfo(pub(super) &'static Hardware);
@@ -110,12 +96,7 @@ impl DeviceInfo {
 
     /// Its class.
     pub fn kind(&self) -> DeviceKind {
-        match self.0.properties().kind {
-            backends::DeviceKind::DiscreteGpu => DeviceKind::DiscreteGpu,
-            backends::DeviceKind::IntegratedGpu => DeviceKind::IntegratedGpu,
-            backends::DeviceKind::Accelerator => DeviceKind::Accelerator,
-            backends::DeviceKind::Cpu => DeviceKind::Cpu,
-        }
+        self.0.properties().kind
     }
 
     /// Its memory in bytes.
