@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     guide: "docs/guide.md",
     rules: "docs/rules.md",
+    memory: "docs/memory.md",
     graphs: "docs/graphs.md",
     native: "docs/native.md",
     range_replay: "docs/range-replay.md",
