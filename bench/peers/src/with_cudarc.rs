@@ -31,7 +31,8 @@ impl Cudarc {
             // SAFETY: the workloads name an event for each use of a buffer on another stream.
             unsafe { context.disable_event_tracking() };
         }
-        let code = cudarc::nvrtc::compile_ptx(include_str!("../../../conformance/src/bench/kernels.cu"))?;
+        let code =
+            cudarc::nvrtc::compile_ptx(include_str!("../../../conformance/src/bench/kernels.cu"))?;
         let module = context.load_module(code)?;
         let [tick, triad] = KERNEL_NAMES.map(|name| module.load_function(name));
         Ok(Self {
