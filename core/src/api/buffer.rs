@@ -7,8 +7,7 @@ use std::ops::{Bound, RangeBounds};
 use bytemuck::Pod;
 
 use crate::error::{Error, Result};
-use crate::memory::allocation::Allocation;
-use crate::memory::block::Region;
+use crate::memory::{Allocation, Region};
 use crate::program::args::sealed::{Element, Given, Passed};
 
 /// Memory on a device, or a view of part of it. A clone is another handle to the same memory.
@@ -24,11 +23,10 @@ pub struct Buffer<T> {
 
 impl<T: Pod> Buffer<T> {
     pub(crate) fn new(region: Allocation, len: usize) -> Self {
-        let element = PhantomData;
         Self {
             region,
             len,
-            element,
+            element: PhantomData,
         }
     }
 
@@ -64,10 +62,8 @@ impl<T: Pod> Buffer<T> {
             )));
         }
         let (start, len, size) = (start as usize, (end - start) as usize, size_of::<T>());
-        Ok(Self::new(
-            Allocation::of(self.region.part(start * size, len * size)),
-            len,
-        ))
+        let region = Allocation::of(self.region.part(start * size, len * size));
+        Ok(Self::new(region, len))
     }
 
     /// A view of the same memory as another type.
@@ -83,10 +79,8 @@ impl<T: Pod> Buffer<T> {
                 std::any::type_name::<U>()
             )));
         }
-        Ok(Buffer::new(
-            Allocation::of(self.region.region()),
-            len / size,
-        ))
+        let region = Allocation::of(self.region.region());
+        Ok(Buffer::new(region, len / size))
     }
 
     /// Whether the two have a byte in common. A safe function around a kernel asks this to rule out

@@ -10,15 +10,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
-use crate::memory::host_bytes::Loan;
-use crate::sched::deadlock::Announcement;
-use crate::sched::wait::{self, Deadline, Patience};
-use crate::sched::watch::Watch;
-use crate::sched::{callback, progress};
-use crate::sync::point::Completion;
-use crate::sys::backoff::Pace;
-use crate::sys::process;
-use crate::sys::timer::Alarm;
+use crate::memory::Loan;
+use crate::sched::{Announcement, Deadline, Patience, Watch, callback, progress, wait};
+use crate::sync::Completion;
+use crate::sys::{Alarm, Pace, process};
 
 /// A point in a queue. It completes when the commands before it have, and fails if one of them does.
 ///
@@ -68,7 +63,7 @@ impl Event {
     /// The failure of the work, or `DeviceLost`. `Timeout` if what it waits for makes no progress
     /// for the device's time-out; the work goes on. `Deadlock` in a host function that it waits for.
     pub fn wait(&self) -> Result<()> {
-        wait::wait(&self.completions, Patience::UntilStalled)
+        wait::until_stalled(&self.completions)
     }
 
     /// Blocks until it has completed, for `limit` at most, whatever the device's time-out.
@@ -88,12 +83,8 @@ impl Event {
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let points: Vec<String> = self
-            .completions
-            .iter()
-            .map(|c| c.point.to_string())
-            .collect();
-        write!(f, "Event({})", points.join(", "))
+        let points = self.completions.iter().map(|c| c.point.to_string());
+        write!(f, "Event({})", Vec::from_iter(points).join(", "))
     }
 }
 

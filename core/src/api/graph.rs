@@ -8,16 +8,13 @@ use polyqueue_backends::Device as _;
 
 use super::device::Device;
 use super::queue::Queue;
-use crate::command::operation::Operation;
-use crate::command::work::{Sequence, Work};
+use crate::command::{Operation, Sequence, Work};
 use crate::config::limits;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, Result};
-use crate::memory::allocation::Allocation;
-use crate::memory::block::{Block, Region};
-use crate::memory::tracker::Mode;
+use crate::memory::{Allocation, Block, Mode, Region};
 use crate::sched::load;
-use crate::sys::lock::{Mutex, rank};
+use crate::sys::{Mutex, rank};
 
 /// Launches, copies and fills, recorded by [`Device::graph`] to be [`run`](Queue::run) many times.
 ///
@@ -46,20 +43,19 @@ impl Graph {
         context.check()?;
         let recorder = Arc::new(Recorder(Mutex::new(Some(Recording::default()))));
         let recorded = record(&Queue::recording(device, recorder.clone()));
-        let Recording {
-            works,
-            copies,
-            mut memory,
-            allocated,
-        } = recorder.0.lock().take().unwrap_or_default();
+        let recording: Recording = recorder.0.lock().take().unwrap_or_default();
         recorded?;
-        memory.scratch.extend(allocated.iter().filter_map(|block| {
-            let claim: &Allocation = memory.claims.get(&block.as_ptr().addr())?;
-            (claim.is_only_claim() && claim.block.tracker.lock().is_unused())
-                .then(|| claim.block_address())
-        }));
-        let mut sequence = Sequence::new("graph", works);
-        sequence.copies = copies;
+        let mut memory: Memory = recording.memory;
+        let own = recording
+            .allocated
+            .iter()
+            .map(|block| block.as_ptr().addr());
+        let is_scratch =
+            |claim: &Allocation| claim.is_only_claim() && claim.block.tracker.lock().is_unused();
+        let scratch = own.filter(|block| memory.claims.get(block).is_some_and(is_scratch));
+        memory.scratch.extend(scratch);
+        let mut sequence = Sequence::new("graph", recording.works);
+        sequence.copies = recording.copies;
         // A skipped run leaves scratch stale, and nobody could mend that. No run relies on what was there.
         for (region, mode) in &mut sequence.accesses {
             if mode.writes() && memory.scratch.contains(&region.block_address()) {
@@ -83,11 +79,10 @@ impl Graph {
             }
             Ok(Arc::new(sequence))
         })?;
-        let memory = Arc::new(memory);
         Ok(Self {
             context,
             sequence,
-            memory,
+            memory: Arc::new(memory),
         })
     }
 }
@@ -123,11 +118,7 @@ impl Recorder {
         }
         recording.copies |= operation.copies_to_device();
         recording.works.extend_from_slice(operation.works());
-        for (region, _) in operation
-            .accesses()
-            .into_iter()
-            .filter(|(region, _)| !region.is_token())
-        {
+        for (region, _) in operation.memory() {
             let claim = recording.memory.claims.entry(region.block_address());
             claim.or_insert_with(|| Allocation::of(region.clone()));
         }

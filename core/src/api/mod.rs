@@ -1,13 +1,29 @@
 //! The public handles: argument checks, and little else.
 
-pub mod buffer;
-pub mod device;
-pub mod event;
-pub mod graph;
+mod buffer;
+mod device;
+mod event;
+mod graph;
 mod module;
-pub mod native;
-pub mod pinned;
-pub mod queue;
-pub mod replay;
-pub mod signal;
-pub mod timestamp;
+mod native;
+mod pinned;
+mod queue;
+mod replay;
+mod signal;
+mod timestamp;
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use device::info::{DeviceInfo, Inventory, Skipped, devices};
+pub use event::{Event, Pending};
+pub use graph::Graph;
+pub use native::Native;
+pub use pinned::Pinned;
+pub use queue::{Queue, QueueOptions};
+pub use replay::{Dispatch, Pass, Replay, ReplayRange};
+pub use signal::{Signal, Signals};
+pub use timestamp::Timestamp;
+
+use graph::Recorder;
+use module::SharedModules;
+use queue::LiveQueue;

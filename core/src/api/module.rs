@@ -2,14 +2,11 @@
 
 use std::sync::{Arc, Weak};
 
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::Result;
-use crate::program::build;
-use crate::program::module::{Kernel, Module};
-use crate::program::source::{Parts, Program};
+use crate::program::{Kernel, Module, Parts, Program, build};
 use crate::sched::load;
-use crate::sys::exit;
-use crate::sys::lock::{Mutex, rank};
+use crate::sys::{Mutex, exit, rank};
 
 pub fn build(context: &Arc<Context>, program: &Program) -> Result<Module> {
     context.check()?;

@@ -10,8 +10,7 @@ use polyqueue_backends::NativeHandles;
 
 use super::buffer::Buffer;
 use crate::error::{Error, Result};
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
+use crate::memory::{Mode, Region};
 
 /// The backend's own handles, valid during the closure of [`Queue::native`](crate::Queue::native).
 /// A handle that the backend does not have is null.

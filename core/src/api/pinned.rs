@@ -8,11 +8,9 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, Result};
-use crate::memory::allocator::Allocator;
-use crate::memory::block::bytes_of;
-use crate::memory::host_pool::Lease;
+use crate::memory::{Allocator, Lease, bytes_of};
 use crate::sched::room;
 
 /// What backends promise for host memory.

@@ -5,14 +5,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::event::Event;
-use crate::command::operation::Operation;
+use crate::command::Operation;
 use crate::error::Result;
-use crate::memory::allocator::Allocator;
-use crate::memory::signal_words::{SignalWords, Word};
+use crate::memory::{Allocator, SignalWords, Word};
 use crate::program::args::sealed::{Element, Given, Passed};
-use crate::sched::admit::Ties;
-use crate::sched::scheduler::Scheduler;
-use crate::sync::point::{Completion, SyncPoint};
+use crate::sched::{Scheduler, Ties};
+use crate::sync::{Completion, SyncPoint};
 
 /// A word that the host, queues and running kernels all see. Stores release and loads acquire.
 ///
@@ -47,7 +45,7 @@ impl<W: Word> Signal<W> {
         let queue = Scheduler::detached(&self.words.allocator, "signal".to_owned());
         let wait = Operation::WaitSignal(self.words.clone(), value.into());
         // Only a lost device or an ending process refuses this, and a wait reports either.
-        _ = queue.enqueue_operation(wait, Ties::default());
+        _ = queue.enqueue_owned(wait, Ties::default());
         let end = Completion::from(SyncPoint::new(&queue.timeline, 1));
         Event::new(Completion {
             _owner: Some(queue),

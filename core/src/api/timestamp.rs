@@ -7,8 +7,8 @@ use std::time::Duration;
 use polyqueue_backends::Event as _;
 
 use super::event::Event;
-use crate::command::operation::TimestampSlot;
-use crate::driver::queue::DriverEvent;
+use crate::command::TimestampSlot;
+use crate::driver::DriverEvent;
 use crate::error::{Error, Result};
 
 /// The device's clock at a point in a queue.
@@ -25,10 +25,7 @@ impl Timestamp {
     /// As for [`Event::wait`]. `InvalidArgument` if the two are of different devices or the other
     /// way round, and `Unsupported` if the driver gave no usable time.
     pub fn since(&self, earlier: &Timestamp) -> Result<Duration> {
-        let (here, there) = (
-            &self.event.completions[0].point,
-            &earlier.event.completions[0].point,
-        );
+        let [here, there] = [self, earlier].map(|stamp| &stamp.event.completions[0].point);
         let context = &here.timeline.context;
         if !Arc::ptr_eq(context, &there.timeline.context) {
             return Err(Error::invalid("the timestamps are of different devices"));

@@ -7,13 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::operation::Operation;
 use super::work::{Sequence, Work};
 use crate::error::Result;
-use crate::memory::allocation::Allocation;
-use crate::memory::block::Region;
-use crate::memory::footprint::Footprint;
-use crate::memory::tracker::Tripwire;
-use crate::sync::point::Epoch;
-use crate::sync::timeline::Timeline;
+use crate::memory::{Allocation, Footprint, Region, Tripwire};
+use crate::sync::{Epoch, Timeline};
 
+#[derive(Default)]
 pub struct Capture {
     pub dispatches: usize,
     pub declined: Option<Decline>,
@@ -31,15 +28,10 @@ pub struct Capture {
 impl Capture {
     pub fn new(timeline: &Timeline) -> Self {
         let (owner, tripped) = (timeline.id, AtomicBool::new(false));
+        let tripwire = Arc::new(Tripwire { owner, tripped });
         Self {
-            dispatches: 0,
-            declined: None,
-            works: Vec::new(),
-            footprint: Footprint::default(),
-            claims: Vec::new(),
-            snapshots: Vec::new(),
-            epoch: None,
-            tripwire: Arc::new(Tripwire { owner, tripped }),
+            tripwire,
+            ..Self::default()
         }
     }
 
@@ -51,19 +43,14 @@ impl Capture {
     ) -> Result<T> {
         let obstacle: Option<Decline> = obstacle(&operation);
         if self.declined.or(obstacle).is_none() {
-            let saved = self
-                .snapshot(&operation)
-                .and_then(|copies| copies.map(&enqueue).transpose());
-            if saved.is_err() {
+            let copies: Result<Option<Operation>> = self.snapshot(&operation);
+            if copies.and_then(|c| c.map(&enqueue).transpose()).is_err() {
                 self.decline(Decline::SnapshotDoesNotFit);
             }
         }
         let mut works: Vec<Work> = operation.works().to_vec();
         let enqueued: T = enqueue(operation)?;
-        self.dispatches += works
-            .iter()
-            .filter(|w| matches!(w, Work::Launch(_)))
-            .count();
+        self.dispatches += works.iter().filter_map(Work::kernel).count();
         if let Some(reason) = obstacle {
             self.decline(reason);
         } else if self.declined.is_none() {
@@ -76,17 +63,12 @@ impl Capture {
 
     fn snapshot(&mut self, operation: &Operation) -> Result<Option<Operation>> {
         let mut copies: Vec<Work> = Vec::new();
-        for (region, mode) in operation
-            .accesses()
-            .into_iter()
-            .filter(|(r, _)| !r.is_token())
-        {
+        for (region, mode) in operation.memory() {
             (region.block.tracker.lock()).add_tripwire(region.range(), &self.tripwire);
             self.claims.push(Allocation::of(region.clone()));
             for unsaved in self.footprint.add((region, mode)) {
                 let snapshot = Allocation::if_room(&region.block.allocator, unsaved.len, None)?;
-                let (from, to) = (unsaved.clone(), snapshot.region());
-                copies.push(Work::Copy { from, to });
+                copies.push(Work::copy((&unsaved, &snapshot)));
                 self.snapshots.push((unsaved, snapshot));
             }
         }

@@ -7,9 +7,8 @@ use std::time::Instant;
 use polyqueue_backends::NativeHandles;
 
 use crate::error::{BoxError, Result};
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
-use crate::sys::workers::Foreign;
+use crate::memory::{Mode, Region};
+use crate::sys::Foreign;
 
 type UserResult = Result<(), BoxError>;
 
@@ -37,19 +36,15 @@ pub enum Phase {
 }
 
 impl HostStep {
-    pub fn new(
-        name: &'static str,
-        location: &'static Location<'static>,
-        code: Code,
-        accesses: Vec<(Region, Mode)>,
-    ) -> Box<Self> {
+    #[track_caller]
+    pub fn new(name: &'static str, code: Code, accesses: Vec<(Region, Mode)>) -> Box<Self> {
         Box::new(Self {
             accesses,
             is_native: matches!(code, Code::Native(_)),
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
             name,
-            location,
+            location: Location::caller(),
         })
     }
 

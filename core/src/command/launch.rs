@@ -6,12 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use polyqueue_backends::{Arg, Geometry, Op};
 
 use crate::config::limits;
-use crate::memory::access::Access;
-use crate::memory::block::Region;
-use crate::memory::signal_words::SignalWords;
-use crate::memory::tracker::Mode;
-use crate::program::check::Argument;
-use crate::program::module::Kernel;
+use crate::memory::{Access, Mode, Region, SignalWords};
+use crate::program::{Argument, Kernel};
 
 /// A launch during the call that makes it.
 pub struct Launch<'a> {
@@ -52,10 +48,8 @@ enum Stored {
 
 impl<'a> Launch<'a> {
     pub fn store(&self, spare: &mut SpareLists) -> StoredLaunch {
-        let Lists {
-            mut arguments,
-            mut values,
-        } = spare.lists.pop().unwrap_or_default();
+        let mut lists: Lists = spare.lists.pop().unwrap_or_default();
+        let Lists { arguments, values } = &mut lists;
         arguments.extend(self.arguments.iter().map(|argument| match *argument {
             Argument::Value(bytes) => {
                 values.extend_from_slice(bytes);
@@ -70,7 +64,7 @@ impl<'a> Launch<'a> {
             kernel: self.kernel.for_queue(spare.queue_number),
             geometry: *self.geometry,
             takes_signal: self.takes_signal,
-            lists: Lists { arguments, values },
+            lists,
         }
     }
 
@@ -108,24 +102,20 @@ pub struct SpareLists {
 impl SpareLists {
     pub fn for_new_queue() -> Self {
         static QUEUES: AtomicUsize = AtomicUsize::new(0);
-        let (queue_number, lists) = (QUEUES.fetch_add(1, Ordering::Relaxed), Vec::new());
         Self {
-            queue_number,
-            lists,
+            queue_number: QUEUES.fetch_add(1, Ordering::Relaxed),
+            lists: Vec::new(),
         }
     }
 
     /// Takes back the lists of a launch that the driver has copied, and leaves its kernel.
-    pub fn reclaim(&mut self, launch: StoredLaunch) -> Kernel {
-        let StoredLaunch {
-            kernel, mut lists, ..
-        } = launch;
+    pub fn reclaim(&mut self, mut launch: StoredLaunch) -> Kernel {
         // A range stores launches with lists of its own, which must not pile up here.
         if self.lists.len() < limits::HELD_COMMANDS {
-            lists.arguments.clear();
-            lists.values.clear();
-            self.lists.push(lists);
+            launch.lists.arguments.clear();
+            launch.lists.values.clear();
+            self.lists.push(launch.lists);
         }
-        kernel
+        launch.kernel
     }
 }

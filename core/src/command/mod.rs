@@ -1,22 +1,23 @@
 //! What a queue is asked to do, and the resources that it uses.
 
-pub mod capture;
-pub mod host_step;
-pub mod launch;
-pub mod operation;
-pub mod work;
+mod capture;
+mod host_step;
+mod launch;
+mod operation;
+mod work;
+
+pub use capture::{Capture, Decline};
+pub use host_step::{Code, HostStep, Phase};
+pub use launch::{Launch, SpareLists, StoredLaunch};
+pub use operation::{Operation, TimestampSlot};
+pub use work::{Rows, Sequence, Work};
 
 use std::fmt;
 
 use smallvec::SmallVec;
 
-use self::host_step::HostStep;
-use self::launch::{Launch, SpareLists};
-use self::operation::Operation;
-use self::work::Work;
 use crate::error::Error;
-use crate::memory::access::Access;
-use crate::memory::tracker::Mode;
+use crate::memory::{Access, Mode};
 
 /// The one value that every call on a queue becomes. A launch borrows its caller's arguments, and is
 /// copied only if it must be kept.
@@ -78,21 +79,17 @@ impl Command<'_> {
         if matches!(self, Self::Owned(Operation::Sequence(sequence)) if !sequence.needs_results) {
             return None;
         }
-        let inputs = self
-            .accesses()
-            .into_iter()
-            .filter(|(_, mode)| *mode != Mode::Overwrite);
-        inputs.filter_map(|(region, _)| region.failure()).next()
+        let accesses = self.accesses();
+        let mut inputs = accesses.iter().filter(|(_, mode)| *mode != Mode::Overwrite);
+        inputs.find_map(|(region, _)| region.failure())
     }
 
     /// Notes whether its outputs will hold results, or be stale because of `failure`.
     #[cold]
     pub fn settle_outputs(&self, failure: Option<&Error>) {
-        let outputs = self
-            .accesses()
-            .into_iter()
-            .filter(|(_, mode)| mode.writes());
-        outputs.for_each(|(region, _)| region.set_failure(failure));
+        for (region, _) in self.accesses().iter().filter(|(_, mode)| mode.writes()) {
+            region.set_failure(failure);
+        }
     }
 }
 

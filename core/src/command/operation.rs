@@ -3,16 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::host_step::HostStep;
 use super::work::{Sequence, Work};
-use crate::memory::access::Access;
-use crate::memory::block::Region;
-use crate::memory::host_bytes::HostBytes;
-use crate::memory::signal_words::SignalWords;
-use crate::memory::tracker::Mode;
-use crate::sync::fence::Fence;
+use crate::memory::{Access, HostBytes, Mode, Region, SignalWords};
+use crate::sync::Fence;
 
 /// Where a timestamp's fence is left.
 pub type TimestampSlot = Arc<OnceLock<Fence>>;
@@ -21,15 +17,9 @@ pub enum Operation {
     Work(Work),
     Sequence(Arc<Sequence>),
     /// A copy from ordinary memory, through staging.
-    Write {
-        from: Arc<HostBytes>,
-        to: Region,
-    },
+    Write(Arc<HostBytes>, Region),
     /// A copy to ordinary memory, through staging.
-    Read {
-        from: Region,
-        to: Arc<HostBytes>,
-    },
+    Read(Region, Arc<HostBytes>),
     Host(Box<HostStep>),
     WriteSignal(SignalWords, u64),
     WaitSignal(SignalWords, u64),
@@ -43,16 +33,18 @@ impl Operation {
     pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         let listed: &[(Region, Mode)] = match self {
             Operation::Work(work) => return work.accesses(),
-            Operation::Write { to, .. } => return [(to, Mode::Overwrite)][..].into(),
-            Operation::Read { from, .. } => return [(from, Mode::Read)][..].into(),
+            Operation::Write(_, to) => return smallvec![(to, Mode::Overwrite)],
+            Operation::Read(from, _) => return smallvec![(from, Mode::Read)],
             Operation::Sequence(sequence) => &sequence.accesses,
             Operation::Host(step) => &step.accesses,
             _ => &[],
         };
-        listed
-            .iter()
-            .map(|(region, mode)| (region, *mode))
-            .collect()
+        SmallVec::from_iter(listed.iter().map(|(region, mode)| (region, *mode)))
+    }
+
+    /// Those of its accesses that are to memory, and not to a token.
+    pub fn memory(&self) -> impl Iterator<Item = Access<'_>> {
+        (self.accesses().into_iter()).filter(|(region, _)| !region.is_token())
     }
 
     /// Whether it is a launch that may spin until the host releases it.
@@ -74,7 +66,7 @@ impl Operation {
     pub fn copies_to_device(&self) -> bool {
         match self {
             Operation::Work(Work::Copy { .. } | Work::Copy2d { .. } | Work::WritePinned { .. })
-            | Operation::Write { .. } => true,
+            | Operation::Write(..) => true,
             Operation::Sequence(sequence) => sequence.copies,
             _ => false,
         }
@@ -83,7 +75,7 @@ impl Operation {
     /// The heap memory that it may own while it is held.
     pub fn held_bytes(&self) -> usize {
         match self {
-            Operation::Write { to, .. } => to.len,
+            Operation::Write(_, to) => to.len,
             _ => 0,
         }
     }
@@ -94,8 +86,8 @@ impl fmt::Display for Operation {
         match self {
             Operation::Work(work) => work.fmt(f),
             Operation::Sequence(sequence) => f.write_str(sequence.name),
-            Operation::Write { .. } => f.write_str("upload"),
-            Operation::Read { .. } => f.write_str("download"),
+            Operation::Write(..) => f.write_str("upload"),
+            Operation::Read(..) => f.write_str("download"),
             Operation::Host(step) => step.fmt(f),
             Operation::WriteSignal(..) => f.write_str("signal write"),
             Operation::WaitSignal(..) => f.write_str("signal wait"),

@@ -4,18 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use polyqueue_backends::{Arg, Op, Owned, scratch};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::launch::StoredLaunch;
-use crate::driver::deletion::Deferred;
-use crate::memory::access::Access;
-use crate::memory::allocation::Allocation;
-use crate::memory::block::Region;
-use crate::memory::footprint::Footprint;
-use crate::memory::host_pool::Lease;
-use crate::memory::tracker::Mode;
-use crate::program::check::Argument;
-use crate::program::module::Kernel;
+use crate::driver::Deferred;
+use crate::memory::{Access, Allocation, Footprint, Lease, Mode, Region};
+use crate::program::{Argument, Kernel};
 
 /// One driver operation, checked, with everything that it uses kept alive. No region is empty.
 #[derive(Clone)]
@@ -27,11 +21,8 @@ pub enum Work {
     },
     Copy2d {
         from: Region,
-        from_pitch: usize,
         to: Region,
-        to_pitch: usize,
-        width: usize,
-        rows: usize,
+        rows: Rows,
     },
     Fill {
         to: Region,
@@ -47,17 +38,31 @@ pub enum Work {
     },
 }
 
+/// The shape of a strided copy, in bytes.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub from_pitch: usize,
+    pub to_pitch: usize,
+    pub width: usize,
+    pub count: usize,
+}
+
 impl Work {
+    pub fn copy((from, to): (&Region, &Region)) -> Self {
+        let (from, to) = (from.clone(), to.clone());
+        Self::Copy { from, to }
+    }
+
     pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         match self {
             Work::Launch(launch) => launch.arguments().filter_map(Argument::access).collect(),
-            Work::Copy { from, to } => [(from, Mode::Read), (to, Mode::Overwrite)][..].into(),
+            Work::Copy { from, to } => smallvec![(from, Mode::Read), (to, Mode::Overwrite)],
             // What lies between the rows survives.
-            Work::Copy2d { from, to, .. } => [(from, Mode::Read), (to, Mode::Update)][..].into(),
+            Work::Copy2d { from, to, .. } => smallvec![(from, Mode::Read), (to, Mode::Update)],
             Work::Fill { to, .. } | Work::WritePinned { to, .. } => {
-                [(to, Mode::Overwrite)][..].into()
+                smallvec![(to, Mode::Overwrite)]
             }
-            Work::ReadPinned { from, .. } => [(from, Mode::Read)][..].into(),
+            Work::ReadPinned { from, .. } => smallvec![(from, Mode::Read)],
         }
     }
 
@@ -107,20 +112,13 @@ impl Work {
                 to: to.place(),
                 len: to.len,
             },
-            Work::Copy2d {
-                from,
-                from_pitch,
-                to,
-                to_pitch,
-                width,
-                rows,
-            } => Op::Copy2d {
+            Work::Copy2d { from, to, rows } => Op::Copy2d {
                 from: from.place(),
-                from_pitch: *from_pitch,
+                from_pitch: rows.from_pitch,
                 to: to.place(),
-                to_pitch: *to_pitch,
-                width: *width,
-                rows: *rows,
+                to_pitch: rows.to_pitch,
+                width: rows.width,
+                rows: rows.count,
             },
             Work::Fill { to, pattern } => Op::Fill {
                 to: to.place(),

@@ -1,6 +1,11 @@
 //! What a program, its user and the library set: options, variables and limits.
 
-pub mod backend;
+mod backend;
 pub mod limits;
-pub mod options;
+mod options;
 pub mod settings;
+
+pub use backend::Backend;
+pub use options::Options;
+pub(crate) use options::Selector;
+pub use settings::Settings;

@@ -155,10 +155,8 @@ fn workarounds(text: &str) -> Result<Workarounds, String> {
         let named = |workaround: &&Workaround| workaround.name().eq_ignore_ascii_case(name);
         let workaround = Workaround::ALL.iter().find(named).ok_or_else(|| {
             let choices: Vec<&str> = Workaround::ALL.iter().map(|w| w.name()).collect();
-            format!(
-                "{name:?} is no workaround; the choices are {}",
-                choices.join(", ")
-            )
+            let choices: String = choices.join(", ");
+            format!("{name:?} is no workaround; the choices are {choices}")
         })?;
         Ok(set.without(*workaround))
     })

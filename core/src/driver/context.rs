@@ -9,13 +9,9 @@ use polyqueue_backends::{self as backends, AnyDevice, DeviceKind, Properties};
 
 use super::deletion::Deferred;
 use super::hardware::Hardware;
-use crate::config::limits;
-use crate::config::settings::Settings;
+use crate::config::{Settings, limits};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sys::backoff::Backoff;
-use crate::sys::lock::Mutex;
-use crate::sys::workers::{self, Errand};
-use crate::sys::{exit, process};
+use crate::sys::{Backoff, Errand, Mutex, exit, process, workers};
 
 pub struct Context {
     pub hardware: &'static Hardware,

@@ -9,9 +9,7 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use crate::sys::lock::{Guard, Mutex};
-use crate::sys::process;
-use crate::sys::workers::{self, Errand};
+use crate::sys::{Errand, Guard, Mutex, process, workers};
 
 type Job = Box<dyn FnOnce() + Send>;
 

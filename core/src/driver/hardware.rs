@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use polyqueue_backends::{Adapter, Properties};
 
 use super::deletion::DeletionQueue;
-use crate::config::backend::Backend;
+use crate::config::Backend;
 use crate::error::{Error, Result};
-use crate::sys::workers::Errand;
-use crate::sys::{exit, process};
+use crate::sys::{Errand, exit, process};
 
 pub struct Hardware {
     pub backend: Backend,
@@ -38,24 +37,22 @@ pub fn find(backend: Backend) -> Result<&'static Found> {
     let discovery = Errand::start(move || process::call(|| Ok(backend.discover())));
     let discovery = discovery.finish()?;
     exit::watch();
-    let hardware = |(index, adapter): (usize, &'static Adapter)| Hardware {
+    let describe = |(index, adapter): (usize, &'static Adapter)| Hardware {
         backend,
         index,
         adapter,
         deletions: DeletionQueue::default(),
         queues_made: AtomicUsize::new(0),
     };
-    Ok(slot.get_or_init(|| Found {
-        hardware: discovery
-            .adapters
-            .iter()
-            .enumerate()
-            .map(hardware)
-            .collect(),
-        problems: (discovery.problems.iter().cloned())
-            .map(Error::from_backend)
-            .collect(),
-    }))
+    let hardware = discovery
+        .adapters
+        .iter()
+        .enumerate()
+        .map(describe)
+        .collect();
+    let problems = discovery.problems.iter().cloned().map(Error::from_backend);
+    let problems: Vec<Error> = problems.collect();
+    Ok(slot.get_or_init(|| Found { hardware, problems }))
 }
 
 impl Hardware {

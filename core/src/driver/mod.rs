@@ -1,6 +1,11 @@
 //! The open device, guarded calls into its driver, and the release of driver objects.
 
-pub mod context;
-pub mod deletion;
+mod context;
+mod deletion;
 pub mod hardware;
-pub mod queue;
+mod queue;
+
+pub use context::Context;
+pub use deletion::{Deferred, Spinner};
+pub use hardware::Hardware;
+pub use queue::{DriverEvent, DriverQueue};

@@ -8,7 +8,7 @@ use polyqueue_backends::{self as backends, AnyEvent, AnyQueue, Device as _};
 
 use super::context::Context;
 use crate::error::{Error, Result};
-use crate::sys::process::{self, Guarded};
+use crate::sys::{Guarded, process};
 
 /// Call it under a queue's lock, which exit waits for. It is empty once the queue is closed, or if
 /// that never had a driver.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::block::Region;
 use super::tracker::{AccessTracker, Mode, User};
-use crate::sys::spin_lock::{SpinGuard, SpinLock};
+use crate::sys::{SpinGuard, SpinLock};
 
 pub type Access<'a> = (&'a Region, Mode);
 

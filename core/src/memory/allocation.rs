@@ -8,7 +8,7 @@ use super::allocator::{Allocator, Grant};
 use super::block::{Block, Region};
 use super::tracker::AccessTracker;
 use crate::error::Result;
-use crate::sync::timeline::Timeline;
+use crate::sync::Timeline;
 use crate::sys::process;
 
 /// A region whose block is not reused while this lives. Whatever can enqueue commands on a block
@@ -19,9 +19,7 @@ pub struct Allocation(Region);
 impl Allocation {
     /// A new block on what the allocator has handed out, or an empty one.
     pub fn new(allocator: &Arc<Allocator>, len: usize, grant: Option<Grant>) -> Self {
-        let (piece, earlier) = grant
-            .map(|Grant { piece, earlier }| (piece, earlier))
-            .unzip();
+        let (piece, earlier) = grant.map(|grant| (grant.piece, grant.earlier)).unzip();
         let divisible = allocator.context.properties().disjoint_access;
         let tracker = AccessTracker::new(len, divisible, earlier.flatten());
         Self::of(Region::whole(allocator, piece, len, tracker))

@@ -16,14 +16,10 @@ use super::free_list::{FreeList, Piece, Request, Reservation};
 use super::host_pool::HostPool;
 use super::retiring::Retiring;
 use crate::config::limits;
-use crate::driver::context::Context;
-use crate::driver::hardware::Hardware;
+use crate::driver::{Context, Hardware};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::point::SyncPoint;
-use crate::sync::timeline::Timeline;
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::timer::Alarm;
-use crate::sys::workers;
+use crate::sync::{SyncPoint, Timeline};
+use crate::sys::{Alarm, Mutex, rank, workers};
 
 /// The memory of an open device.
 pub struct Allocator {
@@ -183,12 +179,8 @@ impl Allocator {
         stock.reclaim();
         stock.shed(u64::MAX);
         stock.peak_live = stock.live;
-        stock
-            .retiring
-            .awaited()
-            .into_iter()
-            .map(|[_, last]| last)
-            .collect()
+        let awaited = stock.retiring.awaited().into_iter();
+        awaited.map(|[_, last]| last).collect()
     }
 
     /// All but the driver's own figure.

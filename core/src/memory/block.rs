@@ -10,10 +10,9 @@ use rangemap::RangeMap;
 use super::allocator::Allocator;
 use super::free_list::Piece;
 use super::tracker::AccessTracker;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::spin_lock::SpinLock;
+use crate::sys::{Mutex, SpinLock, rank};
 
 /// Commands share it with the user's buffers. It does not keep its bytes from being reused, as an
 /// `Allocation` does: for commands, their order sees to that.
@@ -76,11 +75,8 @@ impl Region {
     }
 
     pub fn of(block: &Arc<Block>, range: Range<usize>) -> Self {
-        Self {
-            block: block.clone(),
-            offset: range.start,
-            len: range.len(),
-        }
+        let (block, offset, len) = (block.clone(), range.start, range.len());
+        Self { block, offset, len }
     }
 
     /// `len` bytes from `offset` within this region.
@@ -134,9 +130,7 @@ impl Region {
     }
 
     pub fn set_failure(&self, failure: Option<&Error>) {
-        let Block {
-            stale, has_stale, ..
-        } = &*self.block;
+        let (stale, has_stale) = (&self.block.stale, &self.block.has_stale);
         if failure.is_none() && !has_stale.load(Ordering::Acquire) || self.is_token() {
             return;
         }

@@ -40,37 +40,22 @@ impl Footprint {
         if !mode.writes() {
             return Vec::new();
         }
-        let fresh = uses
-            .written
-            .gaps(&range)
-            .map(|gap| Region::of(&region.block, gap))
-            .collect();
+        let fresh = uses.written.gaps(&range);
+        let fresh = fresh.map(|gap| Region::of(&region.block, gap)).collect();
         uses.written.insert(range);
         fresh
     }
 
     pub fn into_accesses(self) -> Vec<(Region, Mode)> {
         let mut accesses: Vec<(Region, Mode)> = Vec::new();
-        for Uses {
-            block,
-            used,
-            written,
-            needed,
-        } in self.by_address.into_values()
-        {
-            let mut modes: RangeMap<usize, Mode> =
-                used.into_iter().map(|r| (r, Mode::Read)).collect();
-            modes.extend(written.iter().map(|range| (range.clone(), Mode::Overwrite)));
-            modes.extend(
-                written
-                    .intersection(&needed)
-                    .map(|range| (range, Mode::Update)),
-            );
-            accesses.extend(
-                modes
-                    .into_iter()
-                    .map(|(range, mode)| (Region::of(&block, range), mode)),
-            );
+        for uses in self.by_address.into_values() {
+            let mut modes: RangeMap<usize, Mode> = RangeMap::new();
+            modes.extend(uses.used.iter().map(|range| (range.clone(), Mode::Read)));
+            modes.extend(uses.written.iter().map(|r| (r.clone(), Mode::Overwrite)));
+            let updated = uses.written.intersection(&uses.needed);
+            modes.extend(updated.map(|range| (range, Mode::Update)));
+            let access = |(range, mode)| (Region::of(&uses.block, range), mode);
+            accesses.extend(modes.into_iter().map(access));
         }
         accesses
     }

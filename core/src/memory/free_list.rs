@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use polyqueue_backends::{Memory, Properties};
 
 use crate::config::limits;
-use crate::driver::deletion::Deferred;
+use crate::driver::Deferred;
 
 /// Rounds a size up by an eighth at most, so that similar sizes can stand in for each other. It also
 /// aligns the pieces of a slab, as drivers do their allocations.
@@ -69,12 +69,8 @@ impl Piece {
     }
 
     pub fn key(&self) -> SizeKey {
-        (
-            !self.slab.is_small,
-            self.len,
-            self.slab.memory().id,
-            self.offset,
-        )
+        let slab: &Slab = &self.slab;
+        (!slab.is_small, self.len, slab.memory().id, self.offset)
     }
 
     fn is_whole(&self) -> bool {

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use super::parallel_copy;
 use super::stores::Stores;
 use crate::error::{Error, Result};
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::process;
+use crate::sys::{Mutex, process, rank};
 
 pub struct HostBytes(Mutex<Store, { rank::STORE }>);
 

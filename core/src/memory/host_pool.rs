@@ -8,11 +8,9 @@ use polyqueue_backends::{Device as _, HostMemory, Place, Sharing};
 
 use super::free_list::size_class;
 use crate::config::limits;
-use crate::driver::context::Context;
-use crate::driver::deletion::Deferred;
+use crate::driver::{Context, Deferred};
 use crate::error::Result;
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::process;
+use crate::sys::{Mutex, process, rank};
 
 pub struct HostPool {
     context: Arc<Context>,
@@ -35,11 +33,10 @@ pub struct Lease {
 
 impl HostPool {
     pub fn new(context: &Arc<Context>, sharing: Sharing) -> Arc<Self> {
-        let (context, stock) = (context.clone(), Mutex::default());
         Arc::new(Self {
-            context,
+            context: context.clone(),
             sharing,
-            stock,
+            stock: Mutex::default(),
         })
     }
 
@@ -69,10 +66,8 @@ impl Stock {
 
 impl Lease {
     pub fn at(&self, offset: usize) -> Place<'_, HostMemory> {
-        Place {
-            memory: self,
-            offset,
-        }
+        let memory: &HostMemory = self;
+        Place { memory, offset }
     }
 }
 
@@ -89,11 +84,8 @@ impl Drop for Lease {
             return;
         }
         let mut stock = self.pool.stock.lock();
-        stock
-            .by_size
-            .entry(self.size)
-            .or_default()
-            .extend(self.memory.take());
+        let of_size = stock.by_size.entry(self.size).or_default();
+        of_size.extend(self.memory.take());
         stock.bytes += self.size;
         while stock.bytes > limits::PINNED_KEPT
             && let Some(&largest) = stock.by_size.keys().next_back()

@@ -1,13 +1,12 @@
 //! Copies between host buffers on several cores. One core moves a fraction of what a PCIe link does.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use super::stores::Stores;
 use crate::config::limits;
-use crate::sys::lock::Mutex;
-use crate::sys::workers;
+use crate::sys::{Mutex, workers};
 
 /// What a thread takes at a time: long enough to stream, short enough to share the end evenly.
 const PIECE: usize = 128 << 10;
@@ -18,10 +17,9 @@ const LINGER: Duration = Duration::from_micros(500);
 
 static CREW_SIZE: LazyLock<usize> = LazyLock::new(|| {
     let cores: usize = std::thread::available_parallelism().map_or(1, usize::from);
-    if cores < 4 {
-        0
-    } else {
-        (cores * 3 / 4).min(limits::COPY_THREADS) - 1
+    match cores {
+        ..4 => 0,
+        _ => (cores * 3 / 4).min(limits::COPY_THREADS) - 1,
     }
 });
 
@@ -60,21 +58,17 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize, stores: Stores) {
 /// # Safety
 /// As for `copy`.
 unsafe fn copy_with_crew(from: *const u8, to: *mut u8, len: usize, stores: Stores, size: usize) {
-    let (claimed, copied) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let job = Arc::new(Job {
         from,
         to,
         len,
         stores,
-        claimed,
-        copied,
+        claimed: AtomicUsize::new(0),
+        copied: AtomicUsize::new(0),
     });
     change_jobs(|jobs| jobs.push(job.clone()));
     let join = |crew: usize| (crew < size).then_some(crew + 1);
-    while CREW
-        .fetch_update(Ordering::Relaxed, Ordering::Relaxed, join)
-        .is_ok()
-    {
+    while CREW.fetch_update(Relaxed, Relaxed, join).is_ok() {
         workers::spawn(help);
     }
     // The caller takes pieces too, so it never waits for a thread to arrive.
@@ -87,13 +81,13 @@ unsafe fn copy_with_crew(from: *const u8, to: *mut u8, len: usize, stores: Store
 fn change_jobs(change: impl FnOnce(&mut Vec<Arc<Job>>)) {
     let mut jobs = JOBS.lock();
     change(&mut jobs);
-    JOB_COUNT.store(jobs.len(), Ordering::Relaxed);
+    JOB_COUNT.store(jobs.len(), Relaxed);
 }
 
 fn help() {
     let mut worked = Instant::now();
     while worked.elapsed() < LINGER {
-        let is_posted = JOB_COUNT.load(Ordering::Relaxed) > 0;
+        let is_posted = JOB_COUNT.load(Relaxed) > 0;
         match is_posted.then(|| JOBS.lock().first().cloned()).flatten() {
             Some(job) => {
                 job.work();
@@ -102,13 +96,13 @@ fn help() {
             None => std::thread::yield_now(),
         }
     }
-    CREW.fetch_sub(1, Ordering::Relaxed);
+    CREW.fetch_sub(1, Relaxed);
 }
 
 impl Job {
     fn work(&self) {
         loop {
-            let start = self.claimed.fetch_add(PIECE, Ordering::Relaxed);
+            let start = self.claimed.fetch_add(PIECE, Relaxed);
             let len = self.len.saturating_sub(start).min(PIECE);
             if len == 0 {
                 return;

@@ -6,8 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::free_list::{FreeList, Piece, Request, SizeKey};
-use crate::sync::point::SyncPoint;
-use crate::sync::timeline::Timeline;
+use crate::sync::{SyncPoint, Timeline};
 
 /// A queue's id, the number of one of its commands, and what makes the key unique.
 type EndKey = (u64, u64, SizeKey);

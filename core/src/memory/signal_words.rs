@@ -11,7 +11,7 @@ use polyqueue_backends::{self as backends, HostMemory, Op, Place};
 use super::allocator::Allocator;
 use super::block::bytes_of;
 use super::host_pool::Lease;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, Result};
 use crate::sys::process;
 
@@ -63,9 +63,7 @@ pub(crate) unsafe fn load_word(word: *mut u8, width: usize) -> u64 {
     // SAFETY: the caller's promise.
     unsafe {
         match width {
-            4 => AtomicU32::from_ptr(word.cast())
-                .load(Ordering::Acquire)
-                .into(),
+            4 => u64::from(AtomicU32::from_ptr(word.cast()).load(Ordering::Acquire)),
             _ => AtomicU64::from_ptr(word.cast()).load(Ordering::Acquire),
         }
     }

@@ -13,10 +13,9 @@ pub struct Spans<V> {
 
 impl<V: Clone> Spans<V> {
     pub fn new(lone: Option<(Range<usize>, V)>) -> Self {
-        let ends_by_start = BTreeMap::new();
         Self {
             lone,
-            ends_by_start,
+            ends_by_start: BTreeMap::new(),
         }
     }
 
@@ -47,7 +46,9 @@ impl<V: Clone> Spans<V> {
         if self.is_empty() {
             return self.lone = Some((range, value));
         }
-        self.spill();
+        if let Some((lone, value)) = self.lone.take() {
+            self.ends_by_start.insert(lone.start, (lone.end, value));
+        }
         self.ends_by_start.insert(range.start, (range.end, value));
     }
 
@@ -70,21 +71,12 @@ impl<V: Clone> Spans<V> {
 
     /// Asks `keep` about each range that overlaps `range`, and removes all of one that it refuses.
     pub fn retain(&mut self, range: Range<usize>, mut keep: impl FnMut(&V) -> bool) {
-        self.lone
-            .take_if(|(lone, value)| overlap(lone, &range) && !keep(value));
+        (self.lone).take_if(|(lone, value)| overlap(lone, &range) && !keep(value));
         let before = self.ends_by_start.range(..range.start).next_back();
         let first = before.filter(|(_, (end, _))| *end > range.start);
         let starts = first.map_or(range.start, |(start, _)| *start)..range.end;
-        (self
-            .ends_by_start
-            .extract_if(starts, |_, (_, value)| !keep(value)))
-        .for_each(drop);
-    }
-
-    fn spill(&mut self) {
-        if let Some((lone, value)) = self.lone.take() {
-            self.ends_by_start.insert(lone.start, (lone.end, value));
-        }
+        let refused = self.ends_by_start.extract_if(starts, |_, (_, v)| !keep(v));
+        refused.for_each(drop);
     }
 
     fn split_at(&mut self, at: usize) {

@@ -44,6 +44,12 @@ pub struct Chunk<'a> {
     pub parts_left: usize,
 }
 
+impl Buffer {
+    fn start(&self) -> *mut u8 {
+        self.memory.pointer.as_ptr()
+    }
+}
+
 impl Chunk<'_> {
     pub fn is_urgent(&self) -> bool {
         self.buffer.sink.is_some() || self.buffer.range.len() >= URGENT_WRITE
@@ -53,18 +59,12 @@ impl Chunk<'_> {
         let (host, len) = (self.buffer.memory.at(0), self.buffer.range.len());
         let mut device = self.region.place();
         device.offset += self.buffer.range.start;
-        match self.buffer.sink {
-            Some(_) => Op::Read {
-                from: device,
-                to: host,
-                len,
-            },
-            None => Op::Write {
-                from: host,
-                to: device,
-                len,
-            },
+        if self.buffer.sink.is_some() {
+            let (from, to) = (device, host);
+            return Op::Read { from, to, len };
         }
+        let (from, to) = (host, device);
+        Op::Write { from, to, len }
     }
 }
 
@@ -92,28 +92,13 @@ impl Staging {
         let chunk = self.chunk(to, part, None)?;
         if let Some(Chunk { buffer, .. }) = &chunk {
             // SAFETY: `from` is as long as `to`, parts go in order, and the buffer fits the range.
-            unsafe {
-                from.take(
-                    buffer.range.clone(),
-                    buffer.memory.pointer.as_ptr(),
-                    self.stores,
-                )?
-            };
+            unsafe { from.take(buffer.range.clone(), buffer.start(), self.stores)? };
         }
         Ok(chunk)
     }
 
-    /// Piece `part` of a read, or `None` until this queue has given some staging back.
-    pub fn read_chunk<'a>(
-        &self,
-        from: &'a Region,
-        to: &Arc<HostBytes>,
-        part: usize,
-    ) -> Result<Option<Chunk<'a>>> {
-        self.chunk(from, part, Some(to.clone()))
-    }
-
-    fn chunk<'a>(
+    /// The same for a read into `sink`; with none, its staging is still to be filled.
+    pub fn chunk<'a>(
         &self,
         region: &'a Region,
         part: usize,
@@ -122,9 +107,7 @@ impl Staging {
         let start = part * limits::STAGING_CHUNK;
         let range = start..region.len.min(start + limits::STAGING_CHUNK);
         let size = range.len().next_power_of_two().max(SMALLEST_BUFFER);
-        let Allocator {
-            staging, pinned, ..
-        } = &*self.allocator;
+        let (staging, pinned) = (&self.allocator.staging, &self.allocator.pinned);
         let fits = self.bytes + size <= limits::STAGING_PER_QUEUE
             && staging.load(Ordering::Relaxed) + size <= limits::STAGING_PER_DEVICE;
         // A queue only ever waits for its own buffers, so one that is stuck stalls no other.
@@ -159,12 +142,9 @@ impl Staging {
     /// Delivers the reads among the first `issued` operations, and gives their buffers back.
     pub fn retire(&mut self, issued: u64) {
         while let Some((_, buffer)) = self.buffers.pop_front_if(|(until, _)| *until <= issued) {
-            if let Some(sink) = buffer
-                .sink
-                .filter(|_| self.allocator.context.lost().is_none())
-            {
+            if let (Some(sink), None) = (&buffer.sink, self.allocator.context.lost()) {
                 // SAFETY: the sink is as long as the region, and the device has filled the buffer.
-                unsafe { sink.put(buffer.range, buffer.memory.pointer.as_ptr(), self.stores) };
+                unsafe { sink.put(buffer.range.clone(), buffer.start(), self.stores) };
             }
             let size = buffer.memory.size;
             self.bytes -= size;

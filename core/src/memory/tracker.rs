@@ -4,6 +4,8 @@
 //! reads that after a write. So each use takes logarithmic time on average, however many slices
 //! there are.
 
+use std::cmp::Reverse;
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,8 +15,7 @@ use rangemap::RangeSet;
 use smallvec::SmallVec;
 
 use super::spans::Spans;
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sync::timeline::Timeline;
+use crate::sync::{Completion, SyncPoint, Timeline};
 
 /// For how many uses after memory has crossed queues its commands get fences.
 const USES_AFTER_CROSSING: u8 = 16;
@@ -68,6 +69,7 @@ pub struct User<'a> {
 }
 
 /// Notices when any queue but one uses some memory.
+#[derive(Default)]
 pub struct Tripwire {
     pub owner: u64,
     pub tripped: AtomicBool,
@@ -124,9 +126,7 @@ impl AccessTracker {
     /// The last use of each queue that has not ended.
     pub fn pending(&self) -> SmallVec<[SyncPoint; 1]> {
         let uses = (self.writers.values()).chain(self.readers.iter().map(|reader| &reader.last));
-        let mut pending = SmallVec::new();
-        uses.filter(|point| !point.has_ended())
-            .for_each(|point| pending.push(point.clone()));
+        let mut pending = uses.filter(|point| !point.has_ended()).cloned().collect();
         keep_latest(&mut pending, |point| point);
         pending
     }
@@ -134,11 +134,7 @@ impl AccessTracker {
     pub fn add_tripwire(&mut self, range: Range<usize>, tripwire: &Arc<Tripwire>) {
         self.has_tripwires = true;
         let wire = Arc::downgrade(tripwire);
-        match self
-            .tripwires
-            .iter_mut()
-            .find(|(known, _)| known.ptr_eq(&wire))
-        {
+        match self.tripwires.iter_mut().find(|(w, _)| w.ptr_eq(&wire)) {
             Some((_, watched)) => watched.insert(range),
             None => self.tripwires.push((wire, RangeSet::from_iter([range]))),
         }
@@ -148,27 +144,21 @@ impl AccessTracker {
     pub fn enter(&mut self, range: Range<usize>, mode: Mode, user: &mut User<'_>) {
         let tracked = self.whole.map_or(range.clone(), |len| 0..len.get());
         let is_quiet = self.crossing == 0 && !self.has_tripwires;
+        let is_own = |point: &SyncPoint| point.is_on(user.timeline);
         // Most uses repeat the queue's last one, and only move its number on.
         match (mode.writes(), &mut *self.readers) {
             (false, readers) if is_quiet => {
-                let own = readers
+                if let Some(own) = readers
                     .iter_mut()
                     .take(FEW_READERS)
-                    .find(|r| r.last.is_on(user.timeline));
-                if let Some(own) = own
+                    .find(|r| is_own(&r.last))
                     && let Some(last) = own.spans.exactly(&tracked)
                 {
                     return (*last, own.last.seq) = (user.seq, user.seq);
                 }
             }
-            (true, readers @ ([] | [_]))
-                if is_quiet && readers.iter().all(|r| r.last.is_on(user.timeline)) =>
-            {
-                if let Some(last) = self
-                    .writers
-                    .exactly(&tracked)
-                    .filter(|w| w.is_on(user.timeline))
-                {
+            (true, readers @ ([] | [_])) if is_quiet && readers.iter().all(|r| is_own(&r.last)) => {
+                if let Some(last) = self.writers.exactly(&tracked).filter(|w| is_own(w)) {
                     return last.seq = user.seq;
                 }
             }
@@ -269,14 +259,13 @@ impl AccessTracker {
     #[cold]
     fn check_tripwires(&mut self, range: &Range<usize>, queue: u64) {
         self.tripwires.retain(|(wire, watched)| {
-            let wire: Option<Arc<Tripwire>> = wire.upgrade();
-            if let Some(wire) = wire
-                .as_ref()
-                .filter(|w| w.owner != queue && watched.overlaps(range))
-            {
+            let Some(wire) = wire.upgrade() else {
+                return false;
+            };
+            if wire.owner != queue && watched.overlaps(range) {
                 wire.tripped.store(true, Ordering::Relaxed);
             }
-            wire.is_some()
+            true
         });
         self.has_tripwires = !self.tripwires.is_empty();
     }
@@ -306,14 +295,28 @@ impl Search<'_, '_> {
     }
 }
 
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let why = match self.reason {
+            Reason::Event => "",
+            Reason::Writer => ", which writes its buffer",
+            Reason::Reader => ", which reads its buffer",
+            Reason::Turn => ", with which it takes turns",
+        };
+        write!(f, "waits for {}{why}", self.completion.point)
+    }
+}
+
 impl Dependency {
+    pub fn is_unmet(&self) -> bool {
+        self.completion.outcome().is_none()
+    }
+
     /// Adds one for order alone, or merges it with the last if that is on the same queue.
     #[inline(always)]
     fn add(list: &mut Dependencies, point: SyncPoint, reason: Reason) {
-        match list
-            .last_mut()
-            .filter(|last| last.completion.point.is_on(&point.timeline))
-        {
+        let is_on_same = |last: &&mut Self| last.completion.point.is_on(&point.timeline);
+        match list.last_mut().filter(is_on_same) {
             Some(last) if last.completion.point.seq < point.seq => {
                 (last.completion.point.seq, last.reason) = (point.seq, reason);
             }
@@ -330,9 +333,7 @@ impl Dependency {
 #[inline]
 pub fn keep_latest<T>(list: &mut SmallVec<[T; 1]>, point: fn(&T) -> &SyncPoint) {
     if list.len() > 1 {
-        list.sort_unstable_by_key(|item| {
-            std::cmp::Reverse((point(item).timeline.id, point(item).seq))
-        });
+        list.sort_unstable_by_key(|item| Reverse((point(item).timeline.id, point(item).seq)));
         list.dedup_by_key(|item| point(item).timeline.id);
     }
 }

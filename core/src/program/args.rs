@@ -43,8 +43,7 @@ impl<T> fmt::Debug for Local<T> {
 
 pub(crate) mod sealed {
     use crate::error::Result;
-    use crate::memory::block::Region;
-    use crate::memory::signal_words::SignalWords;
+    use crate::memory::{Region, SignalWords};
 
     pub trait Arg {
         fn given(&self) -> Given<'_>;

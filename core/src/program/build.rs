@@ -8,7 +8,7 @@ use polyqueue_frontend::{Input, Unit};
 use super::cache::Cache;
 use super::module::Module;
 use super::source::Parts;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The driver may wait for the device meanwhile.

@@ -9,10 +9,7 @@ use super::args::Args;
 use super::args::sealed::{Element, Given, Passed};
 use super::module::Kernel;
 use crate::error::{Error, Result};
-use crate::memory::access::Access;
-use crate::memory::block::Region;
-use crate::memory::signal_words::SignalWords;
-use crate::memory::tracker::Mode;
+use crate::memory::{Access, Mode, Region, SignalWords};
 
 /// An argument that has been checked.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU32;
 use bytemuck::Pod;
 use polyqueue_backends::{self as backends, Geometry, HostArg};
 
-use crate::memory::signal_words::{Word, load_word, store_word};
+use crate::memory::{Word, load_word, store_word};
 
 /// Some whole work-groups of a launch, and its arguments, for a
 /// [`host_kernel`](crate::Program::host_kernel).

@@ -2,10 +2,17 @@
 
 pub mod args;
 pub mod build;
-pub mod cache;
+mod cache;
 pub mod check;
 mod define;
 pub mod grid;
 pub mod host;
 pub mod module;
 pub mod source;
+
+pub use args::Args;
+pub use check::Argument;
+pub use grid::Grid;
+pub use module::{Kernel, Module};
+pub(crate) use source::Parts;
+pub use source::Program;

@@ -9,8 +9,7 @@ use polyqueue_frontend::Signature;
 
 use super::check::Slots;
 use super::grid::Limits;
-use crate::driver::context::Context;
-use crate::driver::deletion::Deferred;
+use crate::driver::{Context, Deferred};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A program that is built and loaded on a device.

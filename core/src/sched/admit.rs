@@ -6,18 +6,17 @@ use std::sync::atomic::Ordering;
 
 use super::held::Entry;
 use super::scheduler::{Locked, Scheduler};
-use super::wait::{self, Patience};
-use super::{host_call, progress};
-use crate::command::Command;
-use crate::command::launch::SpareLists;
-use crate::command::operation::Operation;
+use super::wait::Patience;
+use super::{host_call, progress, wait};
+use crate::command::{Command, Operation, SpareLists};
 use crate::error::{ErrorKind, Result};
-use crate::memory::access;
-use crate::memory::tracker::{self, Dependency, Reason, User};
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sys::backoff::Pace;
-use crate::sys::workers;
+use crate::memory::{Dependency, Reason, User, access, tracker};
+use crate::sync::{Completion, SyncPoint};
+use crate::sys::{Pace, workers};
 use crate::trace::Span;
+
+/// A command's completion, if it is observed.
+pub type Receipt = Option<Completion>;
 
 /// How a command is tied to the world beyond its own buffers.
 #[derive(Clone, Copy, Default)]
@@ -39,18 +38,13 @@ impl Ties<'_> {
 }
 
 impl Scheduler {
-    /// The caller passes the result, which is a completion if `ties.observed`, to `force`.
-    /// After an error nothing was enqueued.
+    /// The caller passes the receipt to `force`. After an error nothing was enqueued.
     #[inline(always)]
-    pub fn enqueue(
-        self: &Arc<Self>,
-        command: Command<'_>,
-        mut ties: Ties<'_>,
-    ) -> Result<Option<Completion>> {
+    pub fn enqueue(self: &Arc<Self>, command: Command<'_>, mut ties: Ties<'_>) -> Result<Receipt> {
         ties.observed |= self.context.settings.force_blocking;
         let mut entry = Entry::new(command);
         let enqueued = match self.has_range.load(Ordering::SeqCst) {
-            true => self.enqueue_in_range(&mut entry, ties),
+            true => self.capture(&mut entry, ties),
             false => self.admit(&mut entry, ties),
         };
         // Even an entry that owns nothing takes several calls to drop.
@@ -74,11 +68,7 @@ impl Scheduler {
     }
 
     #[cold]
-    fn enqueue_in_range(
-        self: &Arc<Self>,
-        entry: &mut Entry<'_>,
-        mut ties: Ties<'_>,
-    ) -> Result<Option<Completion>> {
+    fn capture(self: &Arc<Self>, entry: &mut Entry<'_>, mut ties: Ties<'_>) -> Result<Receipt> {
         // Room first: a host function that enqueues must not find the range locked by a waiter.
         let epoch = self.lock_with_room(ties)?.in_flight.epoch.clone();
         ties.ignores_limit = true;
@@ -95,11 +85,7 @@ impl Scheduler {
 
     /// Numbers a command, and submits it if it can go. No range sees it.
     #[inline(always)]
-    pub fn admit(
-        self: &Arc<Self>,
-        entry: &mut Entry<'_>,
-        ties: Ties<'_>,
-    ) -> Result<Option<Completion>> {
+    pub fn admit(self: &Arc<Self>, entry: &mut Entry<'_>, ties: Ties<'_>) -> Result<Receipt> {
         let mut locked = self.lock_with_room(ties)?;
         locked.enqueued += 1;
         entry.seq = locked.enqueued;
@@ -133,8 +119,7 @@ impl Scheduler {
         }
         if self.timeline.track.is_some() {
             let points = entry.dependencies.iter().map(|d| &d.completion.point);
-            let producers =
-                points.filter_map(|point| Some((point.timeline.track.clone()?, point.seq)));
+            let producers = points.filter_map(|p| Some((p.timeline.track.clone()?, p.seq)));
             entry.span = Some(Span::new(producers.collect()));
         }
     }
@@ -162,18 +147,18 @@ impl Scheduler {
     #[inline]
     pub fn take_turn(self: &Arc<Self>) -> Result<()> {
         match self.turn {
-            Some(_) => (self.enqueue_operation(Operation::Barrier, Ties::default())).map(drop),
+            Some(_) => (self.enqueue_owned(Operation::Barrier, Ties::default())).map(drop),
             None => Ok(()),
         }
     }
 
     /// `enqueue`, compiled once for all but launches.
     #[inline(never)]
-    pub fn enqueue_operation(
+    pub fn enqueue_owned(
         self: &Arc<Self>,
         operation: Operation,
         ties: Ties<'_>,
-    ) -> Result<Option<Completion>> {
+    ) -> Result<Receipt> {
         self.enqueue(operation.into(), ties)
     }
 
@@ -188,14 +173,14 @@ impl Scheduler {
             true => _ = progress::poll_locked(locked, last.point.seq, Pace::Spin),
             false => drop(locked),
         }
-        wait::wait(&[last], Patience::UntilStalled)
+        wait::until_stalled(&[last])
     }
 
     /// Waits for everything enqueued to end or be skipped, and then clears the failure.
     pub fn recover(self: &Arc<Self>) -> Result<()> {
         let mut last: SyncPoint = self.record()?.point;
         loop {
-            wait::wait(&[last.clone().into()], Patience::UntilStalled)?;
+            wait::until_stalled(&[last.clone().into()])?;
             let mut locked = self.lock_in_time()?;
             let Some(cause) = locked.in_flight.failure().cloned() else {
                 return Ok(());
@@ -221,7 +206,7 @@ fn record(locked: &mut Locked<'_>) -> Completion {
 fn wait_for_room(locked: Locked<'_>) -> Result<()> {
     let first_held = locked.completion(locked.in_flight.submitted + 1);
     drop(locked);
-    wait::wait(&[first_held], Patience::UntilStalled).map_err(|error| match error.kind() {
+    wait::until_stalled(&[first_held]).map_err(|error| match error.kind() {
         ErrorKind::Timeout => error.at("the queue is full, so nothing was enqueued"),
         _ => error,
     })

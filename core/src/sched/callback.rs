@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use super::wait::{self, Patience};
-use super::watch;
+use super::{wait, watch};
 use crate::error::Result;
-use crate::sync::point::Completion;
-use crate::sys::lock::Mutex;
-use crate::sys::{process, unique_id, workers};
+use crate::sync::Completion;
+use crate::sys::{Mutex, process, unique_id, workers};
 
 type Function = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -43,11 +41,8 @@ pub fn add(completions: &[Completion], function: Function) {
 
 /// All that have not returned, but for the one that this thread is running.
 pub fn owed() -> Vec<Arc<Callback>> {
-    let all = OWED.lock();
-    all.values()
-        .filter(|callback| callback.id != CURRENT.get())
-        .cloned()
-        .collect()
+    let is_other = |callback: &&Arc<Callback>| callback.id != CURRENT.get();
+    OWED.lock().values().filter(is_other).cloned().collect()
 }
 
 impl Callback {
@@ -63,9 +58,7 @@ impl Wake for Callback {
         };
         workers::spawn(move || {
             CURRENT.set(self.id);
-            _ = workers::catch_panic(|| {
-                function(wait::wait(&self.completions, Patience::UntilStalled))
-            });
+            _ = workers::catch_panic(|| function(wait::until_stalled(&self.completions)));
             CURRENT.set(0);
             OWED.lock().remove(&self.id);
         });

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::scheduler::{BRIEFLY, HostWait, Scheduler};
 use super::{explain, host_call};
-use crate::command::host_step::HostStep;
+use crate::command::HostStep;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::point::{Completion, SyncPoint};
+use crate::sync::{Completion, SyncPoint};
 
 /// Shows a host function's wait to other threads' searches, until dropped.
 pub struct Announcement(Option<Arc<Scheduler>>);
@@ -16,21 +16,12 @@ impl Announcement {
     /// Fails if this thread is in a host function that one of `completions` waits for.
     pub fn new(completions: &[Completion], is_timed: bool) -> Result<Self> {
         let announcement = Self(host_call::current());
-        if let Some(waiter) = &announcement.0 {
+        let found = announcement.0.as_ref().and_then(|waiter| {
             // Announced before the search, so that of two such waits at least one sees the other.
-            let completions = completions.to_vec();
-            announce(
-                waiter,
-                Some(HostWait {
-                    completions,
-                    is_timed,
-                }),
-            );
-        }
-        let found = announcement
-            .0
-            .as_ref()
-            .and_then(|waiter| search(completions, waiter));
+            let awaited = completions.to_vec();
+            announce(waiter, Some(HostWait { awaited, is_timed }));
+            search(completions, waiter)
+        });
         found.map_or(Ok(announcement), Err)
     }
 }
@@ -50,12 +41,7 @@ fn announce(waiter: &Scheduler, wait: Option<HostWait>) {
 type Step = (SyncPoint, Option<(String, usize)>);
 
 fn search(completions: &[Completion], waiter: &Arc<Scheduler>) -> Option<Error> {
-    let open = completions
-        .iter()
-        .filter(|completion| completion.outcome().is_none());
-    let mut steps: Vec<Step> = open
-        .map(|completion| (completion.point.clone(), None))
-        .collect();
+    let mut steps: Vec<Step> = Completion::open(completions).map(|p| (p, None)).collect();
     let mut searched: HashMap<u64, u64> = HashMap::new();
     let mut index: usize = 0;
     loop {
@@ -70,24 +56,18 @@ fn search(completions: &[Completion], waiter: &Arc<Scheduler>) -> Option<Error> 
         {
             // What the driver has can finish without any host function.
             for entry in locked.held.gates(*done + 1, point.seq) {
-                let mut lead = |to: &SyncPoint, how: String| {
-                    steps.push((
-                        to.clone(),
-                        Some((format!("{} {entry} {how}", point.timeline), index)),
-                    ));
+                let mut lead = |to: SyncPoint, how: String| {
+                    let line = format!("{} {entry} {how}", point.timeline);
+                    steps.push((to, Some((line, index))));
                 };
-                for dependency in entry.dependencies.iter().filter(|d| explain::is_unmet(d)) {
-                    lead(&dependency.completion.point, explain::waits_for(dependency));
+                for unmet in entry.dependencies.iter().filter(|d| d.is_unmet()) {
+                    lead(unmet.completion.point.clone(), unmet.to_string());
                 }
                 let is_running = entry.command.host_step().is_some_and(HostStep::is_running);
                 let inner = is_running.then(|| queue.host_wait.lock().clone()).flatten();
-                for completion in inner
-                    .into_iter()
-                    .filter(|wait| !wait.is_timed)
-                    .flat_map(|wait| wait.completions)
-                {
-                    if completion.outcome().is_none() {
-                        lead(&completion.point, format!("waits for {}", completion.point));
+                if let Some(wait) = inner.filter(|wait| !wait.is_timed) {
+                    for to in Completion::open(&wait.awaited) {
+                        lead(to.clone(), format!("waits for {to}"));
                     }
                 }
             }
@@ -95,13 +75,10 @@ fn search(completions: &[Completion], waiter: &Arc<Scheduler>) -> Option<Error> 
         }
         index += 1;
     }
-    let me = (waiter.lock_within(BRIEFLY))
-        .and_then(|locked| locked.held.entries.front().map(ToString::to_string));
-    let mut lines = vec![format!(
-        "{} {} is the one that is waiting",
-        waiter.timeline,
-        me.unwrap_or_default()
-    )];
+    let locked = waiter.lock_within(BRIEFLY);
+    let me = locked.and_then(|locked| locked.held.entries.front().map(ToString::to_string));
+    let (queue, me) = (&waiter.timeline, me.unwrap_or_default());
+    let mut lines = vec![format!("{queue} {me} is the one that is waiting")];
     while let Some((line, before)) = steps[index].1.take() {
         lines.push(line);
         index = before;

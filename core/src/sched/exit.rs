@@ -4,32 +4,28 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::callback::{self, Callback};
+use super::callback::Callback;
 use super::explain::{Blocker, Chain, StallClock};
-use super::host_call;
 use super::scheduler::{BRIEFLY, Scheduler};
+use super::{callback, host_call};
 use crate::config::limits;
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sys::backoff::Pace;
-use crate::sys::process;
+use crate::sync::{Completion, SyncPoint};
+use crate::sys::{Pace, process};
 
 /// The exit handler. Returns whether drivers are left with no work, as some crash otherwise.
 pub fn wind_down(is_failing: bool) -> bool {
     let (caller, callbacks) = (host_call::current(), callback::owed());
     let wind_down = move || {
-        let mut owed: Vec<Debt> = Scheduler::all(|_| true)
-            .iter()
-            .filter_map(|queue| last_host_function(queue, caller.as_ref()))
-            .collect();
+        let last = |queue| last_host_function(queue, caller.as_ref());
+        let queues = Scheduler::all(|_| true);
+        let mut owed: Vec<Debt> = queues.iter().filter_map(last).collect();
         owed.extend(callbacks.into_iter().map(Debt::Callback));
         if !is_failing {
             pay(&mut owed, caller.as_deref());
         }
         for debt in owed.iter().filter(|debt| debt.is_open()) {
-            log::warn!(
-                "the process exits, and drops {debt}\n{}",
-                debt.chain().lines()
-            );
+            let lines = debt.chain().lines();
+            log::warn!("the process exits, and drops {debt}\n{lines}");
         }
         process::shut_down(drain)
     };
@@ -50,24 +46,15 @@ enum Debt {
 fn last_host_function(queue: &Arc<Scheduler>, caller: Option<&Arc<Scheduler>>) -> Option<Debt> {
     let is_caller = caller.is_some_and(|caller| Arc::ptr_eq(caller, queue));
     let locked = queue.lock_within(BRIEFLY)?;
-    let last = locked
-        .held
-        .entries
-        .iter()
-        .skip(usize::from(is_caller))
-        .rfind(|entry| entry.command.host_step().is_some())?;
-    Some(Debt::HostFunctions(SyncPoint::new(
-        &queue.timeline,
-        last.seq,
-    )))
+    let mut owed = locked.held.entries.iter().skip(usize::from(is_caller));
+    let last: u64 = owed.rfind(|entry| entry.command.host_step().is_some())?.seq;
+    Some(Debt::HostFunctions(SyncPoint::new(&queue.timeline, last)))
 }
 
 impl Debt {
     fn is_open(&self) -> bool {
         match self {
-            Self::HostFunctions(last) => {
-                !last.has_ended() && last.timeline.context.lost().is_none()
-            }
+            Self::HostFunctions(last) => Completion::from(last.clone()).outcome().is_none(),
             Self::Callback(callback) => callback.is_owed(),
         }
     }
@@ -75,9 +62,7 @@ impl Debt {
     fn points(&self) -> Vec<&SyncPoint> {
         match self {
             Self::HostFunctions(last) => vec![last],
-            Self::Callback(callback) if Completion::outcome_of(&callback.completions).is_some() => {
-                Vec::new()
-            }
+            Self::Callback(due) if Completion::outcome_of(&due.completions).is_some() => Vec::new(),
             Self::Callback(callback) => callback.completions.iter().map(|c| &c.point).collect(),
         }
     }
@@ -131,15 +116,11 @@ fn drain(deadline: Instant) -> bool {
         drop(queue.lock_within(deadline.saturating_duration_since(Instant::now())));
     }
     // A kernel that spins on a signal would use up the whole deadline.
-    for queue in queues
-        .iter()
-        .filter(|queue| !queue.context.hardware.deletions.has_spinner())
-    {
+    let deletions = |queue: &Scheduler| &queue.context.hardware.deletions;
+    for queue in queues.iter().filter(|q| !deletions(q).has_spinner()) {
         while queue.timeline.is_busy() && Instant::now() < deadline {
             queue.poll(0, Pace::Block(Duration::from_micros(200)));
         }
     }
-    queues
-        .iter()
-        .all(|queue| queue.context.hardware.deletions.is_idle())
+    queues.iter().all(|queue| deletions(queue).is_idle())
 }

@@ -1,7 +1,6 @@
 //! Follows what waits for what: to tell progress from a stall, and to explain a time-out.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt;
 use std::fmt::Write as _;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -10,19 +9,14 @@ use super::held::Entry;
 use super::in_flight::InFlight;
 use super::progress;
 use super::resources::{Kept, Record, ResourceSet};
-use super::scheduler::{Locked, Scheduler, State};
-use crate::command::host_step::Phase;
-use crate::command::launch::StoredLaunch;
-use crate::command::operation::Operation;
-use crate::command::work::Work;
+use super::scheduler::{Locked, Scheduler};
+use crate::command::{Operation, Phase, StoredLaunch, Work};
 use crate::config::limits;
 use crate::error::{Error, ErrorKind};
-use crate::memory::tracker::{Dependency, Reason};
-use crate::program::check::Argument;
-use crate::program::module::Kernel;
-use crate::sync::point::SyncPoint;
-use crate::sys::backoff::Pace;
-use crate::sys::countdown::Countdown;
+use crate::memory::Dependency;
+use crate::program::{Argument, Kernel};
+use crate::sync::{Completion, SyncPoint};
+use crate::sys::{Countdown, Pace};
 
 /// A longer chain is printed without its middle.
 const MOST_LINES: usize = 24;
@@ -86,12 +80,8 @@ impl Chain {
     }
 
     pub fn lines(&self) -> String {
-        indented(
-            self.links
-                .iter()
-                .flat_map(|link| link.lines.clone())
-                .collect(),
-        )
+        let lines = self.links.iter().flat_map(|link| link.lines.clone());
+        indented(lines.collect())
     }
 
     pub fn timeout(&self, limit: Duration, advice: &str) -> Error {
@@ -108,110 +98,74 @@ impl Link {
     fn find(point: SyncPoint, lock_limit: Duration) -> Self {
         // Nobody else may be polling a queue that only the driver waits for.
         progress::poll(&point, Pace::ONCE);
-        let (queue, progress) = (Scheduler::of(&point.timeline), point.timeline.progress());
-        let (blocker, lines, suspects) = (Blocker::Device, Vec::new(), Vec::new());
+        let queue = Scheduler::of(&point.timeline);
         let mut link = Link {
+            progress: point.timeline.progress(),
             point,
-            blocker,
-            lines,
-            progress,
-            suspects,
+            blocker: Blocker::Device,
+            lines: Vec::new(),
+            suspects: Vec::new(),
         };
         match queue.as_ref().map(|queue| queue.lock_within(lock_limit)) {
             Some(Some(locked)) => _ = link.describe(&locked),
-            Some(None) => link.say(format_args!(
-                "is inside a driver call that has not returned"
-            )),
+            Some(None) => link.say("is inside a driver call that has not returned"),
             None => {}
         }
         link
     }
 
-    fn say(&mut self, text: fmt::Arguments<'_>) {
+    fn say(&mut self, text: &str) {
         self.lines.push(format!("{} {text}", self.point.timeline));
     }
 
     fn describe(&mut self, locked: &Locked<'_>) -> Option<()> {
-        let (
-            seq,
-            State {
-                held, in_flight, ..
-            },
-        ) = (self.point.seq, &**locked);
+        let (seq, held, in_flight) = (self.point.seq, &locked.held, &locked.in_flight);
         let ResourceSet { records, waits, .. } = &in_flight.resources;
         let name = |seq: u64| match held.index_of(seq) {
             Some(index) => Some(held.entries.get(index)?.command.to_string()),
             // A record stands for the launches that repeat it.
-            None => Some(
-                records
-                    .iter()
-                    .rfind(|record| record.seq <= seq)?
-                    .kept
-                    .to_string(),
-            ),
+            None => Some(records.iter().rfind(|r| r.seq <= seq)?.kept.to_string()),
         };
         // Before the oldest fence any command may be the one, so one that waits for another queue
         // is preferred.
-        let fenced: u64 = in_flight.covering(0).map_or(0, |oldest| oldest.seq);
-        let waiting = waits
-            .iter()
-            .find(|wait| wait.seq <= fenced.min(seq) && is_unmet(&wait.dependency));
-        let mut on_device = records
-            .iter()
-            .take_while(|record| record.seq <= fenced.min(seq));
-        let record = on_device
-            .find(|record| record.is_issued)
-            .or(records.front());
-        let (stuck, why) = match (waiting, record.filter(|record| record.seq <= seq)) {
-            (Some(wait), _) => (wait.seq, self.waits_for(&wait.dependency)),
-            (None, Some(record)) => (record.seq, self.diagnose_device(in_flight, record)),
-            (None, None) => {
+        let fenced: u64 = seq.min(in_flight.covering(0).map_or(0, |oldest| oldest.seq));
+        let mut unmet = waits.iter().filter(|wait| wait.dependency.is_unmet());
+        let mut on_device = records.iter().take_while(|record| record.seq <= fenced);
+        let record = on_device.find(|r| r.is_issued).or(records.front());
+        let (stuck, why) = match (unmet.next(), record.filter(|record| record.seq <= seq)) {
+            (Some(wait), _) if wait.seq <= fenced => (wait.seq, self.waits_for(&wait.dependency)),
+            (_, Some(record)) => (record.seq, self.diagnose_device(in_flight, record)),
+            (wait, None) => {
                 let first = held.entries.front().filter(|first| first.seq <= seq)?;
-                let waiting = waits.iter().map(|wait| &wait.dependency);
-                let why = match waiting
-                    .chain(first.dependencies.iter().rev())
-                    .find(|d| is_unmet(d))
-                {
-                    Some(dependency) => self.waits_for(dependency),
-                    None => self.diagnose_held(locked, first),
-                };
-                (first.seq, why)
+                let next = first.dependencies.iter().rfind(|d| d.is_unmet());
+                match wait.map(|wait| &wait.dependency).or(next) {
+                    Some(dependency) => (first.seq, self.waits_for(dependency)),
+                    None => (first.seq, self.diagnose_held(locked, first)),
+                }
             }
         };
         if seq != stuck {
-            let how = if seq > in_flight.submitted {
-                "held"
-            } else {
-                "queued"
-            };
-            self.say(format_args!(
-                "#{seq} ({}) is {how} behind #{stuck}",
-                name(seq)?
-            ));
+            let how = held.index_of(seq).map_or("queued", |_| "held");
+            self.say(&format!("#{seq} ({}) is {how} behind #{stuck}", name(seq)?));
         }
-        self.say(format_args!("#{stuck} ({}) {why}", name(stuck)?));
+        self.say(&format!("#{stuck} ({}) {why}", name(stuck)?));
         Some(())
     }
 
     fn waits_for(&mut self, dependency: &Dependency) -> String {
         self.blocker = Blocker::Queue(dependency.completion.point.clone());
-        waits_for(dependency)
+        dependency.to_string()
     }
 
     fn diagnose_held(&mut self, locked: &Locked<'_>, entry: &Entry<'_>) -> String {
-        match entry
-            .command
-            .operation()
-            .filter(|_| !locked.in_flight.is_busy())
-        {
+        let is_drained = !locked.in_flight.is_busy();
+        match entry.command.operation().filter(|_| is_drained) {
             Some(Operation::Host(step)) => {
                 let Phase::Running(since) = step.phase else {
                     return "waits for a thread to run it".to_owned();
                 };
                 let inner = locked.queue.host_wait.lock().clone();
-                let mut inner = inner.into_iter().flat_map(|wait| wait.completions);
-                let inner: Option<SyncPoint> =
-                    inner.find(|c| c.outcome().is_none()).map(|c| c.point);
+                let inner = inner.and_then(|wait| Completion::open(&wait.awaited).next());
                 let mut text = format!("has been running for {}", span(since.elapsed()));
                 if let Some(point) = &inner {
                     _ = write!(text, ", and waits for {point}");
@@ -227,9 +181,7 @@ impl Link {
                 }
                 format!("waits for a signal to reach {value}; it is {now}")
             }
-            Some(launch) if launch.may_spin() => {
-                "waits for the driver to release memory".to_owned()
-            }
+            Some(launch) if launch.may_spin() => "waits for the driver to release memory".into(),
             _ => "is on the device, and has not finished".to_owned(),
         }
     }
@@ -239,29 +191,16 @@ impl Link {
             && let [Work::Launch(launch)] = operation.works()
         {
             self.blocker = Blocker::Signal;
-            return format!(
-                "is on the device, and may be spinning on a signal: {}",
-                signals_of(launch)
-            );
+            let signals = signals_of(launch);
+            return format!("is on the device, and may be spinning on a signal: {signals}");
         }
-        let last: u64 = in_flight
-            .covering(record.seq)
-            .map_or(record.seq, |submission| submission.seq);
-        let together = in_flight
-            .resources
-            .records
-            .iter()
-            .take_while(|other| other.seq <= last);
-        self.suspects = together
-            .flat_map(|other| other.kept.kernels())
-            .cloned()
-            .collect();
+        let (first, records) = (record.seq, in_flight.resources.records.iter());
+        let last: u64 = in_flight.covering(first).map_or(first, |fence| fence.seq);
+        let together = records.take_while(|other| other.seq <= last);
+        self.suspects = together.flat_map(|r| r.kept.kernels()).cloned().collect();
         let mut text = "is on the device, and has not finished".to_owned();
-        if last > record.seq {
-            _ = write!(
-                text,
-                " (or it has, and one up to #{last} has not: they share a fence"
-            );
+        if last > first {
+            text += &format!(" (or it has, and one up to #{last} has not: they share a fence");
             let names: BTreeSet<&str> = self.suspects.iter().map(Kernel::name).collect();
             if names.len() > 1 {
                 _ = write!(text, ", and run {}", Vec::from_iter(names).join(", "));
@@ -275,20 +214,6 @@ impl Link {
     }
 }
 
-pub fn is_unmet(dependency: &Dependency) -> bool {
-    dependency.completion.outcome().is_none()
-}
-
-pub fn waits_for(dependency: &Dependency) -> String {
-    let why = match dependency.reason {
-        Reason::Event => "",
-        Reason::Writer => ", which writes its buffer",
-        Reason::Reader => ", which reads its buffer",
-        Reason::Turn => ", with which it takes turns",
-    };
-    format!("waits for {}{why}", dependency.completion.point)
-}
-
 /// Each signal argument's name and present value.
 fn signals_of(launch: &StoredLaunch) -> String {
     let describe = |(index, argument): (usize, Argument<'_>)| {
@@ -300,12 +225,8 @@ fn signals_of(launch: &StoredLaunch) -> String {
             None => format!("argument {index} = {words}"),
         })
     };
-    let signals: Vec<String> = launch
-        .arguments()
-        .enumerate()
-        .filter_map(describe)
-        .collect();
-    signals.join(", ")
+    let signals = launch.arguments().enumerate().filter_map(describe);
+    Vec::from_iter(signals).join(", ")
 }
 
 fn span(duration: Duration) -> String {

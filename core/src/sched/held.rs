@@ -4,12 +4,10 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Instant;
 
-use crate::command::Command;
-use crate::command::launch::SpareLists;
-use crate::command::operation::Operation;
+use crate::command::{Command, Operation, SpareLists};
 use crate::config::limits;
-use crate::driver::deletion::Spinner;
-use crate::memory::tracker::Dependencies;
+use crate::driver::Spinner;
+use crate::memory::Dependencies;
 use crate::trace::Span;
 
 /// A command on its way to the driver.
@@ -48,31 +46,23 @@ impl<'a> Entry<'a> {
     /// Notes for the trace that it is no longer held. Returns its span the first time.
     #[inline]
     pub fn note_release(&mut self) -> Option<&mut Span> {
-        let span = self
-            .span
-            .as_deref_mut()
-            .filter(|span| span.released.is_none())?;
+        let span = self.span.as_deref_mut().filter(|s| s.released.is_none())?;
         span.released = Some(Instant::now());
         Some(span)
     }
 
     #[inline(always)]
     pub fn owns_nothing(&self) -> bool {
-        let Self {
-            command,
-            dependencies,
-            spinner,
-            span,
-            ..
-        } = self;
-        let has_list = dependencies.spilled() || !dependencies.is_empty();
-        command.operation().is_none() && !has_list && spinner.is_none() && span.is_none()
+        let has_list = self.dependencies.spilled() || !self.dependencies.is_empty();
+        let has_extras = self.spinner.is_some() || self.span.is_some();
+        self.command.operation().is_none() && !has_list && !has_extras
     }
 
     /// Whether more than this queue's own work may keep it back.
     fn is_gate(&self) -> bool {
+        let operation = self.command.operation();
         let waits = matches!(
-            self.command.operation(),
+            operation,
             Some(Operation::Host(_) | Operation::WaitSignal(..))
         );
         waits || self.command.may_spin() || !self.dependencies.is_empty()
@@ -119,13 +109,18 @@ impl Held {
         Some(seq.checked_sub(self.entries.front()?.seq)? as usize)
     }
 
+    pub fn find(&mut self, seq: u64) -> Option<&mut Entry<'static>> {
+        self.entries.get_mut(self.index_of(seq)?)
+    }
+
     /// The gates among the commands from `first` to `last`.
     pub fn gates(&self, first: u64, last: u64) -> impl Iterator<Item = &Entry<'static>> {
-        let from_first = self
+        let after = |seq: u64| self.gates.partition_point(|gate| *gate < seq);
+        let gates = self
             .gates
-            .range(self.gates.partition_point(|seq| *seq < first)..);
-        (from_first.take_while(move |seq| **seq <= last))
-            .filter_map(|seq| self.entries.get(self.index_of(*seq)?))
+            .range(after(first)..)
+            .take_while(move |seq| **seq <= last);
+        gates.filter_map(|seq| self.entries.get(self.index_of(*seq)?))
     }
 
     /// Takes the entry over, and copies what that borrows.
@@ -153,6 +148,11 @@ impl Held {
         }
         self.bytes += entry.bytes();
         self.entries.push_back(entry);
+    }
+
+    /// Lends the first entry out, so that it can be used beside the rest of the state.
+    pub fn take_first(&mut self) -> Entry<'static> {
+        self.entries.pop_front().expect("only one thread takes it")
     }
 
     /// Call when an entry that was taken from the front has gone for good.

@@ -8,11 +8,9 @@ use polyqueue_backends::Queue as _;
 
 use super::held::Held;
 use super::scheduler::{Locked, Scheduler, State};
-use crate::command::Command;
-use crate::command::host_step::{Code, HostStep, Phase};
-use crate::command::operation::Operation;
-use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::sys::workers::{self, Foreign};
+use crate::command::{Code, Command, HostStep, Operation, Phase};
+use crate::error::{BoxError, Error, ErrorKind};
+use crate::sys::{Foreign, workers};
 
 thread_local! {
     /// The id of the queue whose host function this thread is running, or 0. It has no destructor,
@@ -50,16 +48,12 @@ pub fn is_ready(state: &State) -> bool {
 /// Runs the first held command, which `is_ready`, and submits what it held back.
 pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     let queue = locked.queue;
-    let State {
-        held, in_flight, ..
-    } = &mut *locked;
-    held.entries[0].note_release();
-    let step: &mut HostStep = first_step(held);
+    let state: &mut State = &mut locked;
+    state.held.entries[0].note_release();
+    let step: &mut HostStep = first_step(&mut state.held);
     step.phase = Phase::Running(Instant::now());
     let code = step.code.0.take().expect("present until it runs");
-    let handles = step
-        .is_native
-        .then(|| in_flight.queue.call(|queue| queue.native()));
+    let handles = (step.is_native).then(|| state.in_flight.queue.call(|queue| queue.native()));
     let call = move || match code {
         Code::Host(code) => code(),
         Code::Native(code) => code(handles.expect("asked for")?),
@@ -67,25 +61,18 @@ pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     // The user's error is put into words here, because its `Display` is their code too.
     let described = |error: BoxError| (format!("failed: {error}"), Some(Foreign(Some(error))));
     drop(locked);
-    let failure = run_as(queue, || {
-        workers::catch_panic(|| call().err().map(described))
-    })
-    .unwrap_or_else(|message| Some((format!("panicked: {message}"), None)));
+    let caught = || workers::catch_panic(|| call().err().map(described));
+    let failure =
+        run_as(queue, caught).unwrap_or_else(|why| Some((format!("panicked: {why}"), None)));
     let mut locked = queue.lock();
-    let result: Result<()> = failure.map_or(Ok(()), |(what, source)| {
+    let error = failure.map(|(what, source)| {
         let (timeline, command) = (&queue.timeline, &locked.held.entries[0]);
+        let (device, source) = (queue.context.hardware, source.map(|s| Box::new(s) as _));
         let advice = "what depends on it is skipped until `Queue::recover`";
-        let message = format!(
-            "{timeline} {command} on {} {what}; {advice}",
-            queue.context.hardware
-        );
-        Err(Error::with_source(
-            ErrorKind::HostFunction,
-            message,
-            source.map(|source| Box::new(source) as _),
-        ))
+        let message = format!("{timeline} {command} on {device} {what}; {advice}");
+        Error::with_source(ErrorKind::HostFunction, message, source)
     });
-    first_step(&mut locked.held).phase = Phase::Finished(result);
+    first_step(&mut locked.held).phase = Phase::Finished(error.map_or(Ok(()), Err));
     locked.advance();
     locked
 }

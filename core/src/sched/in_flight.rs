@@ -9,20 +9,13 @@ use polyqueue_backends::{Event as _, Op, Queue as _};
 
 use super::held::Entry;
 use super::resources::{DeviceWait, Kept, Record, ResourceSet, Trial};
-use crate::command::Command;
-use crate::command::launch::SpareLists;
-use crate::command::operation::Operation;
-use crate::command::work::Work;
+use crate::command::{Command, Operation, SpareLists, Work};
 use crate::config::limits;
-use crate::driver::queue::DriverQueue;
+use crate::driver::DriverQueue;
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::allocator::Allocator;
-use crate::memory::staging::Chunk;
-use crate::memory::tracker::Dependency;
-use crate::program::module::Kernel;
-use crate::sync::fence::{Fence, FencePool};
-use crate::sync::point::Epoch;
-use crate::sync::timeline::Timeline;
+use crate::memory::{Allocator, Chunk};
+use crate::program::Kernel;
+use crate::sync::{Epoch, Fence, FencePool, Timeline};
 use crate::sys::process;
 
 /// The weight of an operation that gets a fence of its own.
@@ -179,17 +172,12 @@ impl InFlight {
 
     /// Hands over one operation, which is a launch if there is a `kernel`.
     #[inline(always)]
-    pub fn submit(
-        &mut self,
-        op: &Op<'_>,
-        kernel: Option<&Kernel>,
-        wants_fence: bool,
-    ) -> Result<()> {
+    pub fn submit(&mut self, op: &Op<'_>, kernel: Option<&Kernel>, awaited: bool) -> Result<()> {
         // The first command on an idle queue is often waited for at once.
         let was_idle = !self.is_busy();
         let weight: u64 = self.weigh(op, kernel);
         self.count(1, weight);
-        let sync_follows = wants_fence || was_idle || self.is_fence_due();
+        let sync_follows = awaited || was_idle || self.is_fence_due();
         // SAFETY: the API checked the operation. Its command is held or in `resources` until a later
         // fence has completed, and the allocator keeps its memory until the command has ended.
         let submitted = self.queue.call(
@@ -213,23 +201,16 @@ impl InFlight {
         submitted.map(|()| left)
     }
 
-    /// Makes command `seq` wait on the device. If that is refused, the dependency comes back.
+    /// Makes the entry wait on the device for its next dependency, which stays if that is refused.
     #[inline(always)]
-    pub fn wait_for(
-        &mut self,
-        seq: u64,
-        dependency: Dependency,
-        fence: Fence,
-    ) -> Result<(), (Dependency, Error)> {
+    pub fn wait_for(&mut self, entry: &mut Entry<'_>, fence: Fence) -> Result<()> {
         // It weighs nothing, so that no fence parts it from the command that it guards.
         self.count(1, 0);
         // SAFETY: the fence is of this device, and is kept until the command has ended.
-        if let Err(error) = self.queue.call(|queue| unsafe { queue.wait_event(&fence) }) {
-            return Err((dependency, error));
-        }
-        (self.resources.waits).push_back(DeviceWait {
-            seq,
-            dependency,
+        (self.queue).call(|queue| unsafe { queue.wait_event(&fence) })?;
+        self.resources.waits.push_back(DeviceWait {
+            seq: entry.seq,
+            dependency: entry.dependencies.pop().expect("it has one"),
             _fence: fence,
         });
         Ok(())
@@ -255,9 +236,9 @@ impl InFlight {
     pub fn accept(&mut self, entry: &mut Entry<'_>) {
         self.submitted = entry.seq;
         let is_plain = entry.parts_issued > 0 && entry.span.is_none() && entry.spinner.is_none();
-        if !matches!(entry.command, Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel))
-        {
-            self.record(entry);
+        match entry.command {
+            Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel) => {}
+            _ => self.record(entry),
         }
         if entry.wants_fence || self.is_fence_due() {
             self.fence();
@@ -288,27 +269,22 @@ impl InFlight {
                 operation => Kept::Operation(Box::new(operation)),
             },
         };
-        let (seq, is_issued) = (entry.seq, entry.parts_issued > 0);
-        let (spinner, span) = (entry.spinner.take(), entry.span.take());
         let record = Record {
-            seq,
+            seq: entry.seq,
             kept,
-            is_issued,
-            spinner,
-            span,
+            is_issued: entry.parts_issued > 0,
+            spinner: entry.spinner.take(),
+            span: entry.span.take(),
         };
-        if self.is_abandoned && is_issued {
+        if self.is_abandoned && record.is_issued {
             return std::mem::forget(record);
         }
         self.resources.records.push_back(record);
+        let issued: u64 = self.issued;
         if !self.is_busy() {
-            self.retire_through(self.issued, seq);
-        } else if let Some(last) = self
-            .submissions
-            .back_mut()
-            .filter(|last| last.issued == self.issued)
-        {
-            last.seq = seq;
+            self.retire_through(issued, entry.seq);
+        } else if let Some(last) = self.submissions.back_mut().filter(|s| s.issued == issued) {
+            last.seq = entry.seq;
         }
     }
 
@@ -320,11 +296,8 @@ impl InFlight {
     /// Puts a fence behind all that the driver has, unless there is one. That also flushes it.
     #[inline(never)]
     pub fn fence(&mut self) {
-        let fenced: u64 = self
-            .submissions
-            .back()
-            .map_or(self.retired, |last| last.issued);
-        if fenced != self.issued
+        let fenced: Option<u64> = self.submissions.back().map(|last| last.issued);
+        if fenced.unwrap_or(self.retired) != self.issued
             && let Err(error) = self.close_submission(false)
         {
             return self.stumble(error, None);
@@ -340,8 +313,8 @@ impl InFlight {
     fn close_submission(&mut self, is_timestamp: bool) -> Result<&Fence> {
         let fence = self.fences.record(&mut self.queue, is_timestamp)?;
         let (seq, issued) = (self.submitted, self.issued);
-        self.submissions
-            .push_back(Submission { fence, seq, issued });
+        let submission = Submission { fence, seq, issued };
+        self.submissions.push_back(submission);
         self.unfenced_weight = 0;
         Ok(&self.submissions[self.submissions.len() - 1].fence)
     }
@@ -350,12 +323,10 @@ impl InFlight {
     #[inline]
     pub fn covering(&self, seq: u64) -> Option<&Submission> {
         // The last is the one most often asked for.
-        let mut latest = self.submissions.iter().rev();
+        let (all, mut latest) = (&self.submissions, self.submissions.iter().rev());
         let last: &Submission = latest.next().filter(|last| last.seq >= seq)?;
         match latest.next() {
-            Some(before) if before.seq >= seq => self
-                .submissions
-                .get(self.submissions.partition_point(|s| s.seq < seq)),
+            Some(before) if before.seq >= seq => all.get(all.partition_point(|s| s.seq < seq)),
             _ => Some(last),
         }
     }
@@ -363,14 +334,11 @@ impl InFlight {
     /// Decides the outcome of a submission, and of those before it, from what the driver said.
     pub fn settle(&mut self, Answer { issued, has_ended }: Answer) {
         match has_ended {
-            Ok(has_ended) => {
-                self.strikes = 0;
-                if has_ended {
-                    self.retire(issued);
-                }
-            }
-            Err(error) => self.stumble(error, Some(issued)),
+            Ok(true) => self.retire(issued),
+            Ok(false) => {}
+            Err(error) => return self.stumble(error, Some(issued)),
         }
+        self.strikes = 0;
     }
 
     fn retire(&mut self, issued: u64) {
@@ -378,10 +346,7 @@ impl InFlight {
             return;
         }
         let mut seq: u64 = self.completed;
-        while let Some(ended) = self
-            .submissions
-            .pop_front_if(|first| first.issued <= issued)
-        {
+        while let Some(ended) = self.submissions.pop_front_if(|s| s.issued <= issued) {
             seq = ended.seq;
             self.fences.give_back(ended.fence);
         }
@@ -393,8 +358,8 @@ impl InFlight {
     }
 
     fn retire_through(&mut self, issued: u64, seq: u64) {
-        self.resources
-            .retire(issued, seq, self.timeline.track.as_deref());
+        let track = self.timeline.track.as_deref();
+        self.resources.retire(issued, seq, track);
         (self.retired, self.completed) = (issued, seq);
     }
 

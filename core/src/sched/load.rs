@@ -5,11 +5,10 @@ use std::time::Duration;
 use super::explain::{Chain, StallClock};
 use super::scheduler::{BRIEFLY, Scheduler};
 use crate::config::limits;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::point::SyncPoint;
-use crate::sys::countdown::Countdown;
-use crate::sys::workers::Errand;
+use crate::sync::SyncPoint;
+use crate::sys::{Countdown, Errand};
 
 /// Makes such a call on one of our threads, so that the caller can give up on it.
 pub fn load<T: Send + 'static>(
@@ -28,23 +27,19 @@ pub fn load<T: Send + 'static>(
 /// Waits for an errand, for as long as the device's work moves.
 pub fn supervise<T: Send + 'static>(context: &Context, what: &str, errand: Errand<T>) -> Result<T> {
     let timeout: Option<Duration> = context.settings.timeout;
-    let mut stall =
-        StallClock::new(timeout.map_or(Duration::MAX, |t| t.max(limits::BUILD_BEHIND_WORK)));
+    let stall_limit = timeout.map_or(Duration::MAX, |t| t.max(limits::BUILD_BEHIND_WORK));
+    let mut stall = StallClock::new(stall_limit);
     let attempt = |_| {
-        if let Some(result) = errand
-            .poll(BRIEFLY)
-            .or_else(|| context.check().err().map(Err))
-        {
+        let lost = || context.check().err().map(Err);
+        if let Some(result) = errand.poll(BRIEFLY).or_else(lost) {
             return Some(result);
         }
-        let busy = Scheduler::all_on(context.hardware)
-            .into_iter()
-            .find(|queue| queue.timeline.is_busy())?;
-        let last: u64 =
-            (busy.lock_within(BRIEFLY)).map_or(u64::MAX, |locked| locked.in_flight.submitted);
+        let queues = Scheduler::all_on(context.hardware);
+        let busy = queues.iter().find(|queue| queue.timeline.is_busy())?;
+        let last: u64 = (busy.lock_within(BRIEFLY)).map_or(u64::MAX, |q| q.in_flight.submitted);
         let chain = Chain::trace([SyncPoint::new(&busy.timeline, last)].iter(), BRIEFLY);
         stall.has_stalled(&chain).then(|| {
-            let timeout = chain.timeout(stall.countdown.limit, "try again when it has ended");
+            let timeout = chain.timeout(stall_limit, "try again when it has ended");
             Err(timeout.at(format_args!("{what} waits for the device")))
         })
     };

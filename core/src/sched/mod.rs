@@ -8,19 +8,26 @@
 //! Each queue has one lock, in [`scheduler`]. Whoever is to be woken or started hears of it after the
 //! unlock, and no code of the user's runs under it.
 
-pub mod admit;
+mod admit;
 pub mod callback;
-pub mod deadlock;
+mod deadlock;
 pub mod exit;
-pub mod explain;
-pub mod held;
+mod explain;
+mod held;
 pub mod host_call;
-pub mod in_flight;
+mod in_flight;
 pub mod load;
 pub mod progress;
-pub mod resources;
+mod resources;
 pub mod room;
-pub mod scheduler;
-pub mod submit;
+mod scheduler;
+mod submit;
 pub mod wait;
-pub mod watch;
+mod watch;
+
+pub use admit::Ties;
+pub use deadlock::Announcement;
+pub use held::Entry;
+pub use scheduler::{Scheduler, Turn};
+pub use wait::{Deadline, Patience};
+pub use watch::Watch;

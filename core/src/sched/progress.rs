@@ -7,10 +7,8 @@ use super::held::Held;
 use super::host_call;
 use super::in_flight::{Answer, InFlight, Submission};
 use super::scheduler::{BRIEFLY, Locked, Scheduler};
-use crate::sync::point::SyncPoint;
-use crate::sync::timeline::Producer;
-use crate::sys::backoff::{self, Pace};
-use crate::sys::{process, workers};
+use crate::sync::{Producer, SyncPoint};
+use crate::sys::{Pace, backoff, process, workers};
 
 /// Looks for `point` to end, or for any progress if its number is 0. Then submits what can go and
 /// tells the watchers. It waits for no longer than `pace` says. Returns whether anything ended.
@@ -24,11 +22,7 @@ pub fn poll_locked(locked: Locked<'_>, seq: u64, pace: Pace) -> bool {
     let before = queue.timeline.progress();
     if let Some(answer) = ask(locked, seq, pace) {
         // The next poll finds out again that work has ended, but a driver may give an error once.
-        let limit = if answer.has_ended.is_ok() {
-            pace.sleep()
-        } else {
-            BRIEFLY
-        };
+        let limit = answer.has_ended.as_ref().map_or(BRIEFLY, |_| pace.sleep());
         if let Some(mut locked) = queue.lock_within(limit) {
             locked.in_flight.settle(answer);
             locked.advance();
@@ -93,20 +87,14 @@ impl Scheduler {
 
 /// Whether the driver has all that it may, and nobody is to be told when any of that ends.
 fn only_waits_for_room(locked: &Locked<'_>) -> bool {
-    let in_flight: &InFlight = &locked.in_flight;
-    !(in_flight.has_room()
-        || locked
-            .queue
-            .timeline
-            .is_watched_through(in_flight.submitted))
+    let (in_flight, timeline) = (&locked.in_flight, &locked.queue.timeline);
+    !in_flight.has_room() && !timeline.is_watched_through(in_flight.submitted)
 }
 
 /// The first half of a poll. Returns the driver's answer, if that changes anything.
 #[inline]
 fn ask(mut locked: Locked<'_>, seq: u64, pace: Pace) -> Option<Answer> {
-    let Scheduler {
-        context, timeline, ..
-    } = &**locked.queue;
+    let (context, timeline) = (&locked.queue.context, &locked.queue.timeline);
     let before = timeline.progress();
     // A query might not return during a blocking call, so a user's thread leaves it to one of ours.
     let is_left_to_others = context.hardware.deletions.is_blocked()
@@ -150,11 +138,9 @@ impl Question {
         let oldest: Submission = in_flight.covering(0)?.clone();
         let wanted = in_flight
             .covering(seq)
-            .filter(|wanted| wanted.issued != oldest.issued);
-        Some(Self {
-            oldest,
-            wanted: wanted.cloned(),
-        })
+            .filter(|s| s.issued != oldest.issued);
+        let wanted: Option<Submission> = wanted.cloned();
+        Some(Self { oldest, wanted })
     }
 
     fn ask(self, pace: Pace) -> Answer {

@@ -5,18 +5,15 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use crate::command::operation::Operation;
-use crate::command::work::Work;
+use crate::command::{Operation, Work};
 use crate::config::limits;
-use crate::driver::deletion::Spinner;
-use crate::memory::allocator::Allocator;
-use crate::memory::staging::Staging;
-use crate::memory::tracker::Dependency;
-use crate::program::module::Kernel;
-use crate::sync::fence::Fence;
+use crate::driver::Spinner;
+use crate::memory::{Allocator, Dependency, Staging};
+use crate::program::Kernel;
+use crate::sync::Fence;
 use crate::trace::{Span, Track};
 
 /// The resources of all of a queue's submissions, oldest first, so that a new one allocates nothing.
@@ -79,12 +76,7 @@ impl ResourceSet {
         while let Some(trial) = self.trials.pop_front_if(|trial| trial.issued < issued) {
             // This includes its time in the queue, and the time until someone looked.
             if trial.began.elapsed() < limits::SHORT_LAUNCH {
-                let larger = |known: usize| (known < trial.items).then_some(trial.items);
-                _ = (trial.kernel.short_up_to()).fetch_update(
-                    Ordering::Relaxed,
-                    Ordering::Relaxed,
-                    larger,
-                );
+                trial.kernel.short_up_to().fetch_max(trial.items, Relaxed);
             }
         }
         while let Some(record) = self.records.front().filter(|record| record.seq <= seq) {
@@ -100,9 +92,7 @@ impl Kept {
     pub fn kernels(&self) -> Vec<&Kernel> {
         match self {
             Self::Kernel(kernel) => vec![kernel],
-            Self::Operation(operation) => {
-                operation.works().iter().filter_map(Work::kernel).collect()
-            }
+            Self::Operation(other) => other.works().iter().filter_map(Work::kernel).collect(),
         }
     }
 }

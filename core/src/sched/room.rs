@@ -4,16 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::scheduler::{BRIEFLY, Scheduler};
-use super::wait::{self, Patience};
-use super::{host_call, load};
+use super::wait::Patience;
+use super::{host_call, load, wait};
 use crate::config::limits;
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::allocation::Allocation;
-use crate::memory::allocator::{Allocator, MemoryUsage};
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sync::timeline::Timeline;
-use crate::sys::workers::Errand;
+use crate::memory::{Allocation, Allocator, MemoryUsage};
+use crate::sync::{Completion, SyncPoint, Timeline};
+use crate::sys::Errand;
 
 /// `queue` is where the buffer is likely to be used first.
 pub fn allocate(
@@ -34,9 +32,8 @@ pub fn allocate(
     let (context, own) = (&allocator.context, allocator.clone());
     let allocate = move || Allocation::if_room(&own, len, None);
     // The driver may keep every call out while it frees memory or loads code.
-    let attempt = || match context.hardware.deletions.is_blocked()
-        && !context.hardware.deletions.has_spinner()
-    {
+    let deletions = &context.hardware.deletions;
+    let attempt = || match deletions.is_blocked() && !deletions.has_spinner() {
         true => load::supervise(context, "allocating", Errand::start(allocate.clone())),
         false => allocate(),
     };
@@ -76,37 +73,24 @@ fn wait_for_bound(allocator: &Allocator, len: usize) -> bool {
 
 /// Allocates, and if memory is short, tries again with all that nothing alive needs.
 pub fn with_room<T>(allocator: &Allocator, allocate: impl Fn() -> Result<T>) -> Result<T> {
-    let is_short = |result: &Result<T>| {
-        result
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::OutOfMemory)
-    };
+    let is_short =
+        |result: &Result<T>| matches!(result, Err(e) if e.kind() == ErrorKind::OutOfMemory);
     let (context, mut latest) = (&allocator.context, allocate());
     // Nothing is freed while a kernel spins, and it might spin until this call returns.
     if !is_short(&latest) || context.hardware.deletions.has_spinner() {
         return latest;
     }
     let openings = Allocator::all_on(context.hardware);
-    let shed = || -> Vec<SyncPoint> {
-        openings
-            .iter()
-            .flat_map(|opening| opening.shed_all())
-            .collect()
-    };
+    let shed = || Vec::from_iter(openings.iter().flat_map(|opening| opening.shed_all()));
     // Later commands are left out, or another thread could keep this one here for ever. Work that
     // cannot need the caller comes first, and may hold staging.
     let queues = Scheduler::all_on(context.hardware);
     let ungated = queues.iter().filter_map(|queue| {
         let last: u64 = queue.lock_within(BRIEFLY)?.enqueued;
-        Some(SyncPoint::new(
-            &queue.timeline,
-            last.min(queue.timeline.last_ungated()),
-        ))
+        let ungated: u64 = last.min(queue.timeline.last_ungated());
+        Some(SyncPoint::new(&queue.timeline, ungated))
     });
-    let mut awaited = ungated
-        .chain(shed())
-        .collect::<Vec<SyncPoint>>()
-        .into_iter();
+    let mut awaited = Vec::from_iter(ungated.chain(shed())).into_iter();
     loop {
         for mut locked in queues.iter().filter_map(|queue| queue.lock_within(BRIEFLY)) {
             locked.in_flight.fences.recall_lent();
@@ -116,13 +100,11 @@ pub fn with_room<T>(allocator: &Allocator, allocate: impl Fn() -> Result<T>) -> 
             return latest.map_err(|short| Error::new(short.kind(), format!("{short}; {error}")));
         }
         latest = allocate();
-        let Some(point) = awaited
-            .find(|point| !point.has_ended())
-            .filter(|_| is_short(&latest))
-        else {
+        let next: Option<SyncPoint> = awaited.find(|point| !point.has_ended());
+        let Some(point) = next.filter(|_| is_short(&latest)) else {
             return latest;
         };
-        if let Err(error) = wait::wait(&[point.into()], Patience::UntilStalled)
+        if let Err(error) = wait::until_stalled(&[point.into()])
             && error.kind() == ErrorKind::Timeout
         {
             return latest.map_err(|short| Error::new(short.kind(), format!("{short}; {error}")));
@@ -134,12 +116,8 @@ pub fn with_room<T>(allocator: &Allocator, allocate: impl Fn() -> Result<T>) -> 
 pub fn trim(allocator: &Allocator) -> Result<()> {
     let context: &Context = &allocator.context;
     context.check()?;
-    let awaited: Vec<Completion> = allocator
-        .shed_all()
-        .into_iter()
-        .map(Completion::from)
-        .collect();
-    wait::wait(&awaited, Patience::UntilStalled)?;
+    let awaited = allocator.shed_all().into_iter().map(Completion::from);
+    wait::until_stalled(&Vec::from_iter(awaited))?;
     allocator.shed_all();
     release(context)
 }

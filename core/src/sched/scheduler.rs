@@ -10,21 +10,12 @@ use std::time::Duration;
 
 use super::held::{Entry, Held};
 use super::in_flight::InFlight;
-use crate::command::capture::Capture;
-use crate::command::host_step::HostStep;
-use crate::command::operation::Operation;
-use crate::driver::context::Context;
-use crate::driver::hardware::Hardware;
-use crate::driver::queue::DriverQueue;
+use crate::command::{Capture, HostStep, Operation};
+use crate::driver::{Context, DriverQueue, Hardware};
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::allocator::Allocator;
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sync::timeline::{Counters, Producer, Timeline, Watcher};
-use crate::sys::countdown::Countdown;
-use crate::sys::lock::{Guard, Mutex, rank};
-use crate::sys::{backoff, process, workers};
+use crate::memory::{Allocator, Mode, Region};
+use crate::sync::{Completion, Counters, Producer, SyncPoint, Timeline, Watcher};
+use crate::sys::{Countdown, Guard, Mutex, backoff, process, rank, workers};
 use crate::trace::Track;
 
 /// Longer than any healthy holder keeps a queue's lock.
@@ -33,11 +24,13 @@ pub const BRIEFLY: Duration = Duration::from_millis(50);
 /// Keeps every queue alive that is open or still has work, by its timeline's id.
 static QUEUES: Mutex<BTreeMap<u64, Arc<Scheduler>>> = Mutex::new(BTreeMap::new());
 
+/// The token by which the default queue takes turns with its partners.
+pub type Turn = Option<(Region, Mode)>;
+
 pub struct Scheduler {
     pub context: Arc<Context>,
     pub timeline: Arc<Timeline>,
-    /// The token by which the default queue takes turns with its partners.
-    pub turn: Option<(Region, Mode)>,
+    pub turn: Turn,
     pub has_range: AtomicBool,
     pub range: Mutex<Option<Capture>, { rank::RANGE }>,
     /// What the running host function, if any, is itself waiting for.
@@ -52,7 +45,7 @@ pub struct Scheduler {
 /// A wait that a host function is in.
 #[derive(Clone)]
 pub struct HostWait {
-    pub completions: Vec<Completion>,
+    pub awaited: Vec<Completion>,
     /// It has a limit of the user's own, so it cannot be part of a proven deadlock.
     pub is_timed: bool,
 }
@@ -75,33 +68,29 @@ pub struct State {
 /// What is left to do when the lock has been released.
 enum Effect {
     Wake(Watcher),
-    StartProgressThread(Arc<Scheduler>),
+    /// Start its progress thread.
+    Attend(Arc<Scheduler>),
 }
 
 impl Scheduler {
-    pub fn open(
-        allocator: &Arc<Allocator>,
-        label: String,
-        turn: Option<(Region, Mode)>,
-    ) -> Result<Arc<Self>> {
+    pub fn open(allocator: &Arc<Allocator>, label: String, turn: Turn) -> Result<Arc<Self>> {
         let context = &allocator.context;
-        let (queue, track) = (DriverQueue::open(context)?, Track::new(context, &label)?);
-        let scheduler = Self::new(allocator, label, turn, queue, track);
-        (QUEUES.lock()).insert(scheduler.timeline.id, scheduler.clone());
-        Ok(scheduler)
+        let driver = (DriverQueue::open(context)?, Track::new(context, &label)?);
+        let queue = Self::new(allocator, label, turn, driver);
+        QUEUES.lock().insert(queue.timeline.id, queue.clone());
+        Ok(queue)
     }
 
     /// A queue with no driver behind it, which moves only while someone watches it.
     pub fn detached(allocator: &Arc<Allocator>, label: String) -> Arc<Self> {
-        Self::new(allocator, label, None, DriverQueue::default(), None)
+        Self::new(allocator, label, None, Default::default())
     }
 
     fn new(
         allocator: &Arc<Allocator>,
         label: String,
-        turn: Option<(Region, Mode)>,
-        queue: DriverQueue,
-        track: Option<Arc<Track>>,
+        turn: Turn,
+        (queue, track): (DriverQueue, Option<Arc<Track>>),
     ) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let timeline = Timeline::new(&allocator.context, label, track, this.clone());
@@ -141,11 +130,12 @@ impl Scheduler {
 
     /// The queues of the open devices that are `wanted`, oldest first.
     pub fn all(wanted: impl Fn(&Arc<Context>) -> bool) -> Vec<Arc<Self>> {
-        let all = QUEUES.lock();
-        all.values()
-            .filter(|queue| wanted(&queue.context))
-            .cloned()
-            .collect()
+        let is_wanted = |queue: &&Arc<Self>| wanted(&queue.context);
+        QUEUES.lock().values().filter(is_wanted).cloned().collect()
+    }
+
+    pub fn all_of(context: &Arc<Context>) -> Vec<Arc<Self>> {
+        Self::all(|other| Arc::ptr_eq(other, context))
     }
 
     pub fn all_on(hardware: &Hardware) -> Vec<Arc<Self>> {
@@ -255,17 +245,11 @@ impl Locked<'_> {
 
     /// Sees to it that a fence shows the end of command `seq`.
     pub fn request_fence(&mut self, seq: u64) {
-        let State {
-            held, in_flight, ..
-        } = &mut **self;
-        if let Some(entry) = held
-            .index_of(seq)
-            .and_then(|index| held.entries.get_mut(index))
-        {
+        if let Some(entry) = self.held.find(seq) {
             entry.wants_fence = true;
         }
-        if seq > in_flight.completed && in_flight.covering(seq).is_none() {
-            in_flight.fence();
+        if seq > self.in_flight.completed && self.in_flight.covering(seq).is_none() {
+            self.in_flight.fence();
         }
     }
 
@@ -279,11 +263,7 @@ impl Locked<'_> {
     /// As a drop, but quicker for a busy queue that has only been given more to do.
     #[inline(always)]
     pub fn unlock_after_submitting(self) {
-        let State {
-            in_flight,
-            published,
-            ..
-        } = &*self;
+        let (in_flight, published) = (&self.in_flight, &self.published);
         let is_well = in_flight.strikes == 0 && in_flight.failure().is_none();
         if published.is_busy && published.progress == in_flight.progress() && is_well {
             // SAFETY: `self` is never dropped, so the guard is dropped once.
@@ -293,13 +273,10 @@ impl Locked<'_> {
 
     /// Whether the driver's queue can be given up.
     pub fn is_ready_to_close(&self) -> bool {
-        let State {
-            held, in_flight, ..
-        } = &**self;
+        let is_drained = || self.held.is_empty() && !self.in_flight.is_busy();
         self.queue.is_closed.load(Ordering::Relaxed)
-            && in_flight.queue.is_open()
-            && held.is_empty()
-            && !in_flight.is_busy()
+            && self.in_flight.queue.is_open()
+            && is_drained()
     }
 
     #[inline]
@@ -314,16 +291,11 @@ impl Locked<'_> {
     /// Whether something depends on the queue's progress, though its user may never call again.
     #[inline]
     fn is_depended_on(&self) -> bool {
-        let Scheduler {
-            context,
-            timeline,
-            is_closed,
-            ..
-        } = &**self.queue;
-        timeline.is_watched()
-            || is_closed.load(Ordering::Relaxed)
-            || context.lost().is_some()
-            || context.hardware.deletions.is_blocked()
+        let queue: &Scheduler = self.queue;
+        queue.timeline.is_watched()
+            || queue.is_closed.load(Ordering::Relaxed)
+            || queue.context.lost().is_some()
+            || queue.context.hardware.deletions.is_blocked()
     }
 
     pub fn needs_progress_thread(&self) -> bool {
@@ -362,30 +334,21 @@ impl Locked<'_> {
     #[inline(never)]
     fn find_effects(&mut self) -> u64 {
         let (queue, is_lost) = (self.queue, self.queue.context.lost().is_some());
+        let (submitted, completed) = (self.in_flight.submitted, self.in_flight.completed);
         if queue.timeline.is_watched() {
-            let State {
-                in_flight, effects, ..
-            } = &mut **self;
-            // On a lost device every wait is over.
-            let [submitted, completed] = [in_flight.submitted, in_flight.completed]
-                .map(|seq| if is_lost { u64::MAX } else { seq });
-            let failed: Option<u64> = in_flight.epoch.0.get().map(|(first, _)| *first);
-            queue
-                .timeline
-                .take_due(submitted, completed, failed, |due| {
-                    effects.push(Effect::Wake(due))
-                });
+            // On a lost device every wait is over, but nothing completes.
+            let reached = [submitted, completed].map(|seq| if is_lost { u64::MAX } else { seq });
+            let failed: Option<u64> = self.in_flight.epoch.0.get().map(|(first, _)| *first);
+            let wake = |due: Watcher| self.effects.push(Effect::Wake(due));
+            queue.timeline.take_due(reached, failed, wake);
         }
         if !self.has_progress_thread && self.needs_progress_thread() {
             self.has_progress_thread = true;
-            self.effects
-                .push(Effect::StartProgressThread(queue.clone()));
+            self.effects.push(Effect::Attend(queue.clone()));
         }
-        // But nothing completes there.
-        if is_lost {
-            self.published.completed
-        } else {
-            self.in_flight.completed
+        match is_lost {
+            true => self.published.completed,
+            false => completed,
         }
     }
 }
@@ -421,7 +384,7 @@ fn run(mut effects: Vec<Effect>) {
     // A work list, because a chain of queues that release each other can be of any length.
     while let Some(effect) = effects.pop() {
         match effect {
-            Effect::StartProgressThread(queue) => workers::spawn(move || queue.make_progress()),
+            Effect::Attend(queue) => workers::spawn(move || queue.make_progress()),
             Effect::Wake(Watcher::Task(waker)) => _ = workers::catch_panic(|| waker.wake()),
             Effect::Wake(Watcher::Queue(queue)) => {
                 let queue = Scheduler::downcast(queue);

@@ -9,20 +9,13 @@ use polyqueue_backends::Op;
 use super::held::Entry;
 use super::in_flight::{HEAVY, InFlight};
 use super::scheduler::{BRIEFLY, Locked, Scheduler, State};
-use crate::command::Command;
-use crate::command::host_step::{HostStep, Phase};
-use crate::command::operation::Operation;
+use crate::command::{Command, HostStep, Operation, Phase};
 use crate::config::limits;
-use crate::driver::context::Context;
-use crate::driver::deletion::Spinner;
+use crate::driver::{Context, Spinner};
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::staging::Staging;
-use crate::memory::tracker::Dependency;
-use crate::sync::fence::Fence;
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sync::timeline::{Stage, Timeline, Watcher};
-use crate::sys::process;
-use crate::sys::workers::Foreign;
+use crate::memory::{Dependency, Staging};
+use crate::sync::{Completion, Fence, Stage, SyncPoint, Timeline, Watcher};
+use crate::sys::{Foreign, process};
 
 enum Verdict {
     /// It was submitted, done or skipped.
@@ -43,29 +36,24 @@ impl Locked<'_> {
             true => self.try_submit(entry),
             false => Verdict::Stays,
         };
-        let State {
-            held, in_flight, ..
-        } = &mut *self;
+        let state: &mut State = &mut self;
         match verdict {
-            Verdict::Gone => {
-                in_flight.accept(entry);
-                self.unlock_after_submitting();
-                Ok(())
-            }
+            Verdict::Gone => state.in_flight.accept(entry),
             Verdict::Refused(error) => {
                 // Other queues may know its number already, so it stays as a command that did nothing.
-                in_flight.accept(entry);
-                Err(error)
+                state.in_flight.accept(entry);
+                return Err(error);
             }
-            Verdict::Stays => {
-                held.push(entry, &mut in_flight.spare);
-                Ok(())
-            }
-            Verdict::Asks => {
-                held.push(entry, &mut in_flight.spare);
-                self.advance_for(entry.seq)
+            Verdict::Stays | Verdict::Asks => {
+                state.held.push(entry, &mut state.in_flight.spare);
+                return match verdict {
+                    Verdict::Asks => self.advance_for(entry.seq),
+                    _ => Ok(()),
+                };
             }
         }
+        self.unlock_after_submitting();
+        Ok(())
     }
 
     /// Submits held commands, in order, until one cannot go.
@@ -84,9 +72,8 @@ impl Locked<'_> {
             return Ok(());
         }
         let mut refusal: Result<()> = Ok(());
-        while process::is_running()
-            && let Some(mut first) = self.held.entries.pop_front()
-        {
+        while process::is_running() && !self.held.is_empty() {
+            let mut first = self.held.take_first();
             match self.try_submit(&mut first) {
                 Verdict::Gone => {}
                 Verdict::Refused(error) if first.seq == own => refusal = Err(error),
@@ -120,13 +107,9 @@ impl Locked<'_> {
         }
         // Only now is it known whether a producer was skipped.
         let may_be_stale = context.has_skipped.load(Ordering::Acquire);
-        let failure = context
-            .lost()
-            .or(self.in_flight.epoch.failure(entry.seq))
-            .cloned();
-        if let Some(cause) =
-            failure.or_else(|| may_be_stale.then(|| entry.command.failed_input())?)
-        {
+        let failure = context.lost().or(self.in_flight.epoch.failure(entry.seq));
+        let stale = || may_be_stale.then(|| entry.command.failed_input())?;
+        if let Some(cause) = failure.cloned().or_else(stale) {
             return self.skip(entry, cause);
         }
         if entry.command.may_spin() && entry.spinner.is_none() {
@@ -169,9 +152,7 @@ impl Locked<'_> {
             } else {
                 let producer = Scheduler::of(&completion.point.timeline);
                 let producer = producer.filter(|_| can_wait_on_device(entry, timeline));
-                match producer
-                    .and_then(|producer| producer.peek(|state| fence_for(completion, state)))
-                {
+                match producer.and_then(|queue| queue.peek(|state| fence_for(completion, state))) {
                     Some(fence) => self.wait_on_device(entry, fence),
                     None => return Some(Verdict::Asks),
                 }
@@ -183,11 +164,9 @@ impl Locked<'_> {
     /// Meets the entry's next dependency, or leaves that to the host if the driver refuses.
     #[inline(always)]
     fn wait_on_device(&mut self, entry: &mut Entry<'_>, fence: Fence) {
-        let dependency = entry.dependencies.pop().expect("it has one");
-        if let Err((dependency, error)) = self.in_flight.wait_for(entry.seq, dependency, fence) {
+        if let Err(error) = self.in_flight.wait_for(entry, fence) {
             let error = self.queue.timeline.locate(error, &*entry);
             log::warn!("waiting on the host instead: {error}");
-            entry.dependencies.push(dependency);
             entry.waits_on_host = true;
         }
     }
@@ -210,21 +189,14 @@ impl Locked<'_> {
     /// if not, the queue will be nudged when it is.
     fn ask(&mut self) -> bool {
         let (queue, first) = (self.queue, &self.held.entries[0]);
-        let next = first
-            .dependencies
-            .last()
-            .map(|next| next.completion.clone());
+        let next = first.dependencies.last().map(|d| d.completion.clone());
         let on_device = next.is_some() && can_wait_on_device(first, &queue.timeline);
         self.asking = Some(false);
         let is_answered = if let Some(completion) = next {
             let fence = self.unlocked(|| ask_producer(&completion, queue, on_device));
             let is_answered = fence.is_some() || completion.outcome().is_some();
             if let Some(fence) = fence {
-                let mut first = self
-                    .held
-                    .entries
-                    .pop_front()
-                    .expect("only this thread takes it");
+                let mut first = self.held.take_first();
                 self.wait_on_device(&mut first, fence);
                 self.held.entries.push_front(first);
             }
@@ -255,31 +227,14 @@ fn can_wait_on_device(entry: &Entry<'_>, consumer: &Timeline) -> bool {
 fn fence_for(completion: &Completion, producer: &State) -> Option<Fence> {
     let (seq, in_flight) = (completion.point.seq, &producer.in_flight);
     let is_in_flight = seq > in_flight.completed && completion.failure().is_none();
-    Some(
-        in_flight
-            .covering(seq)
-            .filter(|_| is_in_flight)?
-            .fence
-            .clone(),
-    )
+    is_in_flight.then(|| Some(in_flight.covering(seq)?.fence.clone()))?
 }
 
 /// Gets a fence for `consumer` to wait for, or else has it told when to ask again.
-fn ask_producer(
-    completion: &Completion,
-    consumer: &Arc<Scheduler>,
-    on_device: bool,
-) -> Option<Fence> {
-    let SyncPoint { timeline, seq } = &completion.point;
-    let producer = Scheduler::of(timeline)?;
-    let watch = |stage: Stage, seq: u64| {
-        timeline.watch(
-            stage,
-            seq,
-            consumer.timeline.id,
-            Watcher::Queue(consumer.clone()),
-        );
-    };
+fn ask_producer(wanted: &Completion, consumer: &Arc<Scheduler>, on_device: bool) -> Option<Fence> {
+    let SyncPoint { timeline, seq } = &wanted.point;
+    let (producer, id) = (Scheduler::of(timeline)?, consumer.timeline.id);
+    let watch = |stage, seq| timeline.watch(stage, seq, id, Watcher::Queue(consumer.clone()));
     let Some(mut locked) = producer.lock_within(Duration::ZERO) else {
         // This is due as soon as the lock has been released once more.
         watch(Stage::Submit, 0);
@@ -287,18 +242,17 @@ fn ask_producer(
         return None;
     };
     locked.request_fence(*seq);
-    let fence = fence_for(completion, &locked).filter(|_| on_device);
+    let fence = fence_for(wanted, &locked).filter(|_| on_device);
     match fence {
         Some(_) => {}
         None if on_device && *seq > locked.in_flight.submitted => {
             watch(Stage::Submit, *seq);
             // It may fail long before it is submitted.
-            completion
-                .epoch
-                .iter()
-                .for_each(|_| watch(Stage::EndOrFail, *seq));
+            if wanted.epoch.is_some() {
+                watch(Stage::EndOrFail, *seq);
+            }
         }
-        None => watch(completion.stage(), *seq),
+        None => watch(wanted.stage(), *seq),
     }
     fence
 }
@@ -320,17 +274,13 @@ fn admit_spinner(queue: &Arc<Scheduler>) -> Option<Spinner> {
 #[inline(always)]
 fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>) -> Result<bool> {
     if let Command::Owned(operation) = &mut entry.command
-        && let Some(is_done) = issue_on_host(in_flight, context, operation, entry.span.is_some())
+        && let Some(is_done) = issue_on_host(in_flight, operation, entry.span.is_some())
     {
         return is_done;
     }
     // A trace does without the times that a driver cannot give.
-    let stamp = |in_flight: &mut InFlight| {
-        context
-            .properties()
-            .profiling
-            .then(|| in_flight.timestamp().ok())?
-    };
+    let can_stamp = || context.properties().profiling;
+    let stamp = |in_flight: &mut InFlight| can_stamp().then(|| in_flight.timestamp().ok())?;
     while in_flight.has_room() {
         if let Some(span) = entry.note_release() {
             span.start = stamp(in_flight);
@@ -362,11 +312,10 @@ fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>
 /// The same for a command that the driver has no part in, and `None` for any other.
 fn issue_on_host(
     in_flight: &mut InFlight,
-    context: &Arc<Context>,
     operation: &mut Operation,
     is_traced: bool,
 ) -> Option<Result<bool>> {
-    let is_drained = !in_flight.is_busy();
+    let (is_drained, context) = (!in_flight.is_busy(), &in_flight.timeline.context);
     Some(Ok(match operation {
         Operation::Barrier if is_drained || !is_traced => true,
         Operation::Host(_) if !is_drained => false,
@@ -407,12 +356,8 @@ fn issue_part(
             in_flight.submit(&Op::Graph(&graph.native[part]), None, wants_fence)?;
             // Behind a spinning kernel nothing drains a ring, which many queues may share.
             let is_stuck = in_flight.timeline.context.hardware.deletions.has_spinner();
-            let share = if is_stuck {
-                1
-            } else {
-                limits::NODES_PER_OPERATION
-            };
-            in_flight.count((nodes / share) as u64, 0);
+            let share = limits::NODES_PER_OPERATION;
+            in_flight.count(if is_stuck { nodes } else { nodes / share } as u64, 0);
             return Ok(Some(graph.native.len() - part - 1));
         }
         Operation::Work(_) | Operation::Sequence(_) => {
@@ -420,12 +365,12 @@ fn issue_part(
             work.lower(|op| in_flight.submit(op, work.kernel(), wants_fence && left == 0))?;
             return Ok(Some(left));
         }
-        Operation::Write { from, to } => {
+        Operation::Write(from, to) => {
             let chunk = staging.write_chunk(from, to, part)?;
             return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
         }
-        Operation::Read { from, to } => {
-            let chunk = staging.read_chunk(from, to, part)?;
+        Operation::Read(from, to) => {
+            let chunk = staging.chunk(from, part, Some(to.clone()))?;
             return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
         }
         Operation::WriteSignal(signal, value) => {

@@ -12,9 +12,8 @@ use super::scheduler::BRIEFLY;
 use super::watch::Watch;
 use crate::config::limits;
 use crate::error::{Error, Result};
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sys::backoff::{self, Pace};
-use crate::sys::process;
+use crate::sync::{Completion, SyncPoint};
+use crate::sys::{Pace, backoff, process};
 
 #[derive(Clone, Copy)]
 pub enum Patience {
@@ -36,6 +35,10 @@ impl Wake for Unpark {
     }
 }
 
+pub fn until_stalled(completions: &[Completion]) -> Result<()> {
+    wait(completions, Patience::UntilStalled)
+}
+
 /// Waits until all of `completions` have ended, or one has failed.
 pub fn wait(completions: &[Completion], patience: Patience) -> Result<()> {
     process::check()?;
@@ -53,7 +56,7 @@ pub fn wait(completions: &[Completion], patience: Patience) -> Result<()> {
 
 #[inline(never)]
 fn block(completions: &[Completion], patience: Patience) -> Result<()> {
-    crate::sys::lock::assert_none_held();
+    crate::sys::assert_none_held();
     let point @ SyncPoint { timeline, .. } = &completions[0].point;
     // With several queues, their progress threads poll.
     let can_poll = || completions.len() == 1 && timeline.is_unattended();
@@ -64,10 +67,8 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
     {
         return outcome;
     }
-    let _announcement = Announcement::new(
-        completions,
-        matches!(patience, Patience::For(_) | Patience::UntilStalledFor(_)),
-    )?;
+    let is_timed = matches!(patience, Patience::For(_) | Patience::UntilStalledFor(_));
+    let _announcement = Announcement::new(completions, is_timed)?;
     let mut deadline = Deadline::new(completions, patience);
     let mut backoff = timeline.context.backoff();
     let mut watch: Option<Watch> = None;
@@ -120,12 +121,14 @@ impl Deadline {
     const FIRST_CHECK: Duration = Duration::from_millis(2);
 
     pub fn new(completions: &[Completion], patience: Patience) -> Self {
-        let timeouts = completions
-            .iter()
-            .map(|c| c.point.timeline.context.settings.timeout);
+        let timeout = |c: &Completion| c.point.timeline.context.settings.timeout;
         let clock = StallClock::new(match patience {
             Patience::For(limit) | Patience::UntilStalledFor(limit) => limit,
-            _ => timeouts.flatten().min().unwrap_or(Duration::MAX),
+            _ => completions
+                .iter()
+                .flat_map(timeout)
+                .min()
+                .unwrap_or(Duration::MAX),
         });
         let next_check = Instant::now() + clock.countdown.pause().min(Self::FIRST_CHECK);
         Self {
@@ -140,15 +143,11 @@ impl Deadline {
     }
 
     /// What the wait returns, if it is over. It waits up to `lock_limit` for a queue's lock.
-    pub fn check(
-        &mut self,
-        completions: &[Completion],
-        lock_limit: Duration,
-    ) -> Option<Result<()>> {
+    pub fn check(&mut self, awaited: &[Completion], lock_limit: Duration) -> Option<Result<()>> {
         if Instant::now() < self.next_check {
             return None;
         }
-        let trace = || Chain::trace(completions.iter().map(|c| &c.point), lock_limit);
+        let trace = || Chain::trace(awaited.iter().map(|c| &c.point), lock_limit);
         let limit: Duration = self.clock.countdown.limit;
         let mut longest_pause = Duration::MAX;
         let verdict: Option<Result<()>> = if let Patience::For(_) = self.patience {
@@ -160,9 +159,8 @@ impl Deadline {
                 Patience::Forced if chain.needs_caller(has_stalled) => Some(Ok(())),
                 Patience::UntilStalled | Patience::Forced if has_stalled => {
                     chain.suspect_kernels();
-                    Some(Err(
-                        chain.timeout(limit, "wait again, or raise POLYQUEUE_TIMEOUT")
-                    ))
+                    let advice = "wait again, or raise POLYQUEUE_TIMEOUT";
+                    Some(Err(chain.timeout(limit, advice)))
                 }
                 _ if has_stalled => Some(Err(chain.timeout(limit, "wait again"))),
                 Patience::Forced => {
@@ -174,6 +172,6 @@ impl Deadline {
         };
         self.next_check = Instant::now() + self.clock.countdown.pause().min(longest_pause);
         // Tracing the chain polls it, so the outcome may be there now.
-        Completion::outcome_of(completions).or(verdict)
+        Completion::outcome_of(awaited).or(verdict)
     }
 }

@@ -7,8 +7,7 @@ use std::task::{Wake, Waker};
 use smallvec::SmallVec;
 
 use super::scheduler::Scheduler;
-use crate::sync::point::{Completion, SyncPoint};
-use crate::sync::timeline::Watcher;
+use crate::sync::{Completion, SyncPoint, Watcher};
 use crate::sys::{process, unique_id};
 
 /// Dropping it ends the watch. Neither that nor starting one waits.
@@ -20,11 +19,9 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(completions: &[Completion], waker: Waker) -> Self {
-        let id = start(completions, &waker);
-        let completions = completions.into();
         Self {
-            id,
-            completions,
+            id: start(completions, &waker),
+            completions: completions.into(),
             waker,
         }
     }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use polyqueue_backends::Queue as _;
 
 use crate::config::limits;
-use crate::driver::queue::{DriverEvent, DriverQueue};
+use crate::driver::{DriverEvent, DriverQueue};
 use crate::error::Result;
-use crate::sys::process::Guarded;
+use crate::sys::Guarded;
 
 /// It completes after everything that its queue had been handed when it was made.
 pub type Fence = Arc<DriverEvent>;

@@ -71,11 +71,10 @@ pub struct Completion {
 impl From<SyncPoint> for Completion {
     #[inline]
     fn from(point: SyncPoint) -> Self {
-        let (epoch, _owner) = (None, None);
         Self {
             point,
-            epoch,
-            _owner,
+            epoch: None,
+            _owner: None,
         }
     }
 }
@@ -108,6 +107,12 @@ impl Completion {
             }
         }
         joint
+    }
+
+    /// The points of those that have no outcome yet.
+    pub fn open(all: &[Self]) -> impl Iterator<Item = SyncPoint> {
+        let open = all.iter().filter(|one| one.outcome().is_none());
+        open.map(|one| one.point.clone())
     }
 
     /// When its watchers are due.

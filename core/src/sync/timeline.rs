@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use crate::driver::context::Context;
+use crate::driver::Context;
 use crate::error::Error;
-use crate::sys::lock::{Mutex, rank};
+use crate::sys::{Mutex, rank};
 use crate::trace::Track;
 
 pub struct Timeline {
@@ -92,56 +93,53 @@ impl Timeline {
 
     #[inline]
     pub fn completed(&self) -> u64 {
-        self.published.completed.load(Ordering::Acquire)
+        self.published.completed.load(Acquire)
     }
 
     pub fn progress(&self) -> u64 {
-        self.published.progress.load(Ordering::Relaxed)
+        self.published.progress.load(Relaxed)
     }
 
     /// The last command that can end with no help from the host, whether it exists yet or not.
     pub fn last_ungated(&self) -> u64 {
-        (self.published.first_gate.load(Ordering::Relaxed)).wrapping_sub(1)
+        (self.published.first_gate.load(Relaxed)).wrapping_sub(1)
     }
 
     pub fn is_busy(&self) -> bool {
-        self.published.is_busy.load(Ordering::Relaxed)
+        self.published.is_busy.load(Relaxed)
     }
 
     pub fn is_unattended(&self) -> bool {
-        self.published.is_unattended.load(Ordering::Relaxed)
+        self.published.is_unattended.load(Relaxed)
     }
 
     #[inline]
     pub fn publish(&self, counters: Counters) {
         let to = &self.published;
-        to.completed.store(counters.completed, Ordering::Release);
-        to.first_gate.store(counters.first_gate, Ordering::Relaxed);
-        to.is_unattended
-            .store(counters.is_unattended, Ordering::Relaxed);
-        to.is_busy.store(counters.is_busy, Ordering::Relaxed);
-        to.progress.store(counters.progress, Ordering::Relaxed);
+        to.completed.store(counters.completed, Release);
+        to.first_gate.store(counters.first_gate, Relaxed);
+        to.is_unattended.store(counters.is_unattended, Relaxed);
+        to.is_busy.store(counters.is_busy, Relaxed);
+        to.progress.store(counters.progress, Relaxed);
     }
 
     #[inline]
     pub fn is_watched(&self) -> bool {
-        self.is_watched.load(Ordering::Relaxed)
+        self.is_watched.load(Relaxed)
     }
 
     /// Whether anyone is to be told when a command up to `seq` ends.
     pub fn is_watched_through(&self, seq: u64) -> bool {
         let watchers = self.watchers.lock();
-        let firsts = watchers[Stage::End as usize..]
-            .iter()
-            .flat_map(|stage| stage.keys().next());
-        firsts.min().is_some_and(|(first, _)| *first <= seq)
+        let mut ends = watchers[Stage::End as usize..].iter();
+        ends.any(|stage| stage.range(..=(seq, u64::MAX)).next().is_some())
     }
 
     /// The producer sees the watcher when its lock is next released, which the caller must see to.
     pub fn watch(&self, stage: Stage, seq: u64, id: u64, watcher: Watcher) {
         let mut watchers = self.watchers.lock();
         let _replaced = watchers[stage as usize].insert((seq, id), watcher);
-        self.is_watched.store(true, Ordering::Relaxed);
+        self.is_watched.store(true, Relaxed);
         drop(watchers);
     }
 
@@ -150,15 +148,10 @@ impl Timeline {
         let _watcher = self.watchers.lock()[stage as usize].remove(&(seq, id));
     }
 
-    /// Gives `due` the watchers of commands that have been `submitted` or `completed`, or have
-    /// failed, as all from `failed` on have.
-    pub fn take_due(
-        &self,
-        submitted: u64,
-        completed: u64,
-        failed: Option<u64>,
-        mut due: impl FnMut(Watcher),
-    ) {
+    /// Gives `due` the watchers of the commands up to the last submitted and the last completed, and
+    /// of all from `failed` on.
+    pub fn take_due(&self, reached: [u64; 2], failed: Option<u64>, mut due: impl FnMut(Watcher)) {
+        let [submitted, completed] = reached;
         let mut watchers = self.watchers.lock();
         for (stage, last) in watchers.iter_mut().zip([submitted, completed, completed]) {
             while let Some(first) = stage.first_entry().filter(|first| first.key().0 <= last) {
@@ -166,13 +159,11 @@ impl Timeline {
             }
         }
         if let Some(first) = failed {
-            watchers[Stage::EndOrFail as usize]
-                .split_off(&(first, 0))
-                .into_values()
-                .for_each(due);
+            let doomed = watchers[Stage::EndOrFail as usize].split_off(&(first, 0));
+            doomed.into_values().for_each(due);
         }
         let is_watched = watchers.iter().any(|stage| !stage.is_empty());
-        self.is_watched.store(is_watched, Ordering::Relaxed);
+        self.is_watched.store(is_watched, Relaxed);
     }
 
     /// The queue and its device, for messages.

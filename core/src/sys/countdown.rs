@@ -18,31 +18,24 @@ pub struct Countdown {
 
 impl Countdown {
     pub fn new(limit: Duration) -> Self {
-        let (left, looked) = (limit, Instant::now());
         Self {
             limit,
-            left,
-            looked,
+            left: limit,
+            looked: Instant::now(),
         }
     }
 
     /// How long to wait before the next `look`.
     pub fn pause(&self) -> Duration {
-        self.left
-            .min(self.limit / LOOKS_PER_LIMIT)
-            .min(LONGEST_PAUSE)
+        (self.limit / LOOKS_PER_LIMIT).min(self.left.min(LONGEST_PAUSE))
     }
 
     /// Counts the time since the last look, and returns whether any is left.
     pub fn look(&mut self) -> bool {
         let before = std::mem::replace(&mut self.looked, Instant::now());
         let (passed, planned) = (self.looked - before, self.pause());
-        let spent = if passed > planned + LATE {
-            planned
-        } else {
-            passed
-        };
-        self.left = self.left.saturating_sub(spent);
+        let is_late: bool = passed > planned + LATE;
+        self.left = (self.left).saturating_sub(if is_late { planned } else { passed });
         !self.left.is_zero()
     }
 

@@ -1,13 +1,21 @@
 //! What the process as a whole provides: threads, locks, timers, and the guards for exit and fork.
 
 pub mod backoff;
-pub mod countdown;
+mod countdown;
 pub mod exit;
-pub mod lock;
+mod lock;
 pub mod process;
-pub mod spin_lock;
-pub mod timer;
+mod spin_lock;
+mod timer;
 pub mod workers;
+
+pub use backoff::{Backoff, Pace};
+pub use countdown::Countdown;
+pub use lock::{Guard, Mutex, assert_none_held, rank};
+pub use process::Guarded;
+pub use spin_lock::{SpinGuard, SpinLock};
+pub use timer::Alarm;
+pub use workers::{Errand, Foreign};
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

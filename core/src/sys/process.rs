@@ -67,14 +67,9 @@ pub fn enter() -> Result<DriverAccess> {
 
 #[inline]
 fn check_drivers() -> Result<()> {
-    #[cold]
-    fn unless_draining() -> Result<()> {
-        if DRAINING.get() { Ok(()) } else { check() }
-    }
-    if is_running() {
-        Ok(())
-    } else {
-        unless_draining()
+    match is_running() || DRAINING.get() {
+        true => Ok(()),
+        false => Err(refusal()),
     }
 }
 

@@ -39,10 +39,7 @@ unsafe impl RawMutex for RawSpinLock {
 
     #[inline]
     fn try_lock(&self) -> bool {
-        (self
-            .0
-            .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed))
-        .is_ok()
+        !self.0.swap(true, Ordering::Acquire)
     }
 
     #[inline]

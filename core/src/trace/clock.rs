@@ -8,10 +8,8 @@ use std::sync::{Arc, Weak};
 
 use polyqueue_backends::Event as _;
 
-use crate::driver::context::Context;
-use crate::driver::queue::DriverEvent;
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::process;
+use crate::driver::{Context, DriverEvent};
+use crate::sys::{Mutex, process, rank};
 
 /// HIP and CUDA give times as `f32` milliseconds, which lose microseconds some seconds from the anchor.
 const ANCHOR_REACH_MICROS: f64 = 1e6;
@@ -36,21 +34,17 @@ impl DeviceClock {
         let (mut clocks, key) = (CLOCKS.lock(), Arc::downgrade(context));
         clocks.retain(|(_, clock)| clock.strong_count() > 0);
         let known = clocks.iter().find(|(known, _)| known.ptr_eq(&key));
-        known
-            .and_then(|(_, clock)| clock.upgrade())
-            .unwrap_or_else(|| {
-                let clock = Arc::default();
-                clocks.push((key, Arc::downgrade(&clock)));
-                clock
-            })
+        let known: Option<Arc<Self>> = known.and_then(|(_, clock)| clock.upgrade());
+        known.unwrap_or_else(|| {
+            let clock = Arc::default();
+            clocks.push((key, Arc::downgrade(&clock)));
+            clock
+        })
     }
 
     /// When the work between two stamps ran, given that it was within `bounds` on the host's clock.
-    pub fn place(
-        &self,
-        [start, end]: &[Arc<DriverEvent>; 2],
-        bounds: Range<f64>,
-    ) -> Option<Range<f64>> {
+    pub fn place(&self, stamps: &[Arc<DriverEvent>; 2], bounds: Range<f64>) -> Option<Range<f64>> {
+        let [start, end] = stamps;
         let length = micros_between(start, end)?;
         let mut slot = self.0.lock();
         let anchor: &mut Anchor = slot.get_or_insert_with(|| Anchor {

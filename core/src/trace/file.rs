@@ -7,9 +7,9 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::config::settings::Settings;
+use crate::config::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sys::lock::Mutex;
+use crate::sys::Mutex;
 
 /// The viewer's groups of tracks, which the format calls processes.
 pub const QUEUES: u32 = 1;
@@ -75,10 +75,7 @@ impl TraceFile {
         let mut slot = self.file.lock();
         let Some(file) = &mut *slot else { return };
         let back = SeekFrom::Current(-(CLOSING.len() as i64));
-        if let Err(error) = file
-            .seek(back)
-            .and_then(|_| file.write_all(text.as_bytes()))
-        {
+        if let Err(error) = (file.seek(back)).and_then(|_| file.write_all(text.as_bytes())) {
             log::warn!("the trace ends here, because it cannot be written: {error}");
             *slot = None;
         }

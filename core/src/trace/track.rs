@@ -9,11 +9,9 @@ use std::time::Instant;
 
 use super::clock::DeviceClock;
 use super::file::{QUEUES, Quoted, THREADS, TraceFile};
-use crate::driver::context::Context;
-use crate::driver::queue::DriverEvent;
+use crate::driver::{Context, DriverEvent};
 use crate::error::Result;
-use crate::sys::lock::{Mutex, rank};
-use crate::sys::unique_id;
+use crate::sys::{Mutex, rank, unique_id};
 
 /// How many ended commands an arrow can still start from.
 const REMEMBERED: usize = 16_384;
@@ -76,13 +74,13 @@ impl Track {
     /// `None` unless the device is traced.
     pub fn new(context: &Arc<Context>, label: &str) -> Result<Option<Arc<Self>>> {
         Ok(TraceFile::of(&context.settings)?.map(|file| {
-            let (id, clock, history) = (unique_id(), DeviceClock::of(context), Mutex::default());
+            let id: u64 = unique_id();
             file.name_track(QUEUES, id, format_args!("{label} on {}", context.hardware));
             Arc::new(Self {
                 file,
                 id,
-                clock,
-                history,
+                clock: DeviceClock::of(context),
+                history: Mutex::default(),
             })
         }))
     }
@@ -140,10 +138,7 @@ impl Track {
     /// Keeps a command's time, moved behind the last so that slices of a track never overlap.
     fn remember(&self, seq: u64, time: Range<f64>) -> Range<f64> {
         let mut history = self.history.lock();
-        let free = history
-            .times
-            .back()
-            .map_or(0.0, |last| last.end + LEAST_MICROS);
+        let free = (history.times.back()).map_or(0.0, |last| last.end + LEAST_MICROS);
         let start = time.start.max(free);
         let time = start..time.end.max(start + LEAST_MICROS);
         if history.times.len() == REMEMBERED {

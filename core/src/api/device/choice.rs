@@ -7,9 +7,7 @@ use polyqueue_backends::DeviceKind;
 
 use super::Device;
 use super::info::{DeviceInfo, Skipped, devices_of};
-use crate::config::backend::Backend;
-use crate::config::options::{Options, Selector};
-use crate::config::settings::{self, Settings};
+use crate::config::{Backend, Options, Selector, Settings, settings};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::process;
 use crate::trace::TraceFile;
@@ -94,21 +92,14 @@ impl Search {
             opened = self.first(|info| info.name().to_lowercase().contains(&part));
         }
         // A driver that failed while listing its devices may be hiding the one that was meant.
-        let is_broken = |skipped: &Skipped| {
-            !matches!(
-                skipped.reason.kind(),
-                ErrorKind::NoDevice | ErrorKind::Unsupported
-            )
-        };
-        if !self.tried.is_empty() || self.skipped.iter().any(is_broken) {
+        let mut kinds = self.skipped.iter().map(|skipped| skipped.reason.kind());
+        let is_broken = |kind| !matches!(kind, ErrorKind::NoDevice | ErrorKind::Unsupported);
+        if !self.tried.is_empty() || kinds.any(is_broken) {
             return Ok(opened);
         }
         Err(self.failure(&match (selector.index, &selector.name) {
-            (Some(index), None) => format!("no device has the index {index}"),
-            (_, name) => format!(
-                "no device matches {:?}",
-                name.as_deref().unwrap_or_default()
-            ),
+            (_, Some(name)) => format!("no device matches {name:?}"),
+            (index, None) => format!("no device has the index {}", index.unwrap_or(0)),
         }))
     }
 

@@ -5,10 +5,8 @@ use std::fmt;
 use polyqueue_backends::DeviceKind;
 
 use super::Device;
-use crate::config::backend::Backend;
-use crate::config::options::Options;
-use crate::config::settings::Settings;
-use crate::driver::hardware::{self, Hardware};
+use crate::config::{Backend, Options, Settings};
+use crate::driver::{Hardware, hardware};
 use crate::error::{Error, Result};
 use crate::sys::process;
 use crate::trace::TraceFile;
@@ -30,11 +28,8 @@ pub(super) fn devices_of(backend: Backend, skipped: &mut Vec<Skipped>) -> Vec<De
         Ok(found) => (&found.hardware, found.problems.clone()),
         Err(problem) => (&[], vec![problem]),
     };
-    skipped.extend(
-        problems
-            .into_iter()
-            .map(|reason| Skipped { backend, reason }),
-    );
+    let skip = |reason: Error| Skipped { backend, reason };
+    skipped.extend(problems.into_iter().map(skip));
     hardware.iter().map(DeviceInfo).collect()
 }
 

@@ -12,28 +12,15 @@ use bytemuck::Pod;
 use polyqueue_backends::Device as _;
 
 use self::info::{DeviceInfo, Skipped};
-use crate::api::graph::Graph;
-use crate::api::module::SharedModules;
-use crate::api::pinned::Pinned;
-use crate::api::queue::{LiveQueue, Queue, QueueOptions};
-use crate::api::signal::{Signal, Signals};
-use crate::config::options::Options;
-use crate::config::settings::Settings;
-use crate::driver::context::Context;
-use crate::driver::hardware::Hardware;
+use crate::api::{Graph, LiveQueue, Pinned, Queue, QueueOptions, SharedModules, Signal, Signals};
+use crate::config::{Options, Settings};
+use crate::driver::{Context, Hardware};
 use crate::error::{Error, Result};
-use crate::memory::allocator::{Allocator, MemoryUsage};
-use crate::memory::block::Region;
-use crate::memory::signal_words::Word;
-use crate::memory::tracker::Mode;
-use crate::program::module::Module;
-use crate::program::source::Program;
-use crate::sched::room;
-use crate::sched::scheduler::Scheduler;
-use crate::sched::wait::{self, Patience};
-use crate::sync::point::Completion;
-use crate::sys::exit;
-use crate::sys::lock::{Mutex, rank};
+use crate::memory::{Allocator, MemoryUsage, Mode, Region, Word};
+use crate::program::{Module, Program};
+use crate::sched::{Scheduler, room, wait};
+use crate::sync::Completion;
+use crate::sys::{Mutex, exit, rank};
 
 /// An open device. It stays open until it, and everything made from it, has been dropped.
 ///
@@ -59,10 +46,8 @@ impl Device {
         settings: Settings,
         skipped: &mut Vec<Skipped>,
     ) -> Result<Self> {
-        let wake_queues = |lost: &Arc<Context>| {
-            (Scheduler::all(|context| Arc::ptr_eq(context, lost)).iter())
-                .for_each(Scheduler::nudge);
-        };
+        let wake_queues =
+            |lost: &Arc<Context>| Scheduler::all_of(lost).iter().for_each(Scheduler::nudge);
         let context = Context::open(hardware, settings, wake_queues)?;
         exit::set_handler(crate::sched::exit::wind_down);
         log::info!("opened {hardware}");
@@ -131,15 +116,10 @@ impl Device {
     /// Whatever made the driver refuse.
     pub fn queue_with(&self, options: &QueueOptions) -> Result<Queue> {
         let number = self.0.queues_made.fetch_add(1, Ordering::Relaxed);
-        let label = options
-            .label
-            .clone()
-            .unwrap_or_else(|| format!("q{number}"));
+        let label: String = (options.label.clone()).unwrap_or_else(|| format!("q{number}"));
         let turn = (options.sync_with_default).then(|| (self.0.default_turn.clone(), Mode::Read));
-        Ok(Queue::live(
-            self,
-            LiveQueue::open(self.allocator(), label, turn)?,
-        ))
+        let queue = LiveQueue::open(self.allocator(), label, turn)?;
+        Ok(Queue::live(self, queue))
     }
 
     /// The device's one default queue. Like HIP's null stream, it takes turns with every queue made
@@ -223,22 +203,17 @@ impl Device {
     pub fn finish(&self) -> Result<()> {
         let context = self.context();
         context.check()?;
-        let queues = Scheduler::all(|other| Arc::ptr_eq(other, context));
-        let ends: Vec<Completion> = queues
-            .iter()
-            .map(Scheduler::record)
-            .collect::<Result<_>>()?;
+        let queues = Scheduler::all_of(context);
+        let ends: Result<Vec<Completion>> = queues.iter().map(Scheduler::record).collect();
         let mut failure: Option<Error> = None;
-        for (queue, end) in queues.iter().zip(ends) {
-            wait::wait(&[end.point.clone().into()], Patience::UntilStalled)?;
+        for (queue, end) in queues.iter().zip(ends?) {
+            wait::until_stalled(&[end.point.clone().into()])?;
             if failure.is_none() && !queue.is_closed.load(Ordering::Relaxed) {
                 failure = end.failure().cloned();
             }
         }
-        match failure.or_else(|| context.unreported_failure()) {
-            Some(cause) => Err(cause.report()),
-            None => Ok(()),
-        }
+        let failure: Option<Error> = failure.or_else(|| context.unreported_failure());
+        failure.map_or(Ok(()), |cause| Err(cause.report()))
     }
 
     /// What this device's buffers take now, and have taken at most.

@@ -1,25 +1,14 @@
 //! Running code: kernels, graphs, host functions and vendor libraries.
 
-use std::panic::Location;
-
 use polyqueue_backends::scratch;
 
 use super::{Queue, Target};
-use crate::api::buffer::Buffer;
-use crate::api::graph::Graph;
-use crate::api::native::Native;
-use crate::command::Command;
-use crate::command::host_step::{Code, HostStep};
-use crate::command::launch::{Launch, SpareLists};
-use crate::command::operation::Operation;
+use crate::api::{Buffer, Graph, Native};
+use crate::command::{Code, Command, HostStep, Launch, Operation, SpareLists};
 use crate::error::{BoxError, Error, Result};
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
-use crate::program::args::{self, Args};
-use crate::program::check::{self, Argument};
-use crate::program::grid::Grid;
-use crate::program::module::Kernel;
-use crate::sched::admit::Ties;
+use crate::memory::{Mode, Region};
+use crate::program::{Args, Argument, Grid, Kernel, args, check};
+use crate::sched::Ties;
 
 impl Queue {
     /// Runs `kernel` once for each work-item of `grid`.
@@ -112,13 +101,8 @@ impl Queue {
     /// Those of [every enqueue](Queue#errors).
     #[track_caller]
     pub fn host_fn(&self, f: impl FnOnce() -> Result<(), BoxError> + Send + 'static) -> Result<()> {
-        let code = Code::Host(Box::new(f));
-        self.submit(Operation::Host(HostStep::new(
-            "host function",
-            Location::caller(),
-            code,
-            Vec::new(),
-        )))
+        let step = HostStep::new("host function", Code::Host(Box::new(f)), Vec::new());
+        self.submit(Operation::Host(step))
     }
 
     /// Calls a vendor library in queue order. `f` runs as a host function does, and what it enqueues
@@ -145,11 +129,7 @@ impl Queue {
         }
         let listed = accesses.clone();
         let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
-        self.submit(Operation::Host(HostStep::new(
-            "native command",
-            Location::caller(),
-            code,
-            accesses,
-        )))
+        let step = HostStep::new("native command", code, accesses);
+        self.submit(Operation::Host(step))
     }
 }

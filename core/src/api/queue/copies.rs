@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::overlap::{Side, rows_overlap};
+use super::overlap::rows_overlap;
 use super::{LiveQueue, Queue};
-use crate::api::buffer::Buffer;
-use crate::command::operation::Operation;
-use crate::command::work::{Sequence, Work};
+use crate::api::Buffer;
+use crate::command::{Operation, Rows, Sequence, Work};
 use crate::error::Result;
-use crate::memory::block::Region;
-use crate::memory::host_bytes::HostBytes;
-use crate::sched::admit::Ties;
-use crate::sync::point::Completion;
+use crate::memory::{HostBytes, Region};
+use crate::sched::Ties;
+use crate::sync::Completion;
 
 const OVERLAP: &str = "the source and the target of the copy overlap";
 
@@ -40,24 +38,20 @@ impl Queue {
                     "cannot copy {from} elements to a buffer of {to}; slice one to fit"
                 )));
             }
-            self.check_apart(&from.region, &to.region)?;
+            if from.overlaps(to) {
+                return Err(self.invalid(OVERLAP));
+            }
         }
-        let regions = from_to
-            .iter()
-            .map(|(from, to)| (&*from.region, &*to.region));
+        let regions = from_to.iter().map(|(a, b)| (&*a.region, &*b.region));
         let mut regions = regions.filter(|(from, _)| from.len > 0);
         let is_local =
-            |(from, to): (&Region, &Region)| self.owns(from.context()) && self.owns(to.context());
-        let copy = |(from, to): (&Region, &Region)| Work::Copy {
-            from: from.clone(),
-            to: to.clone(),
-        };
+            |(a, b): (&Region, &Region)| self.owns(a.context()) && self.owns(b.context());
         if regions.clone().all(is_local) {
-            return self.submit_all("batch of copies", regions.map(copy).collect());
+            return self.submit_all("batch of copies", regions.map(Work::copy).collect());
         }
         let queue = self.running("a copy between devices")?;
         regions.try_for_each(|pair| match is_local(pair) {
-            true => self.submit(Operation::Work(copy(pair))),
+            true => self.submit(Operation::Work(Work::copy(pair))),
             false => copy_between_devices(queue, pair.0, pair.1),
         })
     }
@@ -93,27 +87,20 @@ impl Queue {
             }
         };
         let (from, to) = (span(from, from_pitch)?, span(to, to_pitch)?);
-        let side = |region: &Region, pitch: usize| Side {
-            start: region.offset,
-            pitch: pitch.saturating_mul(size),
+        let rows = Rows {
+            from_pitch: from_pitch.saturating_mul(size),
+            to_pitch: to_pitch.saturating_mul(size),
+            width: width * size,
+            count: rows,
         };
-        let sides = (side(&from, from_pitch), side(&to, to_pitch));
-        if from.overlaps(&to) && rows_overlap(sides.0, sides.1, width * size, rows) {
+        if from.overlaps(&to) && rows_overlap([from.offset, to.offset], rows) {
             return Err(self.invalid(OVERLAP));
         }
-        self.submit(Operation::Work(
-            match from.len.max(to.len) == rows * width * size {
-                true => Work::Copy { from, to },
-                false => Work::Copy2d {
-                    from,
-                    from_pitch: from_pitch * size,
-                    to,
-                    to_pitch: to_pitch * size,
-                    width: width * size,
-                    rows,
-                },
-            },
-        ))
+        let is_dense: bool = from.len.max(to.len) == rows.count * rows.width;
+        self.submit(Operation::Work(match is_dense {
+            true => Work::Copy { from, to },
+            false => Work::Copy2d { from, to, rows },
+        }))
     }
 
     /// Sets every element of a buffer to `value`, which may be of any size.
@@ -126,10 +113,8 @@ impl Queue {
             return self.submit_nothing();
         }
         let widest = self.context().properties().max_fill_pattern;
-        self.submit_all(
-            Sequence::FILL,
-            fill(&to.region, bytemuck::bytes_of(&value), widest),
-        )
+        let works: Vec<Work> = fill(&to.region, bytemuck::bytes_of(&value), widest);
+        self.submit_all(Sequence::FILL, works)
     }
 
     fn submit_all(&self, name: &'static str, mut works: Vec<Work>) -> Result<()> {
@@ -139,13 +124,6 @@ impl Queue {
         match works.pop() {
             Some(only) => self.submit(Operation::Work(only)),
             None => self.submit_nothing(),
-        }
-    }
-
-    fn check_apart(&self, from: &Region, to: &Region) -> Result<()> {
-        match from.overlaps(to) {
-            true => Err(self.invalid(OVERLAP)),
-            false => Ok(()),
         }
     }
 }
@@ -180,24 +158,16 @@ fn fill(to: &Region, value: &[u8], widest: usize) -> Vec<Work> {
 /// Reads to the host and writes from there. A side that is not on `queue`'s device gets a queue of
 /// its own, so that the copy waits for nothing else and its failure sticks to nothing else.
 fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> Result<()> {
-    let queue_for = |region: &Region| match Arc::ptr_eq(region.context(), &queue.timeline.context) {
+    let label = || format!("copy for {}", queue.timeline.label);
+    let queue_for = |region: &Region| match Arc::ptr_eq(region.context(), &queue.context) {
         true => Ok(queue.clone()),
-        false => LiveQueue::open(
-            &region.block.allocator,
-            format!("copy for {}", queue.timeline.label),
-            None,
-        ),
+        false => LiveQueue::open(&region.block.allocator, label(), None),
     };
     let (reader, writer) = (queue_for(from)?, queue_for(to)?);
-    let bytes = HostBytes::owned(from.len)?;
-    let (from, to) = (from.clone(), to.clone());
-    let read = Operation::Read {
-        from,
-        to: bytes.clone(),
-    };
+    let (bytes, from, to) = (HostBytes::owned(from.len)?, from.clone(), to.clone());
     let steps = [
-        (&reader, read),
-        (&writer, Operation::Write { from: bytes, to }),
+        (&reader, Operation::Read(from, bytes.clone())),
+        (&writer, Operation::Write(bytes, to)),
         (queue, Operation::Barrier),
     ];
     let mut last: Completion = queue.record()?;
@@ -206,7 +176,7 @@ fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> R
             after: std::slice::from_ref(&last),
             ..Ties::OBSERVED
         };
-        last = on.enqueue_operation(operation, ties)?.expect("asked for");
+        last = on.enqueue_owned(operation, ties)?.expect("asked for");
     }
     queue.force(Some(&last))
 }

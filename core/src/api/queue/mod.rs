@@ -11,17 +11,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use crate::api::device::Device;
-use crate::api::graph::Recorder;
-use crate::command::operation::Operation;
-use crate::driver::context::Context;
+use crate::api::{Device, Recorder};
+use crate::command::Operation;
+use crate::driver::Context;
 use crate::error::{Error, Result};
-use crate::memory::allocator::Allocator;
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
-use crate::sched::admit::Ties;
-use crate::sched::scheduler::Scheduler;
-use crate::sync::point::Completion;
+use crate::memory::Allocator;
+use crate::sched::{Scheduler, Ties, Turn};
+use crate::sync::Completion;
 
 /// How to make a queue.
 #[derive(Clone, Debug, Default)]
@@ -77,17 +73,13 @@ enum Target {
 pub(crate) struct LiveQueue(pub Arc<Scheduler>);
 
 impl LiveQueue {
-    pub fn open(
-        allocator: &Arc<Allocator>,
-        label: String,
-        turn: Option<(Region, Mode)>,
-    ) -> Result<Arc<Self>> {
+    pub fn open(allocator: &Arc<Allocator>, label: String, turn: Turn) -> Result<Arc<Self>> {
         Scheduler::open(allocator, label, turn).map(|queue| Arc::new(Self(queue)))
     }
 
     /// Enqueues, and under forced blocking also waits.
     pub fn submit(&self, operation: Operation, ties: Ties<'_>) -> Result<Option<Completion>> {
-        let completion = self.enqueue_operation(operation, ties)?;
+        let completion = self.enqueue_owned(operation, ties)?;
         self.force(completion.as_ref()).map(|()| completion)
     }
 

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use super::Queue;
-use crate::api::event::Event;
-use crate::api::replay::ReplayRange;
-use crate::api::signal::Signal;
-use crate::api::timestamp::Timestamp;
-use crate::command::operation::{Operation, TimestampSlot};
+use crate::api::{Event, ReplayRange, Signal, Timestamp};
+use crate::command::{Operation, TimestampSlot};
 use crate::error::{Error, Result};
-use crate::memory::signal_words::Word;
-use crate::sched::admit::Ties;
+use crate::memory::Word;
+use crate::sched::Ties;
 
 impl Queue {
     /// An event that completes when everything enqueued so far has. The work starts without more calls.

@@ -1,15 +1,23 @@
 //! Whether the two sides of a strided copy share a byte.
 
+use crate::command::Rows;
+
 /// Where one side's first row starts in its allocation, and the distance to each next row.
 #[derive(Clone, Copy)]
-pub struct Side {
-    pub start: usize,
-    pub pitch: usize,
+struct Side {
+    start: usize,
+    pitch: usize,
 }
 
 /// Neither `width` nor `rows` is 0, no pitch is below `width`, and both sides fit the allocation.
 /// It takes no more steps than the square root of the allocation's length.
-pub fn rows_overlap(a: Side, b: Side, width: usize, rows: usize) -> bool {
+pub fn rows_overlap([from, to]: [usize; 2], shape: Rows) -> bool {
+    let side = |start: usize, pitch: usize| Side { start, pitch };
+    let (a, b) = (side(from, shape.from_pitch), side(to, shape.to_pitch));
+    sides_overlap(a, b, shape.width, shape.count)
+}
+
+fn sides_overlap(a: Side, b: Side, width: usize, rows: usize) -> bool {
     let (sparse, dense) = if a.pitch >= b.pitch { (a, b) } else { (b, a) };
     let dense_end: usize = dense.start + (rows - 1) * dense.pitch + width;
     let first: usize = match dense.start.checked_sub(sparse.start + width) {
@@ -49,7 +57,7 @@ mod tests {
                 for (b, of_b) in &sides {
                     let shape = (a.start, a.pitch, b.start, b.pitch, width, rows);
                     let is_shared = of_a & of_b != 0;
-                    assert_eq!(rows_overlap(*a, *b, width, rows), is_shared, "{shape:?}");
+                    assert_eq!(sides_overlap(*a, *b, width, rows), is_shared, "{shape:?}");
                 }
             }
         }

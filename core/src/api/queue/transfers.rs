@@ -6,20 +6,13 @@ use std::time::{Duration, Instant};
 use bytemuck::Pod;
 
 use super::{Queue, Target};
-use crate::api::buffer::Buffer;
-use crate::api::event::{Event, Pending};
-use crate::api::pinned::Pinned;
-use crate::command::operation::Operation;
-use crate::command::work::Work;
+use crate::api::{Buffer, Event, Pending, Pinned};
+use crate::command::{Operation, Work};
 use crate::config::limits;
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::block::{Region, bytes_of};
-use crate::memory::host_bytes::Loan;
-use crate::memory::host_pool::Lease;
-use crate::sched::admit::Ties;
-use crate::sched::room;
-use crate::sched::scheduler::Scheduler;
-use crate::sync::timeline::Timeline;
+use crate::memory::{Lease, Loan, Region, bytes_of};
+use crate::sched::{Scheduler, Ties, room};
+use crate::sync::Timeline;
 
 impl Queue {
     /// A buffer of `len` elements, whose contents are unspecified but safe to read.
@@ -81,7 +74,7 @@ impl Queue {
             // SAFETY: the loan ends within this call, and the source of a write is only read.
             let loan = unsafe { Loan::new(data.as_ptr().cast_mut()) };
             let (from, to) = (loan.bytes.clone(), to.region.region());
-            let enqueued = queue.enqueue_operation(Operation::Write { from, to }, Ties::default());
+            let enqueued = queue.enqueue_owned(Operation::Write(from, to), Ties::default());
             enqueued.map(|completion| (loan, completion))
         })?;
         stage_while_moving(queue, &loan, data.len());
@@ -121,7 +114,7 @@ impl Queue {
         }
         let completion = room::with_room(self.device.allocator(), || {
             let (from, to) = (from.region.region(), to.bytes.clone());
-            queue.enqueue_operation(Operation::Read { from, to }, Ties::OBSERVED)
+            queue.enqueue_owned(Operation::Read(from, to), Ties::OBSERVED)
         })?;
         queue.force(completion.as_ref())?;
         Ok(Event::new(completion.expect("asked for")))

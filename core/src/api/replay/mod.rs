@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::api::device::Device;
-use crate::api::queue::LiveQueue;
-use crate::command::capture::{Capture, Decline};
+use crate::api::{Device, LiveQueue};
+use crate::command::{Capture, Decline};
 use crate::error::{BoxError, Error, Result};
 use crate::sys::process;
 
@@ -61,11 +60,8 @@ impl ReplayRange {
     pub(crate) fn begin(device: &Device, queue: &Arc<LiveQueue>) -> Result<Self> {
         let mut range = queue.range.lock();
         if range.is_some() {
-            let message = format!(
-                "{} has a range open already; end or drop that first",
-                queue.timeline
-            );
-            return Err(Error::invalid(message));
+            let message = "has a range open already; end or drop that first";
+            return Err(Error::invalid(format!("{} {message}", queue.timeline)));
         }
         *range = Some(Capture::new(&queue.timeline));
         queue.has_range.store(true, Ordering::SeqCst);
@@ -98,7 +94,9 @@ impl ReplayRange {
 impl Drop for ReplayRange {
     fn drop(&mut self) {
         if let Some(queue) = self.queue.as_ref().filter(|_| !process::is_forked()) {
-            passes::close_range(queue, drop);
+            let mut range = queue.range.lock();
+            *range = None;
+            queue.has_range.store(false, Ordering::SeqCst);
         }
     }
 }

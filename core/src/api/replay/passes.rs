@@ -4,44 +4,24 @@
 //! it. The passes run meanwhile on a side queue, as commands that name no memory and so wait for none.
 
 use std::ops::Deref;
-use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use super::{Dispatch, Pass, Replay};
-use crate::api::device::Device;
-use crate::api::event::Event;
-use crate::api::queue::{LiveQueue, Queue};
-use crate::command::capture::{Capture, Decline};
-use crate::command::host_step::{Code, HostStep};
-use crate::command::operation::Operation;
-use crate::command::work::{Sequence, Work};
+use crate::api::{Device, Event, LiveQueue, Queue};
+use crate::command::{Capture, Code, Decline, HostStep, Operation, Sequence, Work};
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::memory::allocation::Allocation;
-use crate::memory::block::Region;
-use crate::memory::tracker::Mode;
-use crate::sched::admit::Ties;
-use crate::sched::held::Entry;
-use crate::sched::scheduler::Scheduler;
-use crate::sched::wait::{self, Patience};
-use crate::sched::{host_call, room};
-use crate::sync::point::Completion;
+use crate::memory::{Allocation, Mode, Region};
+use crate::sched::{Entry, Scheduler, Ties, host_call, room, wait};
+use crate::sync::Completion;
 
 const AT_ONCE: Ties<'_> = Ties {
     after: &[],
     observed: false,
     ignores_limit: true,
 };
-
-/// Ends the queue's range. No command enters the queue until `last_step` has returned.
-pub fn close_range<T>(queue: &Scheduler, last_step: impl FnOnce(Capture) -> T) -> T {
-    let mut range = queue.range.lock();
-    let result: T = last_step(range.take().expect("open until its handle ends"));
-    queue.has_range.store(false, Ordering::SeqCst);
-    result
-}
 
 #[track_caller]
 pub fn replay(
@@ -50,15 +30,17 @@ pub fn replay(
     passes: usize,
     before_pass: impl FnMut(usize) -> Result<(), BoxError>,
 ) -> Result<Replay> {
-    let location = Location::caller();
-    let (mut capture, claim) = close_range(queue, |mut capture| {
-        // A claim would make this queue wait for the other's use, and share its failure.
-        capture.decline_if_disturbed();
-        let has_failed = capture.check_none_skipped(u64::MAX).is_err();
-        let claim = (capture.declined.is_none() && !has_failed)
-            .then(|| Claim::new(queue, &mut capture, location));
-        (capture, claim)
-    });
+    // No command enters the queue between the range and its claim.
+    let mut range = queue.range.lock();
+    let mut capture: Capture = range.take().expect("open until its handle ends");
+    // A claim would make this queue wait for the other's use, and share its failure.
+    capture.decline_if_disturbed();
+    let claim = match capture.declined.is_none() && capture.check_none_skipped(u64::MAX).is_ok() {
+        true => Some(Claim::new(queue, &mut capture)),
+        false => None,
+    };
+    queue.has_range.store(false, Ordering::SeqCst);
+    drop(range);
     let mut report = Replay {
         dispatches: capture.dispatches,
         passes: Vec::new(),
@@ -71,34 +53,37 @@ pub fn replay(
     };
     let mut range = claim.completion.clone();
     range.point.seq -= 1;
-    wait::wait(std::slice::from_ref(&range), Patience::UntilStalled)?;
+    wait::until_stalled(std::slice::from_ref(&range))?;
     capture.check_none_skipped(range.point.seq)?;
     capture.decline_if_disturbed();
     if capture.declined.is_none() {
         // On OpenCL the claim also follows other queues' uses of other slices of its buffers.
-        let locked = queue.lock_in_time()?;
-        let step = locked
-            .held
-            .entries
-            .front()
-            .filter(|first| first.seq == claim.completion.point.seq);
+        let mut locked = queue.lock_in_time()?;
+        let step = locked.held.find(claim.completion.point.seq);
         let others = step.into_iter().flat_map(|step| &step.dependencies);
         let others: Vec<Completion> = others.map(|other| other.completion.clone()).collect();
         drop(locked);
-        wait::wait(&others, Patience::UntilStalled)?;
+        wait::until_stalled(&others)?;
     }
     let allocate = |(region, _): &(Region, _)| room::allocate(device.allocator(), region.len, None);
-    match capture
-        .snapshots
-        .iter()
-        .map(allocate)
-        .collect::<Result<Vec<Allocation>>>()
-    {
+    let results: Result<Vec<Allocation>> = capture.snapshots.iter().map(allocate).collect();
+    match results {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => {
             capture.decline(Decline::SnapshotDoesNotFit);
         }
         results if capture.declined.is_none() && passes > 0 => {
-            let mut side = Side::new(device, queue, &capture, results?, claim)?;
+            let results: Vec<Allocation> = results?;
+            let label = format!("replay of {}", queue.timeline.label);
+            let live = LiveQueue::open(device.allocator(), label, None)?;
+            let mut side = Side {
+                queue: Queue::live(device, live.clone()),
+                live,
+                of: queue,
+                capture: &capture,
+                results,
+                has_saved: false,
+                claim,
+            };
             report.passes = side.run(passes, before_pass)?;
         }
         _ => {}
@@ -114,11 +99,8 @@ struct Claim {
 }
 
 impl Claim {
-    fn new(
-        queue: &LiveQueue,
-        capture: &mut Capture,
-        location: &'static Location<'static>,
-    ) -> Result<Self> {
+    #[track_caller]
+    fn new(queue: &LiveQueue, capture: &mut Capture) -> Result<Self> {
         let (until, last_work) = mpsc::channel::<Result<Completion>>();
         let code = Code::Host(Box::new(move || {
             let Ok(last) = last_work.recv() else {
@@ -128,7 +110,7 @@ impl Claim {
             let last = [last?];
             // A time-out is not the end of the work; whoever waits behind this step gets their own.
             loop {
-                match wait::wait(&last, Patience::UntilStalled) {
+                match wait::until_stalled(&last) {
                     Err(error) if error.kind() == ErrorKind::Timeout => {}
                     outcome => return Ok(outcome?),
                 }
@@ -138,16 +120,11 @@ impl Claim {
         // The step relies on what the range left.
         let outputs = accesses.iter_mut().filter(|(_, mode)| mode.writes());
         outputs.for_each(|(_, mode)| *mode = Mode::Update);
-        let step = Operation::Host(HostStep::new("range replay", location, code, accesses));
-        let completion = queue
-            .admit(
-                &mut Entry::new(step.into()),
-                Ties {
-                    observed: true,
-                    ..AT_ONCE
-                },
-            )?
-            .expect("asked for");
+        let step = Operation::Host(HostStep::new("range replay", code, accesses));
+        let mut ties: Ties<'_> = AT_ONCE;
+        ties.observed = true;
+        let completion = queue.admit(&mut Entry::new(step.into()), ties)?;
+        let completion: Completion = completion.expect("asked for");
         Ok(Self { completion, until })
     }
 }
@@ -164,27 +141,7 @@ struct Side<'a> {
     claim: Claim,
 }
 
-impl<'a> Side<'a> {
-    fn new(
-        device: &Device,
-        of: &'a LiveQueue,
-        capture: &'a Capture,
-        results: Vec<Allocation>,
-        claim: Claim,
-    ) -> Result<Self> {
-        let label = format!("replay of {}", of.timeline.label);
-        let live = LiveQueue::open(device.allocator(), label, None)?;
-        Ok(Self {
-            queue: Queue::live(device, live.clone()),
-            live,
-            of,
-            capture,
-            results,
-            has_saved: false,
-            claim,
-        })
-    }
-
+impl Side<'_> {
     fn run(
         &mut self,
         passes: usize,
@@ -247,11 +204,7 @@ impl<'a> Side<'a> {
     }
 
     fn copy<'r>(&self, from_to: impl Iterator<Item = (&'r Region, &'r Region)>) -> Result<()> {
-        let copies = from_to.map(|(from, to)| Work::Copy {
-            from: from.clone(),
-            to: to.clone(),
-        });
-        self.submit(copies.collect())
+        self.submit(from_to.map(Work::copy).collect())
     }
 
     fn submit(&self, works: Vec<Work>) -> Result<()> {
@@ -261,10 +214,8 @@ impl<'a> Side<'a> {
         let mut sequence = Sequence::new("replay", works);
         let hidden = sequence.accesses.drain(..);
         sequence.claims = hidden.map(|(region, _)| Allocation::of(region)).collect();
-        (self
-            .live
-            .enqueue_operation(Operation::Sequence(Arc::new(sequence)), AT_ONCE))
-        .map(drop)
+        let operation = Operation::Sequence(Arc::new(sequence));
+        self.live.enqueue_owned(operation, AT_ONCE).map(drop)
     }
 
     fn restore(&self) -> Result<Completion> {

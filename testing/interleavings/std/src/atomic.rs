@@ -48,5 +48,5 @@ atomics! {
     AtomicU8(u8);
     AtomicU32(u32);
     AtomicU64(u64) fetch_add fetch_sub;
-    AtomicUsize(usize) fetch_add fetch_sub;
+    AtomicUsize(usize) fetch_add fetch_sub fetch_max;
 }
