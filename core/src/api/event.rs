@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use crate::config::limits;
 use crate::error::{Error, Result};
 use crate::memory::Loan;
 use crate::sched::{Announcement, Deadline, Patience, Watch, callback, progress, wait};
@@ -42,15 +43,21 @@ impl Event {
         Self { completions }
     }
 
-    /// Whether it has completed. This never waits, and polling it is enough for the work to finish.
+    /// Whether it has completed. This never waits for the work, and polling it is enough for that to
+    /// finish.
     ///
     /// # Errors
     /// The failure of the work, or `DeviceLost`.
     pub fn is_complete(&self) -> Result<bool> {
+        // Another thread's turn with the lock must not hide what the caller has seen to be so.
+        self.look(limits::QUERY)
+    }
+
+    fn look(&self, lock_limit: Duration) -> Result<bool> {
         process::check()?;
         let outcome = Completion::outcome_of(&self.completions).or_else(|| {
             for open in self.completions.iter().filter(|c| !c.point.has_ended()) {
-                progress::poll(&open.point, Pace::ONCE);
+                progress::poll(&open.point, Pace::ONCE, lock_limit);
             }
             Completion::outcome_of(&self.completions)
         });
@@ -141,7 +148,7 @@ impl<T> Pending<T> {
     }
 
     fn poll_event(&mut self, context: &Context<'_>) -> Result<Poll<()>> {
-        if self.event.is_complete()? {
+        if self.event.look(Duration::ZERO)? {
             return Ok(Poll::Ready(()));
         }
         let completions: &[Completion] = &self.event.completions;

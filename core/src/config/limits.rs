@@ -69,6 +69,9 @@ pub const UNGATED_RELEASE: Duration = Duration::from_secs(1);
 /// How often dropped buffers are looked after, while any awaits release.
 pub const REAP_PERIOD: Duration = Duration::from_millis(100);
 
+/// How long `is_complete` waits for a queue's lock, whose holder may have lost its core.
+pub const QUERY: Duration = Duration::from_millis(250);
+
 /// Finding or opening a device, or freeing memory.
 pub const DRIVER_CALL: Duration = Duration::from_secs(120);
 

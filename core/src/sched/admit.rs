@@ -3,6 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::held::Entry;
 use super::scheduler::{Locked, Scheduler};
@@ -170,7 +171,7 @@ impl Scheduler {
         // Polling at once saves a short wait a turn with the lock, but a trace shows the whole wait.
         let is_plain = self.timeline.track.is_none() && locked.in_flight.failure().is_none();
         match is_plain && locked.in_flight.is_busy() && !locked.has_progress_thread {
-            true => _ = progress::poll_locked(locked, last.point.seq, Pace::Spin),
+            true => _ = progress::poll_locked(locked, last.point.seq, Pace::Spin, Duration::ZERO),
             false => drop(locked),
         }
         wait::until_stalled(&[last])

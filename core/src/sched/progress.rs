@@ -11,22 +11,26 @@ use crate::sync::{Producer, SyncPoint};
 use crate::sys::{Pace, backoff, process, workers};
 
 /// Looks for `point` to end, or for any progress if its number is 0. Then submits what can go and
-/// tells the watchers. It waits for no longer than `pace` says. Returns whether anything ended.
-pub fn poll(point: &SyncPoint, pace: Pace) -> bool {
-    Scheduler::of(&point.timeline).is_some_and(|queue| queue.poll(point.seq, pace))
+/// tells the watchers. It waits for the driver as `pace` says, and up to `lock_limit` for the lock.
+/// Returns whether anything ended.
+pub fn poll(point: &SyncPoint, pace: Pace, lock_limit: Duration) -> bool {
+    Scheduler::of(&point.timeline).is_some_and(|queue| {
+        let locked = queue.lock_within(lock_limit);
+        locked.is_some_and(|locked| poll_locked(locked, point.seq, pace, lock_limit))
+    })
 }
 
 /// The same for a queue that is locked already.
-pub fn poll_locked(locked: Locked<'_>, seq: u64, pace: Pace) -> bool {
+pub fn poll_locked(locked: Locked<'_>, seq: u64, pace: Pace, lock_limit: Duration) -> bool {
     let queue = locked.queue;
     let before = queue.timeline.progress();
-    if let Some(answer) = ask(locked, seq, pace) {
-        // The next poll finds out again that work has ended, but a driver may give an error once.
-        let limit = answer.has_ended.as_ref().map_or(BRIEFLY, |_| pace.sleep());
-        if let Some(mut locked) = queue.lock_within(limit) {
-            locked.in_flight.settle(answer);
-            locked.advance();
-        }
+    // The next poll finds out again that work has ended, but a driver may give an error once.
+    if let Some(answer) = ask(locked, seq, pace)
+        && let limit = answer.has_ended.as_ref().map_or(BRIEFLY, |_| lock_limit)
+        && let Some(mut locked) = queue.lock_within(limit)
+    {
+        locked.in_flight.settle(answer);
+        locked.advance();
     }
     queue.timeline.progress() != before
 }
@@ -39,7 +43,8 @@ impl Producer for Scheduler {
 
 impl Scheduler {
     pub fn poll(self: &Arc<Self>, seq: u64, pace: Pace) -> bool {
-        (self.lock_within(pace.sleep())).is_some_and(|locked| poll_locked(locked, seq, pace))
+        let locked = self.lock_within(pace.sleep());
+        locked.is_some_and(|locked| poll_locked(locked, seq, pace, pace.sleep()))
     }
 
     /// The progress thread: attends to the queue for as long as something depends on that. It also runs

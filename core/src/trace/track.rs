@@ -105,11 +105,15 @@ impl Track {
     pub fn write(&self, seq: u64, name: impl fmt::Display, span: &Span) {
         let (file, track, clock) = (self.file, self.id, &self.clock);
         let now = Instant::now();
-        let bounds = file.micros(span.released.unwrap_or(now))..file.micros(now);
+        let released: f64 = file.micros(span.released.unwrap_or(now));
+        // It ran behind its producers and ahead of its consumers, wherever the clock has put those.
+        let floors = span.producers.iter().map(|(track, seq)| track.floor(*seq));
+        let start: f64 = floors.fold(released, f64::max);
+        let bounds = start..file.micros(now).min(self.ceiling()).max(start);
         let stamps = span.start.clone().zip(span.end.clone());
         let measured = stamps.and_then(|(start, end)| clock.place(&[start, end], bounds.clone()));
         let source = if measured.is_some() { "device" } else { "host" };
-        let time = self.remember(seq, measured.unwrap_or(bounds.clone()));
+        let time = self.remember(seq, measured.unwrap_or(bounds));
         let name = Quoted(name);
         file.write(format_args!(
             r#"{{"ph":"X","cat":"command","name":{name},"pid":{QUEUES},"tid":{track},"ts":{:.3},"dur":{:.3},"args":{{"command":{seq},"clock":"{source}","failed":{}}}}}"#,
@@ -118,9 +122,9 @@ impl Track {
             span.failed,
         ));
         let enqueued = file.micros(span.enqueued);
-        if span.was_held && bounds.start - enqueued >= SHORTEST_HOLD_MICROS {
+        if span.was_held && released - enqueued >= SHORTEST_HOLD_MICROS {
             let id = unique_id();
-            for (phase, at) in [('b', enqueued), ('e', bounds.start)] {
+            for (phase, at) in [('b', enqueued), ('e', released)] {
                 file.write(format_args!(
                     r#"{{"ph":"{phase}","cat":"held","name":"held","id":{id},"pid":{QUEUES},"tid":{track},"ts":{at:.3},"args":{{"command":{seq},"operation":{name}}}}}"#
                 ));
@@ -133,6 +137,23 @@ impl Track {
                 self.arrow('f', id, end);
             }
         }
+    }
+
+    /// The first moment at which an arrow from command `seq` can end.
+    fn floor(&self, seq: u64) -> f64 {
+        let History { last, times, .. } = &*self.history.lock();
+        let earliest: Option<f64> = match last.checked_sub(seq) {
+            Some(age) => times.iter().nth_back(age as usize).map(|time| time.start),
+            None => times.back().map(|time| time.end),
+        };
+        earliest.map_or(0.0, |at| at + 4.0 * LEAST_MICROS)
+    }
+
+    /// The moment by which the next command must end, for the arrows that wait to point forwards.
+    fn ceiling(&self) -> f64 {
+        let History { arrows, .. } = &*self.history.lock();
+        let ends = arrows.iter().map(|(.., end)| end - 4.0 * LEAST_MICROS);
+        ends.fold(f64::INFINITY, f64::min)
     }
 
     /// Keeps a command's time, moved behind the last so that slices of a track never overlap.

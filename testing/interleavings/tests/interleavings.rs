@@ -38,6 +38,10 @@ const SCENARIOS: &[(&str, Scenario)] = &[
         "failure travels and is recovered",
         failure_travels_and_is_recovered,
     ),
+    (
+        "an event is complete once its waiter is",
+        an_event_is_complete_once_its_waiter_is,
+    ),
     ("recover races with enqueues", recover_races_with_enqueues),
     ("crossed waits are a deadlock", crossed_waits_are_a_deadlock),
     (
@@ -138,6 +142,18 @@ fn gate(queue: &Queue) -> Result<Sender<bool>> {
 
 fn kind<T>(result: Result<T>) -> Option<ErrorKind> {
     result.err().map(|error| error.kind())
+}
+
+fn an_event_is_complete_once_its_waiter_is(rig: &Rig) -> Result<()> {
+    let [a, b] = rig.queues();
+    let (sum, one) = (a.zeros::<u32>(1)?, a.upload(&[1u32])?);
+    rig.add(&a, &sum, &one)?;
+    let event = a.record()?;
+    b.wait_event(&event)?;
+    b.finish()?;
+    let rival = spawn(move || (0..8).try_for_each(|_| a.flush()));
+    assert!(event.is_complete()?);
+    rival.join().unwrap()
 }
 
 fn threads_add_to_shared_buffers(rig: &Rig) -> Result<()> {
