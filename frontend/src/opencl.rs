@@ -176,8 +176,13 @@ impl Rewrite<'_> {
         let facts = analysis.facts[kernel];
         if !facts.observes_groups {
             let axes = 0..if facts.tells_rows_apart { 3 } else { 1 };
-            let tests = axes.map(|axis| format!("(get_global_id({axis}) >= pq_hidden.size{axis})"));
-            text += &format!(" if ({}) return;", tests.collect::<Vec<_>>().join(" | "));
+            let any = |test: fn(usize) -> String| axes.clone().map(test).collect::<Vec<_>>();
+            let is_padded = any(|i| format!("(get_global_size({i}) != pq_hidden.size{i})"));
+            let is_outside = any(|i| format!("(get_global_id({i}) >= pq_hidden.size{i})"));
+            // The first test is the same for a whole group, so a processor's compiler can still
+            // vectorise a grid that needs no padding.
+            let tests: [String; 2] = [is_padded, is_outside].map(|tests| tests.join(" | "));
+            text += &format!(" if (({})) return;", tests.join(") && ("));
         }
         for (index, param) in offset_params(program, kernel) {
             let variable = &program.variables[param.variable];

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use polyqueue_backends::{self as backends, AnyDevice, DeviceKind, Properties};
 
@@ -123,10 +122,6 @@ impl Context {
     }
 
     pub fn backoff(&self) -> Backoff {
-        // A device that runs on the host's cores needs them more than its waiters do.
-        Backoff::new(match self.properties().kind {
-            DeviceKind::Cpu => Duration::from_micros(50),
-            _ => Duration::from_millis(2),
-        })
+        Backoff::new(self.properties().kind == DeviceKind::Cpu)
     }
 }

@@ -7,6 +7,7 @@ use super::held::Held;
 use super::host_call;
 use super::in_flight::{Answer, InFlight, Submission};
 use super::scheduler::{BRIEFLY, Locked, Scheduler};
+use crate::config::limits;
 use crate::sync::{Producer, SyncPoint};
 use crate::sys::{Pace, backoff, process, workers};
 
@@ -70,6 +71,7 @@ impl Scheduler {
                 let before = self.timeline.progress();
                 let pace = match only_waits_for_room(&locked) {
                     true => backoff.easy_pace(),
+                    false if is_far_from_any_wait(&locked) => backoff.distant_pace(),
                     false => backoff.pace(),
                 };
                 if let Some(answer) = ask(locked, 0, pace) {
@@ -94,6 +96,12 @@ impl Scheduler {
 fn only_waits_for_room(locked: &Locked<'_>) -> bool {
     let (in_flight, timeline) = (&locked.in_flight, &locked.queue.timeline);
     !in_flight.has_room() && !timeline.is_watched_through(in_flight.submitted)
+}
+
+/// Whether more than a fence's worth of commands has to end before anyone is to be told.
+fn is_far_from_any_wait(locked: &Locked<'_>) -> bool {
+    let horizon: u64 = locked.in_flight.completed + limits::FENCE_STRIDE;
+    locked.in_flight.submitted > horizon && !locked.queue.timeline.is_watched_through(horizon)
 }
 
 /// The first half of a poll. Returns the driver's answer, if that changes anything.

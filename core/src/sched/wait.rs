@@ -73,7 +73,10 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
     let mut backoff = timeline.context.backoff();
     let mut watch: Option<Watch> = None;
     loop {
-        let pace = backoff.pace();
+        let pace = match point.seq > timeline.completed() + limits::FENCE_STRIDE {
+            true => backoff.distant_pace(),
+            false => backoff.pace(),
+        };
         let may_sleep = !pace.sleep().is_zero() || completions.len() > 1;
         if can_poll() {
             let pace = match may_sleep {

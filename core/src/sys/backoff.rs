@@ -3,6 +3,9 @@
 use std::time::{Duration, Instant};
 
 const BUSY_SPIN: Duration = Duration::from_micros(30);
+const SPIN: Duration = Duration::from_millis(2);
+/// A device that runs on the host's cores needs them more than its waiters do.
+const SPIN_ON_SHARED_CORES: Duration = Duration::from_micros(50);
 /// Whatever stands between two tries makes a wait end later.
 const TRIES_PER_CLOCK_READING: usize = 8;
 const SHORTEST_SLICE: Duration = Duration::from_micros(20);
@@ -32,6 +35,10 @@ impl Pace {
         if elapsed < spin {
             return Self::ONCE;
         }
+        Self::asleep(elapsed, overshoot_divisor)
+    }
+
+    fn asleep(elapsed: Duration, overshoot_divisor: u32) -> Self {
         Self::Block((elapsed / overshoot_divisor).clamp(SHORTEST_SLICE, LONGEST_SLICE))
     }
 
@@ -46,13 +53,16 @@ impl Pace {
 
 pub struct Backoff {
     since: Instant,
-    spin: Duration,
+    /// Whether the device runs on the host's cores.
+    shares_cores: bool,
 }
 
 impl Backoff {
-    pub fn new(spin: Duration) -> Self {
-        let since = Instant::now();
-        Self { since, spin }
+    pub fn new(shares_cores: bool) -> Self {
+        Self {
+            since: Instant::now(),
+            shares_cores,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -69,12 +79,27 @@ impl Backoff {
 
     /// How long the next poll may last.
     pub fn pace(&self) -> Pace {
-        Pace::after(self.since.elapsed(), self.spin, OVERSHOOT_DIVISOR)
+        let spin = match self.shares_cores {
+            true => SPIN_ON_SHARED_CORES,
+            false => SPIN,
+        };
+        Pace::after(self.since.elapsed(), spin, OVERSHOOT_DIVISOR)
+    }
+
+    /// The same where many commands have yet to end, which a spinning waiter must not slow down.
+    pub fn distant_pace(&self) -> Pace {
+        match self.shares_cores {
+            true => Pace::asleep(self.since.elapsed(), OVERSHOOT_DIVISOR),
+            false => self.pace(),
+        }
     }
 
     /// The same where seeing the end late costs little, as the device has work far beyond it.
     pub fn easy_pace(&self) -> Pace {
-        Pace::after(self.since.elapsed(), Duration::ZERO, EASY_OVERSHOOT_DIVISOR)
+        match self.shares_cores {
+            true => Pace::asleep(self.since.elapsed(), EASY_OVERSHOOT_DIVISOR),
+            false => Pace::after(self.since.elapsed(), Duration::ZERO, EASY_OVERSHOOT_DIVISOR),
+        }
     }
 }
 
