@@ -9,11 +9,10 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use crate::config::limits;
 use crate::error::{Error, Result};
 use crate::memory::Loan;
 use crate::sched::{Announcement, Deadline, Patience, Watch, callback, progress, wait};
-use crate::sync::Completion;
+use crate::sync::{Completion, SyncPoint};
 use crate::sys::{Alarm, Pace, process};
 
 /// A point in a queue. It completes when the commands before it have, and fails if one of them does.
@@ -49,15 +48,14 @@ impl Event {
     /// # Errors
     /// The failure of the work, or `DeviceLost`.
     pub fn is_complete(&self) -> Result<bool> {
-        // Another thread's turn with the lock must not hide what the caller has seen to be so.
-        self.look(limits::QUERY)
+        self.look(progress::query)
     }
 
-    fn look(&self, lock_limit: Duration) -> Result<bool> {
+    fn look(&self, poll: fn(&SyncPoint)) -> Result<bool> {
         process::check()?;
         let outcome = Completion::outcome_of(&self.completions).or_else(|| {
             for open in self.completions.iter().filter(|c| !c.point.has_ended()) {
-                progress::poll(&open.point, Pace::ONCE, lock_limit);
+                poll(&open.point);
             }
             Completion::outcome_of(&self.completions)
         });
@@ -148,7 +146,10 @@ impl<T> Pending<T> {
     }
 
     fn poll_event(&mut self, context: &Context<'_>) -> Result<Poll<()>> {
-        if self.event.look(Duration::ZERO)? {
+        if self
+            .event
+            .look(|point| _ = progress::poll(point, Pace::ONCE))?
+        {
             return Ok(Poll::Ready(()));
         }
         let completions: &[Completion] = &self.event.completions;

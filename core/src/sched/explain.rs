@@ -97,7 +97,7 @@ impl Chain {
 impl Link {
     fn find(point: SyncPoint, lock_limit: Duration) -> Self {
         // Nobody else may be polling a queue that only the driver waits for.
-        progress::poll(&point, Pace::ONCE, Duration::ZERO);
+        progress::poll(&point, Pace::ONCE);
         let queue = Scheduler::of(&point.timeline);
         let mut link = Link {
             progress: point.timeline.progress(),

@@ -1,6 +1,7 @@
 //! Moves a queue on: polls its fences, for a waiter or on a progress thread.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::held::Held;
@@ -12,16 +13,28 @@ use crate::sync::{Producer, SyncPoint};
 use crate::sys::{Pace, backoff, process, workers};
 
 /// Looks for `point` to end, or for any progress if its number is 0. Then submits what can go and
-/// tells the watchers. It waits for the driver as `pace` says, and up to `lock_limit` for the lock.
-/// Returns whether anything ended.
-pub fn poll(point: &SyncPoint, pace: Pace, lock_limit: Duration) -> bool {
-    Scheduler::of(&point.timeline).is_some_and(|queue| {
-        let locked = queue.lock_within(lock_limit);
-        locked.is_some_and(|locked| poll_locked(locked, point.seq, pace, lock_limit))
-    })
+/// tells the watchers. It waits for no longer than `pace` says. Returns whether anything ended.
+pub fn poll(point: &SyncPoint, pace: Pace) -> bool {
+    Scheduler::of(&point.timeline).is_some_and(|queue| queue.poll(point.seq, pace))
 }
 
-/// The same for a queue that is locked already.
+/// A poll that another thread's turn with the lock cannot make miss an end that the caller has
+/// seen through another queue. Behind a blocked driver call, only the first one waits.
+pub fn query(point: &SyncPoint) {
+    let Some(queue) = Scheduler::of(&point.timeline) else {
+        return;
+    };
+    let locked = queue.lock_within(match queue.seems_blocked.load(Relaxed) {
+        true => Duration::ZERO,
+        false => limits::QUERY,
+    });
+    queue.seems_blocked.store(locked.is_none(), Relaxed);
+    if let Some(locked) = locked {
+        poll_locked(locked, point.seq, Pace::ONCE, limits::QUERY);
+    }
+}
+
+/// A poll of a queue that is locked already. It waits up to `lock_limit` to get the lock back.
 pub fn poll_locked(locked: Locked<'_>, seq: u64, pace: Pace, lock_limit: Duration) -> bool {
     let queue = locked.queue;
     let before = queue.timeline.progress();

@@ -37,6 +37,8 @@ pub struct Scheduler {
     pub host_wait: Mutex<Option<HostWait>>,
     /// The user has dropped the queue.
     pub is_closed: AtomicBool,
+    /// The last query gave up on the lock, whose holder is presumably blocked in the driver.
+    pub seems_blocked: AtomicBool,
     /// One of our threads is on its way to the lock.
     is_nudged: AtomicBool,
     state: Mutex<State, { rank::QUEUE }>,
@@ -101,6 +103,7 @@ impl Scheduler {
                 range: Mutex::default(),
                 host_wait: Mutex::default(),
                 is_closed: AtomicBool::new(false),
+                seems_blocked: AtomicBool::new(false),
                 is_nudged: AtomicBool::new(false),
                 state: Mutex::new(State {
                     enqueued: 0,

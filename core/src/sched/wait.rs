@@ -62,7 +62,7 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
     let can_poll = || completions.len() == 1 && timeline.is_unattended();
     // A short wait ends before it pays for a deadline.
     if can_poll()
-        && progress::poll(point, Pace::Spin, Duration::ZERO)
+        && progress::poll(point, Pace::Spin)
         && let Some(outcome) = completions[0].outcome()
     {
         return outcome;
@@ -83,7 +83,7 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
                 true => Pace::Block(pace.sleep().min(deadline.time_to_next_check())),
                 false => pace,
             };
-            if progress::poll(point, pace, pace.sleep()) && !point.has_ended() {
+            if progress::poll(point, pace) && !point.has_ended() {
                 backoff.reset();
             }
         } else if may_sleep && watch.is_none() && is_about_to_end(point) {
