@@ -10,6 +10,8 @@ cases![
     a_length_whose_size_overflows_is_refused,
     bytes_beyond_4_gib_are_not_those_below,
     #[cfg(target_os = "linux")]
+    ever_larger_buffers_fit_one_at_a_time,
+    #[cfg(target_os = "linux")]
     running_out_of_memory_fails_no_queue,
     #[cfg(target_os = "linux")]
     the_pool_gives_up_its_memory_before_an_allocation_fails,
@@ -105,6 +107,24 @@ fn limit_address_space(more: u64) -> Outcome {
     // SAFETY: the call only reads `limit`.
     assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
     Ok(())
+}
+
+/// A driver that allocates at a buffer's first use may abort there, as PoCL does.
+#[cfg(target_os = "linux")]
+fn ever_larger_buffers_fit_one_at_a_time(cx: &Context) -> Outcome {
+    cx.subprocess(&[("MALLOC_ARENA_MAX", "1")], || {
+        let queue = cx.queue()?;
+        let info = queue.device().info();
+        let fits = info.kind() == polyqueue::DeviceKind::Cpu && info.max_allocation() >= 700 << 20;
+        cx.require(fits, "buffers of 700 MiB in the host's memory")?;
+        expect_all(&queue, &filled(&queue, 1)?, 1)?;
+        limit_address_space(1100 << 20)?;
+        for hundreds in 3..=7 {
+            let buffer = queue.alloc::<u32>((hundreds * 100) << 18)?;
+            queue.fill(&buffer.slice(..LEN)?, 2)?;
+        }
+        Ok(queue.finish()?)
+    })
 }
 
 /// Gives `check` a queue on the host and buffers of 64 MiB, beside which no other fits. Filling a
