@@ -38,3 +38,14 @@ pub fn encode(text: &str) -> Vec<u8> {
 pub fn readable(text: &str) -> String {
     String::from_utf8_lossy(&encode(text)).into()
 }
+
+/// The encoding of a file whose characters take two or four bytes, by its mark or by its first zeros.
+pub fn wide(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32"),
+        [1..=255, 0, 0, 0, ..] | [0, 0, 0, 1..=255, ..] => Some("UTF-32"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16"),
+        [1..=255, 0, _, 0, ..] | [0, 1..=255, 0, _, ..] => Some("UTF-16"),
+        _ => None,
+    }
+}

@@ -1,8 +1,15 @@
-//! Why a program was refused.
+//! Why a program was refused, drawn with its source.
 
 use std::fmt;
+use std::ops::Range;
 
-/// The first fault in a program. It displays as `source:3:14: error: …`, then the line itself.
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::encoding::readable;
+use crate::source::{Fault, Files, Pos, Severity};
+use crate::{lexer, limits};
+
+/// A program's faults. The public fields are those of the first, and it displays them all.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     /// `source` for the program's own text, or else the name of an include.
@@ -13,25 +20,106 @@ pub struct Error {
     pub column: u32,
     /// What is wrong.
     pub message: String,
-    /// The text of the line, or nothing if it is too long to show.
-    pub excerpt: String,
+    drawn: String,
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Error {
-            file,
-            line,
-            column,
-            message,
-            excerpt,
-        } = self;
-        write!(f, "{file}:{line}:{column}: error: {message}")?;
-        if !excerpt.is_empty() {
-            write!(f, "\n    {excerpt}")?;
-        }
-        Ok(())
+        f.write_str(&self.drawn)
     }
 }
 
 impl std::error::Error for Error {}
+
+/// Of a longer chain of macros or includes, only the two ends are shown.
+const CHAIN_ENDS: usize = 3;
+/// The characters of a line that are shown on each side of the caret.
+const REACH: usize = 200;
+
+impl Files {
+    /// The errors that were noted, with the one that ended the reading.
+    pub fn explain(&mut self, last: Fault) -> Error {
+        let mut errors = std::mem::take(&mut self.faults.errors);
+        errors.extend((last.severity != Severity::Consequence).then_some(last));
+        // The preprocessor's were all found before the parser's.
+        errors.sort_by_cached_key(|fault| self.reading_order(fault.pos));
+        let mut drawn: Vec<String> = (errors.iter().take(limits::DIAGNOSTICS))
+            .map(|fault| self.draw(fault))
+            .collect();
+        if errors.len() > drawn.len() {
+            drawn.push(format!("only the first {} errors are shown", drawn.len()));
+        }
+        let Fault { pos, message, .. } = &errors[0];
+        Error {
+            file: self.name(pos.file).to_string(),
+            line: pos.line,
+            column: pos.column,
+            message: readable(message),
+            drawn: drawn.join("\n\n"),
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let all = self.faults.warnings.iter();
+        all.map(|fault| self.draw(fault)).collect()
+    }
+
+    fn reading_order(&self, pos: Pos) -> Vec<(u32, u32)> {
+        let chain = [pos].into_iter().chain(self.includes(pos));
+        let mut order: Vec<_> = chain.map(|at| (self.real_line(at), at.column)).collect();
+        order.reverse();
+        order
+    }
+
+    fn real_line(&self, pos: Pos) -> u32 {
+        pos.line.wrapping_sub(self.get(pos.file).line_shift)
+    }
+
+    fn draw(&self, fault: &Fault) -> String {
+        let label = match fault.severity {
+            Severity::Warning => "warning",
+            _ => "error",
+        };
+        let mut macros: Vec<_> = self.macros(fault.pos).collect();
+        macros.reverse();
+        let macros = ends(macros).map(|(name, at)| (at, format!("in the macro `{name}`")));
+        let includes = ends(self.includes(fault.pos).collect());
+        let notes = macros.chain(includes.map(|at| (at, "included from here".into())));
+        let mut parts = vec![self.part(fault.pos, label, &fault.message)];
+        parts.extend(notes.map(|(at, text)| self.part(at, "note", &text)));
+        parts.join("\n")
+    }
+
+    /// It starts with `file:line:column:`, which editors and terminals follow.
+    fn part(&self, pos: Pos, label: &str, message: &str) -> String {
+        let (name, line, column) = (self.name(pos.file), pos.line, pos.column);
+        let level = Level::ERROR.with_name(format!("{name}:{line}:{column}: {label}"));
+        let mut group = Group::with_title(level.primary_title(readable(message)));
+        if let Some((text, token)) = self.excerpt(pos) {
+            let snippet = Snippet::source(text).line_start(line as usize);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(token)));
+        }
+        Renderer::plain().render(&[group])
+    }
+
+    /// The line, and the bytes of the token in it.
+    fn excerpt(&self, pos: Pos) -> Option<(String, Range<usize>)> {
+        let index = self.real_line(pos).checked_sub(1)?;
+        let line = self.get(pos.file).text.lines().nth(index as usize)?;
+        let column = pos.column.checked_sub(1)? as usize;
+        let part = |from: usize, count: usize| -> String {
+            readable(&line.chars().skip(from).take(count).collect::<String>())
+        };
+        let before = part(column.saturating_sub(REACH), column.min(REACH));
+        let rest = part(column, REACH);
+        let token = before.len()..before.len() + lexer::first_length(&rest);
+        Some((before + &rest, token))
+    }
+}
+
+fn ends<T>(mut chain: Vec<T>) -> impl Iterator<Item = T> {
+    if chain.len() > 2 * CHAIN_ENDS {
+        chain.drain(CHAIN_ENDS..chain.len() - CHAIN_ENDS);
+    }
+    chain.into_iter()
+}

@@ -11,7 +11,8 @@ pub enum Kind {
     Character,
     String,
     Punctuator,
-    /// A stray character, which is an error only if it survives preprocessing.
+    /// A stray character, which is an error only if it survives preprocessing. After that, the place
+    /// of an error that was reported.
     Other,
     /// The text after `#pragma`.
     Pragma,
@@ -103,6 +104,7 @@ pub fn lex(text: &str, file: u32) -> Result<Vec<Token>> {
             file,
             line: line as u32,
             column,
+            via: 0,
         };
         let rest = &text[at..];
         let line_end = || rest.find('\n').unwrap_or(rest.len());
@@ -110,7 +112,7 @@ pub fn lex(text: &str, file: u32) -> Result<Vec<Token>> {
             '/' if rest.starts_with("//") => (None, line_end()),
             '/' if rest.starts_with("/*") => match rest[2..].find("*/") {
                 Some(end) => (None, end + 4),
-                None => return pos.fail("this comment is not closed"),
+                None => return pos.fatal("this comment is not closed"),
             },
             _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
             '"' | '\'' => {
@@ -145,6 +147,15 @@ pub fn lex(text: &str, file: u32) -> Result<Vec<Token>> {
         at += length;
     }
     Ok(tokens)
+}
+
+/// The bytes of the token that `text` starts with.
+pub fn first_length(text: &str) -> usize {
+    match text.chars().next() {
+        None => 0,
+        Some('"' | '\'') => quoted_length(text).unwrap_or(1),
+        Some(first) => unquoted(text, first).1,
+    }
 }
 
 fn quoted_length(text: &str) -> Option<usize> {

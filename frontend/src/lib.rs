@@ -56,13 +56,14 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
     limits::with_deep_stack(|| {
         let mut files = source::Files::default();
         let unit = preprocess::preprocess(input, &mut files).and_then(|source| {
-            let program = parser::parse(&source, input.features)?;
+            let program = parser::parse(&source, input.features, &mut files.faults)?;
             let analysis = analysis::analyse(&program)?;
             let opencl = opencl::write(&source.tokens, &files, &program, &analysis);
             Ok(Unit {
                 opencl,
                 program,
                 analysis,
+                warnings: files.warnings(),
             })
         });
         unit.map_err(|fault| files.explain(fault))
@@ -74,6 +75,7 @@ pub struct Unit {
     opencl: String,
     program: tree::Program,
     analysis: analysis::Analysis,
+    warnings: Vec<String>,
 }
 
 impl fmt::Debug for Unit {
@@ -88,6 +90,11 @@ impl Unit {
     /// The program's kernels, in source order.
     pub fn kernels(&self) -> &[Signature] {
         &self.analysis.signatures
+    }
+
+    /// What is doubtful in the program, each drawn with its source.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Preprocessed OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.

@@ -22,6 +22,8 @@ pub const INITIALISED_ELEMENTS: u64 = 4 << 20;
 pub const PRIVATE_BYTES: u64 = 1 << 20;
 /// Barriers, and calls of functions with barriers, that one kernel reaches.
 pub const BARRIERS: usize = 1024;
+/// Errors that one build reports, and warnings.
+pub const DIAGNOSTICS: usize = 20;
 /// Kernels in a program.
 pub const KERNELS: usize = 1024;
 

@@ -52,6 +52,9 @@ fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
     };
     let unit = polyqueue_frontend::parse(&input)
         .map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?;
+    for warning in unit.warnings() {
+        log::warn!("{warning}");
+    }
     // Checked on every backend, or a misspelt name would show only where there is no GPU.
     for (name, _) in &parts.host_kernels {
         if !unit.kernels().iter().any(|kernel| kernel.name == *name) {

@@ -12,27 +12,20 @@ pub struct Attributes {
     pub required_group: Option<[usize; 3]>,
 }
 
-/// Those that cannot change a result.
-const HINTS: [&str; 18] = [
-    "always_inline",
-    "cold",
-    "const",
-    "convergent",
-    "deprecated",
-    "fallthrough",
-    "flatten",
-    "hot",
-    "may_alias",
-    "noinline",
-    "nosvm",
-    "nothrow",
-    "opencl_unroll_hint",
-    "pure",
-    "unused",
-    "used",
-    "vec_type_hint",
-    "work_group_size_hint",
-];
+/// Those that cannot change a result, and are passed over in silence.
+const HINTS: &str = "always_inline artificial cold const convergent deprecated fallthrough flatten \
+    hot maybe_unused may_alias noduplicate noinline nonnull noreturn nosvm nothrow \
+    opencl_unroll_hint pure unused used vec_type_hint warn_unused_result work_group_size_hint";
+
+/// Those of clang and the vendors that change what a program means, and so cannot be passed over.
+const REFUSED: &str = "address_space alias blocks cleanup constructor destructor enable_if endian \
+    ext_vector_type ifunc matrix_type mode ms_struct neon_vector_type opencl_constant opencl_generic \
+    opencl_global opencl_local opencl_private overloadable scalar_storage_order transparent_union \
+    vector_size weakref";
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split(' ').any(|own| own == name)
+}
 
 impl Parser<'_> {
     pub(super) fn attributes(&mut self, found: &mut Attributes) -> Result<()> {
@@ -79,7 +72,14 @@ impl Parser<'_> {
                 found.required_group = Some(size);
                 self.expect(")")?;
             }
-            hint if HINTS.contains(&hint) => {
+            other if is_among(REFUSED, other) || other.contains("reqd_") => {
+                return name.pos.unsupported(format!("the attribute `{other}`"));
+            }
+            hint => {
+                if !is_among(HINTS, hint) {
+                    let message = format!("the attribute `{hint}` is unknown, and has no effect");
+                    self.faults.warn(name.pos, message);
+                }
                 let mut open = usize::from(self.eat("("));
                 while open > 0 {
                     if self.peek().kind == Kind::End {
@@ -89,7 +89,6 @@ impl Parser<'_> {
                     open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
                 }
             }
-            other => return name.pos.unsupported(format!("the attribute `{other}`")),
         }
         Ok(())
     }

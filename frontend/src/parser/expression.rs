@@ -221,6 +221,7 @@ impl Parser<'_> {
             (Some(Symbol::Variable(id)), _) => self.variable(*id, pos),
             (Some(Symbol::Enumerator(value)), _) => Expr::int(*value, pos),
             (Some(&Symbol::Function(id)), _) => return self.call(id, pos),
+            (Some(Symbol::Faulty), _) => return pos.consequence(),
             (_, "CLK_LOCAL_MEM_FENCE") => Expr::int(1, pos),
             (_, "CLK_GLOBAL_MEM_FENCE") => Expr::int(2, pos),
             (_, "FP_ILOGB0") => Expr::int(i32::MIN.into(), pos),

@@ -144,18 +144,22 @@ impl Parser<'_> {
             id,
             body,
             gotos: Vec::new(),
+            is_whole: true,
             loops: 0,
             switches: Vec::new(),
         });
         let statements = self.block()?;
-        let OpenFunction { body, gotos, .. } = self.function.take().expect("opened above");
-        if let Some(label) = gotos
-            .iter()
-            .find(|label| !body.labels.contains(&label.text))
-        {
-            return label
-                .pos
-                .fail(format!("there is no label `{}`", label.text));
+        let OpenFunction {
+            body,
+            gotos,
+            is_whole,
+            ..
+        } = self.function.take().expect("opened above");
+        for label in gotos {
+            if is_whole && !body.labels.contains(&label.text) {
+                let message = format!("there is no label `{}`", label.text);
+                self.faults.report(label.pos.fault(message))?;
+            }
         }
         let variables = first..self.program.variables.len();
         Ok(Body {

@@ -80,7 +80,9 @@ impl Parser<'_> {
     fn braced(&mut self, ty: &Ty) -> Result<Node> {
         let is_string = self.is_string_for(ty, 1);
         let pos = self.bump().pos;
-        if is_string {
+        if self.is_faulty_record(ty) {
+            return pos.consequence();
+        } else if is_string {
             let node = self.string_node(ty)?;
             self.eat(",");
             return self.expect("}").map(|()| node);
@@ -150,6 +152,9 @@ impl Parser<'_> {
             }
             if let Some(value) = value.take_if(|value| !ty.is_aggregate() || value.ty == ty) {
                 return self.convert(value, &ty).map(Node::Value);
+            }
+            if self.is_faulty_record(&ty) {
+                return pos.consequence();
             }
             path.push((ty, 0));
         }

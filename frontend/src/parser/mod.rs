@@ -12,6 +12,7 @@ mod initializer;
 mod operators;
 mod printf;
 mod record;
+mod recovery;
 mod selection;
 mod specifiers;
 mod statement;
@@ -21,31 +22,36 @@ use std::sync::Arc;
 
 use crate::lexer::{Kind, Token};
 use crate::preprocess::{Pragma, Preprocessed};
-use crate::source::{Pos, Result};
+use crate::source::{Faults, Pos, Result};
 use crate::tree::{Body, Expr, ExprKind, Program, Variable};
 use crate::types::{Qualifiers, Ty};
 use crate::{Features, limits};
 use specifiers::Declared;
 
-pub fn parse(source: &Preprocessed, features: Features) -> Result<Program> {
+pub fn parse(source: &Preprocessed, features: Features, faults: &mut Faults) -> Result<Program> {
     let mut parser = Parser {
         tokens: &source.tokens,
         pragmas: &source.pragmas,
         at: 0,
         features,
+        faults,
         depth: 0,
         initialised_elements: 0,
         scopes: vec![Scope::default()],
         members: HashMap::new(),
+        faulty_records: HashSet::new(),
         function: None,
         program: Program::default(),
     };
     parser.program.records.address_bytes = (features.address_bits / 8).into();
     parser.program.no_contraction = source.pragmas.iter().any(|p| p.1 == Pragma::NoContraction);
     while parser.peek().kind != Kind::End {
-        parser.declaration(&mut Vec::new())?;
+        parser.recovering(true, |parser| parser.declaration(&mut Vec::new()))?;
     }
-    Ok(parser.program)
+    match parser.faults.errors.is_empty() {
+        true => Ok(parser.program),
+        false => parser.pos().consequence(),
+    }
 }
 
 struct Parser<'a> {
@@ -53,11 +59,14 @@ struct Parser<'a> {
     pragmas: &'a [(usize, Pragma)],
     at: usize,
     features: Features,
+    faults: &'a mut Faults,
     depth: usize,
     initialised_elements: u64,
     scopes: Vec<Scope>,
     /// For a record and a name, the field that is that member or anonymously holds it.
     members: HashMap<usize, HashMap<Arc<str>, usize>>,
+    /// Those that lack a member because of an error.
+    faulty_records: HashSet<usize>,
     function: Option<OpenFunction>,
     program: Program,
 }
@@ -75,6 +84,8 @@ enum Symbol {
     Function(usize),
     Typedef(Declared),
     Enumerator(i128),
+    /// Its declaration had an error.
+    Faulty,
 }
 
 /// The function whose body is being read.
@@ -82,6 +93,8 @@ struct OpenFunction {
     id: usize,
     body: Body,
     gotos: Vec<Token>,
+    /// False once a faulty statement was skipped, which may have held a label.
+    is_whole: bool,
     loops: usize,
     /// The type and the cases so far of each open `switch`.
     switches: Vec<(Ty, HashSet<Option<i128>>)>,
@@ -115,10 +128,16 @@ impl<'a> Parser<'a> {
     fn expect(&mut self, text: &str) -> Result<()> {
         if self.eat(text) {
             Ok(())
-        } else if text == ";" && self.at > 0 {
+        } else if text == ";" && self.at > 0 && self.peek().kind != Kind::Other {
             // What follows is often on a later line, which is not the one to mend.
             let last = &self.tokens[self.at - 1];
-            last.pos.fail(format!("expected `;` after `{}`", last.text))
+            let fault = last
+                .pos
+                .fault(format!("expected `;` after `{}`", last.text));
+            match self.pos().line == last.pos.line {
+                true => Err(fault),
+                false => self.faults.report(fault),
+            }
         } else {
             self.expected(&format!("`{text}`"))
         }
@@ -131,6 +150,11 @@ impl<'a> Parser<'a> {
                 pos,
                 ..
             } => pos.fail(format!("expected {what} at the end")),
+            Token {
+                kind: Kind::Other,
+                pos,
+                ..
+            } => pos.consequence(),
             Token { text, pos, .. } => pos.fail(format!("expected {what}, not `{text}`")),
         }
     }
@@ -183,7 +207,7 @@ impl<'a> Parser<'a> {
             self.scope().names.insert(name.text.clone(), symbol.clone()),
             symbol,
         ) {
-            (None, _) => Ok(()),
+            (None | Some(Symbol::Faulty), _) => Ok(()),
             (Some(Symbol::Typedef(old)), Symbol::Typedef(new)) if old.ty == new.ty => Ok(()),
             _ => name.pos.fail(format!("`{}` is already defined", name.text)),
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::attribute::Attributes;
 use super::specifiers::Declared;
 use super::{Parser, Symbol};
-use crate::lexer::Token;
+use crate::lexer::{Kind, Token};
 use crate::limits;
 use crate::source::{Pos, Result};
 use crate::types::{Field, INT, Layout, Record, Scalar, Space, Ty, UINT};
@@ -63,7 +63,7 @@ impl Parser<'_> {
         }
         match record {
             Some(id) if defines => {
-                let members = self.member_list()?;
+                let members = self.member_list(id)?;
                 self.attributes(&mut attributes)?;
                 self.complete(id, members, attributes, keyword.pos)?;
             }
@@ -108,49 +108,59 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn member_list(&mut self) -> Result<Vec<Member>> {
+    fn member_list(&mut self, id: usize) -> Result<Vec<Member>> {
         let mut members = Vec::new();
         while !self.eat("}") {
-            if self.eat(";") {
-                continue;
+            if self.peek().kind == Kind::End {
+                return self.expected("`}`");
+            } else if !self.recovering(false, |parser| parser.member_declaration(&mut members))? {
+                self.faulty_records.insert(id);
             }
-            let specifiers = self.specifiers()?;
-            if self.eat(";") {
-                let (declared, attributes) = (specifiers.base, specifiers.attributes);
-                if let (Ty::Record(id), None) = (&declared.ty, specifiers.alias)
-                    && self.program.records.all[*id].tag.is_empty()
-                {
-                    members.push(Member {
-                        name: None,
-                        declared,
-                        attributes,
-                    });
-                }
-                continue;
-            }
-            loop {
-                let declarator = self.declarator(&specifiers)?;
-                if self.peek().is(":") {
-                    return self.pos().unsupported("a bit-field");
-                }
-                let name = self.object_name(&declarator)?;
-                self.layout(&declarator.declared.ty, name.pos)?;
-                if declarator.declared.qualifiers.space != Space::Private {
-                    return name.pos.fail("a member cannot have an address space");
-                }
-                let (declared, attributes) = (declarator.declared, declarator.attributes);
+        }
+        Ok(members)
+    }
+
+    fn member_declaration(&mut self, members: &mut Vec<Member>) -> Result<()> {
+        if self.eat(";") {
+            return Ok(());
+        }
+        let specifiers = self.specifiers()?;
+        if self.eat(";") {
+            let (declared, attributes) = (specifiers.base, specifiers.attributes);
+            if let (Ty::Record(id), None) = (&declared.ty, specifiers.alias)
+                && self.program.records.all[*id].tag.is_empty()
+            {
                 members.push(Member {
-                    name: Some(name),
+                    name: None,
                     declared,
                     attributes,
                 });
-                if !self.eat(",") {
-                    break;
-                }
             }
-            self.expect(";")?;
+            return Ok(());
         }
-        Ok(members)
+        loop {
+            let declarator = self.declarator(&specifiers)?;
+            if self.peek().is(":") {
+                return self.pos().unsupported("a bit-field");
+            }
+            let name = self.object_name(&declarator)?;
+            self.layout(&declarator.declared.ty, name.pos)?;
+            if declarator.declared.qualifiers.space != Space::Private {
+                return name.pos.fail("a member cannot have an address space");
+            }
+            members.push(Member {
+                name: Some(name),
+                declared: declarator.declared,
+                attributes: declarator.attributes,
+            });
+            if !self.eat(",") {
+                return self.expect(";");
+            }
+        }
+    }
+
+    pub(super) fn is_faulty_record(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Record(id) if self.faulty_records.contains(id))
     }
 
     fn complete(
@@ -171,7 +181,7 @@ impl Parser<'_> {
                 "`{}` is already defined",
                 self.spell(&Ty::Record(id))
             ));
-        } else if members.is_empty() {
+        } else if members.is_empty() && !self.faulty_records.contains(&id) {
             return pos.unsupported("a struct or union without members");
         }
         let mut record = Record {
@@ -268,6 +278,9 @@ impl Parser<'_> {
                 return Ok(path);
             }
             within = &field.ty;
+        }
+        if self.is_faulty_record(ty) {
+            return name.pos.consequence();
         }
         name.pos.fail(format!(
             "`{}` has no member `{}`",

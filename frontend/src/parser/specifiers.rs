@@ -175,6 +175,7 @@ impl Parser<'_> {
                 None if !has_type => {
                     let Some(mut alias) = self.alias(token) else {
                         return match token.kind {
+                            _ if self.is_faulty(token) => token.pos.consequence(),
                             Kind::Name => token.pos.fail(format!("unknown type `{}`", token.text)),
                             _ => self.expected("a type"),
                         };

@@ -8,7 +8,7 @@ use crate::lexer::Kind;
 use crate::preprocess::Pragma;
 use crate::source::{Pos, Result};
 use crate::tree::{Edit, Expr, Loop, Stmt};
-use crate::types::Ty;
+use crate::types::{Scalar, Ty};
 
 impl Parser<'_> {
     /// Statements in braces, in the current scope.
@@ -17,11 +17,17 @@ impl Parser<'_> {
         let mut block = Vec::new();
         while !self.eat("}") {
             if self.peek().kind == Kind::End {
-                return open.pos.fail("this `{` is not closed");
+                return open.pos.fatal("this `{` is not closed");
             }
-            self.statement(&mut block)?;
+            self.recovering_statement(&mut block)?;
         }
         Ok(block)
+    }
+
+    fn recovering_statement(&mut self, block: &mut Vec<Stmt>) -> Result<()> {
+        let declares = self.starts_declaration();
+        self.recovering(declares, |parser| parser.statement(block))
+            .map(drop)
     }
 
     /// The body of an `if`, a loop or a `switch`.
@@ -32,7 +38,10 @@ impl Parser<'_> {
                     return parser.block();
                 }
                 let mut block = Vec::new();
-                parser.statement(&mut block).map(|()| block)
+                if parser.peek().is("}") {
+                    return parser.expected("a statement");
+                }
+                parser.recovering_statement(&mut block).map(|()| block)
             })
         })
     }
@@ -77,12 +86,13 @@ impl Parser<'_> {
     }
 
     /// Two names in a row count too, so that a misspelt type is reported as one.
-    fn starts_declaration(&self) -> bool {
+    pub(super) fn starts_declaration(&self) -> bool {
         let two_names = [0, 1]
             .iter()
             .all(|&distance| self.ahead(distance).kind == Kind::Name);
         let first = &self.peek().text;
         self.starts_type(self.peek())
+            || self.is_faulty(self.peek()) && (two_names || self.ahead(1).is("*"))
             || two_names
                 && !specifiers::is_keyword(first)
                 && self.look_up(first).is_none()
@@ -166,10 +176,29 @@ impl Parser<'_> {
     }
 
     fn parenthesised_test(&mut self) -> Result<Expr> {
-        self.expect("(")?;
-        let test = self.expression_value()?;
-        self.expect(")")?;
-        self.test(test)
+        let test = self.header(Self::test_value)?;
+        Ok(test.unwrap_or_else(|| Expr::int(0, self.pos())))
+    }
+
+    fn test_value(&mut self) -> Result<Expr> {
+        let value = self.expression_value()?;
+        self.test(value)
+    }
+
+    /// The test and the step of a `for`. What comes before them is added to `block`.
+    fn for_clauses(&mut self, block: &mut Vec<Stmt>) -> Result<(Option<Expr>, Option<Expr>)> {
+        if self.starts_declaration() || self.peek().is(";") {
+            self.declaration(block)?;
+        } else {
+            block.push(Stmt::Expr(self.expression_value()?));
+            self.expect(";")?;
+        }
+        let test = (!self.peek().is(";"))
+            .then(|| self.test_value())
+            .transpose()?;
+        self.expect(";")?;
+        let step = (!self.peek().is(")")).then(|| self.expression_value());
+        Ok((test, step.transpose()?))
     }
 
     fn loop_statement(&mut self) -> Result<Stmt> {
@@ -186,22 +215,8 @@ impl Parser<'_> {
         if keyword.is("while") {
             test = Some(self.parenthesised_test()?);
         } else if keyword.is("for") {
-            self.expect("(")?;
-            if self.starts_declaration() || self.peek().is(";") {
-                self.declaration(&mut block)?;
-            } else {
-                block.push(Stmt::Expr(self.expression_value()?));
-                self.expect(";")?;
-            }
-            if !self.peek().is(";") {
-                let value = self.expression_value()?;
-                test = Some(self.test(value)?);
-            }
-            self.expect(";")?;
-            if !self.peek().is(")") {
-                step = Some(self.expression_value()?);
-            }
-            self.expect(")")?;
+            let clauses = self.header(|parser| parser.for_clauses(&mut block))?;
+            (test, step) = clauses.unwrap_or_default();
         }
         self.open_function(keyword.pos)?.loops += 1;
         let body = self.branch()?;
@@ -228,12 +243,11 @@ impl Parser<'_> {
 
     fn switch(&mut self) -> Result<Stmt> {
         let pos = self.bump().pos;
-        self.expect("(")?;
-        let value = self.expression_value()?.promoted();
-        self.expect(")")?;
-        if !value.ty.is_integer() {
-            return pos.fail("a `switch` needs an integer");
-        }
+        let value = self.header(|parser| match parser.expression_value()?.promoted() {
+            value if value.ty.is_integer() => Ok(value),
+            _ => pos.fail("a `switch` needs an integer"),
+        })?;
+        let value = value.unwrap_or_else(|| Expr::constant(0, &Ty::Scalar(Scalar::Long), pos));
         self.open_function(pos)?
             .switches
             .push((value.ty.clone(), HashSet::new()));

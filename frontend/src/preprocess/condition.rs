@@ -18,6 +18,7 @@ pub fn value(tokens: &[Token], pos: Pos) -> Result<i128> {
     };
     let (value, _) = reader.conditional(true)?;
     match reader.tokens.first() {
+        Some(extra) if extra.text.is_empty() => extra.pos.consequence(),
         Some(extra) => extra
             .pos
             .fail(format!("unexpected `{}` in a condition", extra.text)),
@@ -106,6 +107,7 @@ impl Reader<'_> {
         };
         match (token.kind, &*token.text) {
             (Kind::Name, name) => Ok(((name == "true").into(), Scalar::Long)),
+            (Kind::Other, "") => token.pos.consequence(),
             (Kind::Character, _) => Ok((literal::character(token)?, Scalar::Long)),
             (Kind::Number, text) => {
                 let (value, ty) = literal::integer(token)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::lexer::{Kind, Token, lex, spell};
-use crate::source::{Files, Pos, Result};
+use crate::source::{Files, MacroText, Pos, Result};
 use crate::{limits, literal};
 
 struct Macro {
@@ -13,6 +13,7 @@ struct Macro {
     params: Option<HashMap<Arc<str>, usize>>,
     variadic: bool,
     body: Vec<Token>,
+    text: Arc<MacroText>,
 }
 
 #[derive(Default)]
@@ -87,50 +88,67 @@ impl Macros {
             params,
             variadic,
             body: body.to_vec(),
+            text: Arc::new(MacroText {
+                name: name.text.clone(),
+                positions: body.iter().map(|token| token.pos).collect(),
+            }),
         };
         self.defined.insert(name.text.clone(), Rc::new(definition));
         Ok(())
     }
 
     /// Like [`Self::expand`], and also replaces `defined`.
-    pub fn expand_condition(&mut self, tokens: &[Token], files: &Files) -> Result<Vec<Token>> {
+    pub fn expand_condition(&mut self, tokens: &[Token], files: &mut Files) -> Result<Vec<Token>> {
         self.in_condition = true;
         let tokens = self.expand(tokens, files);
         self.in_condition = false;
         tokens
     }
 
-    pub fn expand(&mut self, tokens: &[Token], files: &Files) -> Result<Vec<Token>> {
+    pub fn expand(&mut self, tokens: &[Token], files: &mut Files) -> Result<Vec<Token>> {
         let mut stack: Stack = tokens.iter().rev().cloned().map(Item::Token).collect();
         let mut output = Vec::with_capacity(tokens.len());
         while let Some(token) = self.next(&mut stack) {
-            if token.kind != Kind::Name || token.painted {
-                output.push(token);
-                continue;
-            }
-            let Some(definition) = self.defined.get(&token.text).cloned() else {
-                output.push(self.special(token, &mut stack, files)?);
-                continue;
-            };
-            let arguments = match &definition.params {
-                None => Vec::new(),
-                Some(params) if self.eat_parenthesis(&mut stack) => {
-                    self.arguments(&token, params.len(), definition.variadic, &mut stack)?
+            let pos = token.pos;
+            match self.step(token, &mut stack, files) {
+                Ok(kept) => output.extend(kept),
+                Err(fault) => {
+                    files.faults.report(fault)?;
+                    output.push(Token::new(Kind::Other, "", pos));
                 }
-                Some(_) => {
-                    output.push(token);
-                    continue;
-                }
-            };
-            let mut replacement = self.substitute(&definition, &arguments, token.pos, files)?;
-            if let Some(first) = replacement.first_mut() {
-                first.after_space = token.after_space;
             }
-            self.active.insert(token.text.clone());
-            stack.push(Item::EndOf(token.text));
-            stack.extend(replacement.into_iter().rev().map(Item::Token));
         }
         Ok(output)
+    }
+
+    /// Gives the token back, or puts its replacement on the stack.
+    fn step(
+        &mut self,
+        token: Token,
+        stack: &mut Stack,
+        files: &mut Files,
+    ) -> Result<Option<Token>> {
+        if token.kind != Kind::Name || token.painted {
+            return Ok(Some(token));
+        }
+        let Some(definition) = self.defined.get(&token.text).cloned() else {
+            return self.special(token, stack, files).map(Some);
+        };
+        let arguments = match &definition.params {
+            None => Vec::new(),
+            Some(params) if self.eat_parenthesis(stack) => {
+                self.arguments(&token, params.len(), definition.variadic, stack)?
+            }
+            Some(_) => return Ok(Some(token)),
+        };
+        let mut replacement = self.substitute(&definition, &arguments, token.pos, files)?;
+        if let Some(first) = replacement.first_mut() {
+            first.after_space = token.after_space;
+        }
+        self.active.insert(token.text.clone());
+        stack.push(Item::EndOf(token.text));
+        stack.extend(replacement.into_iter().rev().map(Item::Token));
+        Ok(None)
     }
 
     fn next(&mut self, stack: &mut Stack) -> Option<Token> {
@@ -156,7 +174,7 @@ impl Macros {
     }
 
     /// Replaces a name whose value the preprocessor works out itself.
-    fn special(&mut self, token: Token, stack: &mut Stack, files: &Files) -> Result<Token> {
+    fn special(&mut self, token: Token, stack: &mut Stack, files: &mut Files) -> Result<Token> {
         let number = match &*token.text {
             "__LINE__" => token.pos.line,
             "__COUNTER__" => {
@@ -211,7 +229,7 @@ impl Macros {
             let Some(token) = self.next(stack) else {
                 return name
                     .pos
-                    .fail(format!("the arguments of `{}` are not closed", name.text));
+                    .fatal(format!("the arguments of `{}` are not closed", name.text));
             };
             let separates = token.is(",") && !(variadic && arguments.len() + 1 == count);
             if depth == 0 && (separates || token.is(")")) {
@@ -243,22 +261,25 @@ impl Macros {
         definition: &Macro,
         arguments: &[Vec<Token>],
         pos: Pos,
-        files: &Files,
+        files: &mut Files,
     ) -> Result<Vec<Token>> {
         let param = |token: &Token| definition.params.as_ref()?.get(&token.text).copied();
         let mut expanded: Vec<Option<Vec<Token>>> = vec![None; arguments.len()];
         let mut output: Vec<Token> = Vec::new();
         // Whether `##` came last, and whether the operand before it gave no tokens.
         let (mut pasting, mut left_is_empty) = (false, true);
-        let mut body = definition.body.iter().peekable();
-        while let Some(token) = body.next() {
+        let mut body = (files.expand(&definition.text, pos)..)
+            .zip(&definition.body)
+            .peekable();
+        while let Some((via, token)) = body.next() {
+            let pos = Pos { via, ..pos };
             if token.is("##") {
                 pasting = true;
                 self.spend(&[], pos)?;
                 continue;
             }
             let mut operand = if token.is("#") && definition.params.is_some() {
-                let index = body.next().and_then(param);
+                let index = body.next().and_then(|(_, name)| param(name));
                 let index =
                     index.ok_or_else(|| pos.fault("`#` must be followed by a parameter"))?;
                 let text = spell(&arguments[index])
@@ -272,7 +293,7 @@ impl Macros {
                     output.truncate(output.len() - usize::from(arguments[index].is_empty()));
                     pasting = false;
                 }
-                if pasting || body.peek().is_some_and(|next| next.is("##")) {
+                if pasting || body.peek().is_some_and(|(_, next)| next.is("##")) {
                     arguments[index].clone()
                 } else if let Some(tokens) = &expanded[index] {
                     tokens.clone()
@@ -301,7 +322,12 @@ impl Macros {
         Ok(output)
     }
 
-    fn expand_argument(&mut self, tokens: &[Token], pos: Pos, files: &Files) -> Result<Vec<Token>> {
+    fn expand_argument(
+        &mut self,
+        tokens: &[Token],
+        pos: Pos,
+        files: &mut Files,
+    ) -> Result<Vec<Token>> {
         if self.depth == limits::NESTING {
             return pos.over_limit("levels of nesting", limits::NESTING);
         }

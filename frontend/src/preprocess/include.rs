@@ -41,7 +41,7 @@ impl Preprocessor<'_> {
             return pos.over_limit("nested includes", limits::INCLUDE_DEPTH);
         }
         self.depth += 1;
-        self.file(&name, &text, path.as_deref())?;
+        self.file(&name, &text, path.as_deref(), Some(pos))?;
         self.depth -= 1;
         Ok(())
     }

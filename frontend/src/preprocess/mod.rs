@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::lexer::{Kind, Token, lex, normalize, spell};
-use crate::source::{Files, Pos, Result};
+use crate::source::{File, Files, Pos, Result, Severity};
 use crate::{Input, encoding, limits, literal};
 use expand::Macros;
 
@@ -43,12 +43,12 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
         },
     };
     let predefined = input.features.macros() + include_str!("predefined.h");
-    state.file("predefined", predefined.as_bytes(), None)?;
+    state.file("predefined", predefined.as_bytes(), None, None)?;
     for (name, value) in input.defines {
         let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
-        state.file("define", line.as_bytes(), None)?;
+        state.file("define", line.as_bytes(), None, None)?;
     }
-    let start = state.file("source", input.source.as_bytes(), None)?;
+    let start = state.file("source", input.source.as_bytes(), None, None)?;
     let end = state.output.tokens.last().map_or(start, |token| token.pos);
     state.output.tokens.push(Token::new(Kind::End, "", end));
     Ok(state.output)
@@ -78,50 +78,65 @@ struct Conditional {
 
 impl Preprocessor<'_> {
     /// Reads a file, and returns its start. `path` is where it lies, if it is on disk.
-    fn file(&mut self, name: &str, bytes: &[u8], path: Option<&Path>) -> Result<Pos> {
+    fn file(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        path: Option<&Path>,
+        included_at: Option<Pos>,
+    ) -> Result<Pos> {
         let text: Arc<str> = normalize(&encoding::decode(bytes)).into();
-        let mut file = self.files.add(name.into(), text.clone());
+        let mut file = self.files.add(File {
+            name: name.into(),
+            text: text.clone(),
+            line_shift: 0,
+            included_at,
+        });
         let start = Pos {
             file,
             line: 1,
             column: 1,
+            via: 0,
         };
         self.bytes += name.len() + bytes.len();
         if self.bytes > limits::SOURCE_BYTES {
             return start.over_limit("bytes of source", limits::SOURCE_BYTES);
+        } else if let Some(encoding) = encoding::wide(bytes) {
+            let message = format!("`{name}` is in {encoding}; save it as UTF-8");
+            return included_at.unwrap_or(start).fatal(message);
         }
         let mut open: Vec<Conditional> = Vec::new();
-        let mut line_shift = 0u32;
         for line in lex(&text, file)?.chunk_by_mut(|_, next| !next.starts_line) {
             let next_line = line[line.len() - 1].pos.line + 1;
+            let line_shift = self.files.get(file).line_shift;
             for token in &mut *line {
                 token.pos.file = file;
                 token.pos.line = token.pos.line.wrapping_add(line_shift);
             }
             let active = open.last().is_none_or(|conditional| conditional.active);
-            match &*line {
+            let outcome = match &*line {
                 [hash, word, rest @ ..] if hash.is("#") => {
                     if self.conditional(word, rest, active, &mut open)? || !active {
                         continue;
                     }
                     if word.is("line") || word.kind == Kind::Number {
                         let operands = if word.is("line") { rest } else { &line[1..] };
-                        let number;
-                        (file, number) = self.line_directive(word.pos, operands)?;
-                        line_shift = number.wrapping_sub(next_line);
-                    } else if word.is("pragma") && matches!(rest, [once] if once.is("once")) {
-                        self.once.insert(path.unwrap_or(Path::new(name)).into());
+                        (self.line_directive(word.pos, operands, next_line)).map(|new| file = new)
                     } else {
-                        self.directive(word, rest, name, path)?;
+                        self.directive(word, rest, name, path)
                     }
                 }
-                [hash] if hash.is("#") => {}
-                _ if active => self.pending.extend_from_slice(line),
-                _ => {}
-            }
+                [hash] if hash.is("#") => continue,
+                _ if !active => continue,
+                _ => {
+                    self.pending.extend_from_slice(line);
+                    continue;
+                }
+            };
+            outcome.or_else(|fault| self.files.faults.report(fault))?;
         }
         if let Some(conditional) = open.last() {
-            return conditional.pos.fail("this `#if` has no `#endif`");
+            return conditional.pos.fatal("this `#if` has no `#endif`");
         }
         self.flush()?;
         Ok(start)
@@ -165,7 +180,12 @@ impl Preprocessor<'_> {
         Ok(true)
     }
 
+    /// A faulty condition is reported, and does not hold.
     fn holds(&mut self, word: &Token, rest: &[Token]) -> Result<bool> {
+        (self.evaluate(word, rest)).or_else(|fault| self.files.faults.report(fault).map(|()| false))
+    }
+
+    fn evaluate(&mut self, word: &Token, rest: &[Token]) -> Result<bool> {
         if word.is("if") || word.is("elif") {
             let tokens = self.macros.expand_condition(rest, self.files)?;
             return condition::evaluate(&tokens, word.pos);
@@ -181,10 +201,13 @@ impl Preprocessor<'_> {
         path: Option<&Path>,
     ) -> Result<()> {
         match &*word.text {
+            "pragma" if matches!(rest, [once] if once.is("once")) => {
+                self.once.insert(path.unwrap_or(Path::new(file)).into());
+            }
             "pragma" => self
                 .pending
                 .push(Token::new(Kind::Pragma, &spell(rest), word.pos)),
-            "warning" => {}
+            "warning" => (self.files.faults).warn(word.pos, format!("#warning {}", spell(rest))),
             "error" => return word.pos.fail(format!("#error {}", spell(rest))),
             "define" => {
                 self.flush()?;
@@ -196,18 +219,23 @@ impl Preprocessor<'_> {
             }
             "include" => {
                 self.flush()?;
-                self.include(word.pos, rest, file, path)?;
+                // Without the file, most of what follows would be an error.
+                (self.include(word.pos, rest, file, path))
+                    .map_err(|fault| fault.of(Severity::Fatal))?;
             }
             other => return word.pos.fail(format!("`#{other}` is not a directive")),
         }
         Ok(())
     }
 
-    /// The file and number of the line after a `#line`.
-    fn line_directive(&mut self, pos: Pos, operands: &[Token]) -> Result<(u32, u32)> {
+    /// The [`Pos::file`] of what follows a `#line`.
+    fn line_directive(&mut self, pos: Pos, operands: &[Token], next_line: u32) -> Result<u32> {
         self.flush()?;
         let operands = self.macros.expand(operands, self.files)?;
-        let Some(number) = operands.first().and_then(|number| number.text.parse().ok()) else {
+        let Some(number) = operands
+            .first()
+            .and_then(|number| number.text.parse::<u32>().ok())
+        else {
             return pos.fail("`#line` needs a line number");
         };
         let name = match operands.get(1).filter(|name| name.kind == Kind::String) {
@@ -217,39 +245,51 @@ impl Preprocessor<'_> {
             Some(name) => String::from_utf8_lossy(&literal::bytes(name)?).into(),
             None => self.files.name(pos.file).clone(),
         };
-        Ok((self.files.add(name, "".into()), number))
+        Ok(self.files.add(File {
+            name,
+            line_shift: number.wrapping_sub(next_line),
+            ..self.files.get(pos.file).clone()
+        }))
     }
 
     fn flush(&mut self) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
         let mut tokens = self.macros.expand(&pending, self.files)?.into_iter();
         while let Some(token) = tokens.next() {
-            match token.kind {
-                Kind::Pragma => self.pragma(&token.text, token.pos)?,
-                Kind::Name if token.is("_Pragma") => match [(); 3].map(|()| tokens.next()) {
-                    [Some(open), Some(text), Some(close)]
-                        if open.is("(") && text.kind == Kind::String && close.is(")") =>
-                    {
-                        self.pragma(&String::from_utf8_lossy(&literal::bytes(&text)?), token.pos)?;
-                    }
-                    _ => return token.pos.fail("`_Pragma` needs a string in parentheses"),
-                },
-                Kind::Name if token.text.len() > limits::NAME_OR_LIST => {
-                    return token
-                        .pos
-                        .over_limit("characters in a name", limits::NAME_OR_LIST);
-                }
-                Kind::Other if token.is("\"") || token.is("'") => {
-                    return token.pos.fail("this quote is not closed");
-                }
-                Kind::Other => {
-                    let stray = encoding::readable(&token.text);
-                    return token.pos.fail(format!("stray character {stray:?}"));
-                }
-                _ => self.output.tokens.push(token),
-            }
+            let outcome = self.emit(token, &mut tokens);
+            outcome.or_else(|fault| self.files.faults.report(fault))?;
         }
         Ok(())
+    }
+
+    fn emit(&mut self, token: Token, rest: &mut impl Iterator<Item = Token>) -> Result<()> {
+        let pos = token.pos;
+        match token.kind {
+            Kind::Pragma => self.pragma(&token.text, pos),
+            Kind::Name if token.is("_Pragma") => match [(); 3].map(|()| rest.next()) {
+                [Some(open), Some(text), Some(close)]
+                    if open.is("(") && text.kind == Kind::String && close.is(")") =>
+                {
+                    self.pragma(&String::from_utf8_lossy(&literal::bytes(&text)?), pos)
+                }
+                _ => pos.fatal("`_Pragma` needs a string in parentheses"),
+            },
+            Kind::Name if token.text.len() > limits::NAME_OR_LIST => {
+                pos.over_limit("characters in a name", limits::NAME_OR_LIST)
+            }
+            kind => {
+                let outcome = match (kind, &*token.text) {
+                    (Kind::Other, "") => Ok(()),
+                    (Kind::Other, "\"" | "'") => pos.fail("this quote is not closed"),
+                    (Kind::Other, stray) => {
+                        pos.fail(format!("stray character {:?}", encoding::readable(stray)))
+                    }
+                    _ => Ok(()),
+                };
+                self.output.tokens.push(token);
+                outcome
+            }
+        }
     }
 
     /// Extensions need no pragma here: one that is missing is reported where it is used.

@@ -1,5 +1,6 @@
 //! What the front end accepts, refuses and reports. Results are checked by the conformance suite.
 
+mod diagnostics;
 mod frames;
 mod fusion;
 mod fuzz;

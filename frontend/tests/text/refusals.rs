@@ -123,10 +123,7 @@ fn positions_count_the_lines_as_written() {
         "#define A \\\r\n 1\r\n/* é\r\né */ constant int x = \\\n  A + y;",
         "`y`",
     );
-    assert_eq!(
-        error.to_string(),
-        "source:5:7: error: `y` is not declared\n    A + y;"
-    );
+    assert_eq!((error.line, error.column), (5, 7));
     let error = refused(
         "#define BAD y\n#line 70 \"made.cl\"\n\nconstant int x = BAD;",
         "`y`",
