@@ -39,6 +39,18 @@ pub enum NativeFormat {
     Ptx,
     /// SPIR-V for the OpenCL execution model, for Level Zero and some OpenCL devices.
     SpirV,
+    /// OpenCL C as it is, for OpenCL and Level Zero, with all the extensions of the driver's own.
+    OpenClSource,
+}
+
+/// The options for a portable program's OpenCL C, given the one that chooses the language.
+#[cfg(any(feature = "opencl", feature = "level-zero"))]
+pub(crate) fn unit_options(unit: &Unit, language: &std::ffi::CStr) -> std::ffi::CString {
+    let mut options = language.to_bytes().to_vec();
+    if unit.fast_math() {
+        options.extend(b" -cl-fast-relaxed-math");
+    }
+    std::ffi::CString::new(options.trim_ascii()).expect("neither part holds a NUL")
 }
 
 /// A program that is loaded on a device.

@@ -49,6 +49,8 @@ pub struct Input<'a> {
     pub include_dirs: &'a [PathBuf],
     /// What the device has.
     pub features: Features,
+    /// Whether the compiler may reorder and approximate.
+    pub fast_math: bool,
 }
 
 /// Preprocesses, parses and type-checks a program.
@@ -64,6 +66,7 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
                 program,
                 analysis,
                 warnings: files.warnings(),
+                fast_math: input.fast_math,
             })
         });
         unit.map_err(|fault| files.explain(fault))
@@ -76,6 +79,7 @@ pub struct Unit {
     program: tree::Program,
     analysis: analysis::Analysis,
     warnings: Vec<String>,
+    fast_math: bool,
 }
 
 impl fmt::Debug for Unit {
@@ -90,6 +94,11 @@ impl Unit {
     /// The program's kernels, in source order.
     pub fn kernels(&self) -> &[Signature] {
         &self.analysis.signatures
+    }
+
+    /// [`Input::fast_math`], which a backend turns into its compiler's options.
+    pub fn fast_math(&self) -> bool {
+        self.fast_math
     }
 
     /// What is doubtful in the program, each drawn with its source.

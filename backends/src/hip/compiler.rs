@@ -83,7 +83,11 @@ impl Compiler {
         use {NativeFormat::*, Vendor::*};
         match (source, self.vendor) {
             (Source::Portable { unit, .. }, _) => {
-                let flags = self.dialect().flags();
+                let flags = match (unit.fast_math(), self.vendor) {
+                    (false, _) => self.dialect().flags(),
+                    (true, Amd) => &["-ffast-math"],
+                    (true, Nvidia) => &["--use_fast_math"],
+                };
                 self.compile_text(self.translate(unit).as_bytes(), flags, target)
             }
             (&Source::Native { format, code }, vendor) => match (format, vendor) {

@@ -14,6 +14,15 @@ use super::machine::processor;
 use super::process::{self, Ended};
 use crate::{Error, ErrorKind, Result};
 
+/// Not `-ffast-math`, with which loading the library makes the thread flush subnormal numbers.
+const FAST_MATH: [&str; 5] = [
+    "-fassociative-math",
+    "-ffinite-math-only",
+    "-ffp-contract=fast",
+    "-fno-signed-zeros",
+    "-freciprocal-math",
+];
+
 const USUAL_NAMES: [&str; 3] = ["c++", "g++", "clang++"];
 
 /// A compiler that has answered `--version`.
@@ -70,13 +79,16 @@ impl Compiler {
     }
 
     /// Turns C++ into a shared library.
-    pub fn compile(&self, source: &str) -> Result<Vec<u8>> {
+    pub fn compile(&self, source: &str, fast_math: bool) -> Result<Vec<u8>> {
         let folder = private_folder()?;
         let input = folder.path().join("kernels.cpp");
         let output = input.with_extension(consts::DLL_EXTENSION);
         fs::write(&input, source).map_err(unusable_folder)?;
         let mut command = command(&self.words);
         command.arg(&input).arg("-o").arg(&output).args(flags());
+        if fast_math {
+            command.args(FAST_MATH);
+        }
         log::debug!("running {command:?}");
         let name = self.words[0].display();
         process::allow_children(&mut command);

@@ -85,7 +85,7 @@ fn load(unit: &Unit, cached: Option<&[u8]>, compiler: &Result<Compiler>) -> Resu
         None => {}
     }
     let compiler = compiler.as_ref().map_err(Error::clone)?;
-    SharedObject::load(&compiler.compile(&unit.host_cpp())?)
+    SharedObject::load(&compiler.compile(&unit.host_cpp(), unit.fast_math())?)
 }
 
 fn compiled(object: Arc<SharedObject>, kernel: &str) -> Result<Code> {

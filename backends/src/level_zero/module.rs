@@ -12,6 +12,7 @@ use super::status::ask_list;
 use super::types::*;
 use super::{kernel, ocloc, spirv};
 use crate::entries::Entries;
+use crate::program::unit_options;
 use crate::{Error, ErrorKind, Kernel, Module, NativeFormat, Result, Source, Workaround, intel};
 
 /// OpenCL C. Intel's driver takes it, but it is in no specification.
@@ -63,9 +64,17 @@ impl LevelZeroModule {
                 spirv::check(code)?;
                 Loaded::new(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags)?
             }
+            (
+                None,
+                &Source::Native {
+                    format: NativeFormat::OpenClSource,
+                    code,
+                },
+            ) => compile_text(context, &c_text(code.into())?, c"-cl-std=CL3.0", flags)?,
             (None, Source::Native { format, .. }) => {
-                let message =
-                    format!("Level Zero takes portable programs and SPIR-V, not {format:?}");
+                let message = format!(
+                    "Level Zero takes portable programs, OpenCL C and SPIR-V, not {format:?}"
+                );
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
         };
@@ -78,14 +87,23 @@ impl LevelZeroModule {
     }
 }
 
-/// Prefers the offline compiler, because the validation layer refuses `FORMAT_OPENCL_C`.
 fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> {
     check_local_memory(&context.gpu, unit)?;
     let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
     let has_signals = params.any(|param| param.kind == ParamKind::Signal);
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
     let source = c_text(unit.opencl(HiddenLayout::Packed).into_bytes())?;
-    let no_ocloc = match ocloc::compile(&source, language, &context.gpu) {
+    compile_text(context, &source, &unit_options(unit, language), flags)
+}
+
+/// Prefers the offline compiler, because the validation layer refuses `FORMAT_OPENCL_C`.
+fn compile_text(
+    context: &Arc<Context>,
+    source: &CStr,
+    language: &CStr,
+    flags: &CStr,
+) -> Result<Loaded> {
+    let no_ocloc = match ocloc::compile(source, language, &context.gpu) {
         Ok(spirv) => {
             return Ok(Loaded::new(
                 context,
@@ -99,7 +117,7 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
     };
     log::debug!("handing OpenCL C to the driver, for want of ocloc: {no_ocloc}");
     let flags = c_text([language.to_bytes(), flags.to_bytes()].join(&b' '))?;
-    let built = Loaded::new(context, FORMAT_OPENCL_C, source.as_bytes_with_nul(), &flags);
+    let built = Loaded::new(context, FORMAT_OPENCL_C, source.to_bytes_with_nul(), &flags);
     built.map_err(|refusal| match refusal {
         Refusal::NoFormat(error) => {
             let message = format!(
@@ -118,6 +136,10 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
 fn may_print(source: &Source<'_>) -> bool {
     match source {
         Source::Portable { unit, .. } => unit.opencl(HiddenLayout::Packed).contains("printf"),
+        Source::Native {
+            format: NativeFormat::OpenClSource,
+            code,
+        } => String::from_utf8_lossy(code).contains("printf"),
         Source::Native { code, .. } => spirv::prints(code),
     }
 }

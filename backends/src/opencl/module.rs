@@ -11,6 +11,7 @@ use super::kernel::OpenClKernel;
 use super::program::Program;
 use super::status::query;
 use crate::entries::Entries;
+use crate::program::unit_options;
 use crate::{Kernel, Module, Result, Source};
 
 pub(super) struct OpenClModule {
@@ -30,6 +31,10 @@ pub(super) fn build(
         true => context.device.signal_option,
         false => c"",
     };
+    let options = &match source {
+        Source::Portable { unit, .. } => unit_options(unit, options),
+        Source::Native { .. } => options.into(),
+    };
     let reloaded = cached.and_then(|binary| {
         Program::from_binary(context, binary, options)
             .inspect_err(|error| log::debug!("the cached program was refused: {error}"))
@@ -40,7 +45,7 @@ pub(super) fn build(
         (Some(program), _) => program,
         (None, Source::Portable { unit, .. }) => {
             let text = unit.opencl(context.device.hidden_layout);
-            Program::from_text(context, &text, options)?
+            Program::from_text(context, text.as_bytes(), options)?
         }
         (None, Source::Native { format, code }) => Program::from_native(context, *format, code)?,
     };

@@ -20,9 +20,9 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn from_text(context: &Arc<Context>, text: &str, options: &CStr) -> Result<Self> {
+    pub fn from_text(context: &Arc<Context>, text: &[u8], options: &CStr) -> Result<Self> {
         // A length of 0 would mean that the text ends in NUL.
-        let text = if text.is_empty() { "\n" } else { text };
+        let text = if text.is_empty() { b"\n" } else { text };
         let (pointer, len) = (text.as_ptr().cast(), text.len());
         // SAFETY: there is one text, of the stated length.
         Self::new(context, options, |status| unsafe {
@@ -40,6 +40,9 @@ impl Program {
     }
 
     pub fn from_native(context: &Arc<Context>, format: NativeFormat, code: &[u8]) -> Result<Self> {
+        if format == NativeFormat::OpenClSource {
+            return Self::from_text(context, code, context.device.newest_language);
+        }
         let (NativeFormat::SpirV, Some(il)) = (format, context.device.il) else {
             let message = format!("this OpenCL device does not take {format:?} code");
             return Err(Error::new(ErrorKind::Unsupported, message));

@@ -39,6 +39,8 @@ pub(super) struct Found {
     pub il: Option<&'static Il>,
     /// The build option that gives a program with signals its atomics.
     pub signal_option: &'static CStr,
+    /// The build option for the newest OpenCL C that the device has.
+    pub newest_language: &'static CStr,
     /// What the offset of a sub-buffer must be a multiple of, in bytes.
     pub sub_buffer_align: usize,
     /// Whether a marker behind a command completes sooner than the command's own event would.
@@ -133,6 +135,11 @@ impl Questions {
         };
         // Intel's GPU driver takes a larger grid, and cuts its size to 32 bits.
         let is_narrow = properties.address_bits == 32 || driver == Driver::IntelGpu;
+        let newest_language = match version {
+            (1, _) => c"",
+            (2, _) => c"-cl-std=CL2.0",
+            _ => c"-cl-std=CL3.0",
+        };
         Ok(Found {
             api: self.api,
             platform,
@@ -150,11 +157,8 @@ impl Questions {
             binary_format,
             svm,
             il,
-            signal_option: match (svm, version) {
-                (None, _) => c"",
-                (Some(_), (2, _)) => c"-cl-std=CL2.0",
-                (Some(_), _) => c"-cl-std=CL3.0",
-            },
+            signal_option: svm.map_or(c"", |_| newest_language),
+            newest_language,
             prefers_markers: is_nvidia,
             hops_by_barriers: is_nvidia,
             prefers_sub_buffers: is_nvidia,

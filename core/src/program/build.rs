@@ -49,6 +49,7 @@ fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {
         includes: &parts.includes,
         include_dirs: &parts.include_dirs,
         features: context.properties().features(),
+        fast_math: parts.fast_math,
     };
     let unit = polyqueue_frontend::parse(&input)
         .map_err(|error| Error::new(ErrorKind::Build, error.to_string()))?;
@@ -78,7 +79,10 @@ fn build_portable(
         let Some(cache) = cache else {
             return device.build(&source, None);
         };
-        let key = device.cache_key(unit);
+        let mut key = device.cache_key(unit);
+        if unit.fast_math() {
+            key += "\nfast maths";
+        }
         let cached: Option<Vec<u8>> = cache.load(&key);
         let module = device.build(&source, cached.as_deref())?;
         // This also replaces an entry that the driver refused.

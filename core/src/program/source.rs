@@ -20,6 +20,7 @@ pub(crate) struct Parts {
     pub defines: Vec<(String, String)>,
     pub includes: Vec<(String, String)>,
     pub include_dirs: Vec<PathBuf>,
+    pub fast_math: bool,
     pub native: Vec<(NativeFormat, Vec<u8>)>,
     pub host_kernels: Vec<(String, HostKernel)>,
 }
@@ -69,6 +70,12 @@ impl Program {
     /// Adds a folder in which `#include` looks, after the texts given by name.
     pub fn include_dir(self, path: impl AsRef<Path>) -> Program {
         self.change(|parts| parts.include_dirs.push(path.as_ref().to_owned()))
+    }
+
+    /// Lets the compiler reorder and approximate the portable source's arithmetic, and assume that
+    /// it meets no NaN or infinity, as `-cl-fast-relaxed-math` does.
+    pub fn fast_math(self, on: bool) -> Program {
+        self.change(|parts| parts.fast_math = on)
     }
 
     /// Gives a Rust function that the host backend runs in place of the portable kernel `name`.

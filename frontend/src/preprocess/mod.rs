@@ -44,6 +44,9 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
     };
     let predefined = input.features.macros() + include_str!("predefined.h");
     state.file("predefined", predefined.as_bytes(), None, None)?;
+    if input.fast_math {
+        state.file("predefined", b"#define __FAST_RELAXED_MATH__ 1", None, None)?;
+    }
     for (name, value) in input.defines {
         let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
         state.file("define", line.as_bytes(), None, None)?;

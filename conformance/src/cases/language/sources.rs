@@ -8,6 +8,7 @@ cases![
     a_literal_holds_the_bytes_of_its_file,
     a_defined_number_keeps_its_type_and_value,
     a_typedef_can_make_a_pointer_parameter_const,
+    fast_math_is_announced_and_stays_close,
     an_error_names_the_users_own_line,
     what_is_not_supported_is_named,
     double_is_refused_by_name_on_a_device_without_it,
@@ -153,6 +154,17 @@ fn a_typedef_can_make_a_pointer_parameter_const(cx: &Context) -> Outcome {
     // SAFETY: the kernel uses only the first element of each slice.
     unsafe { queue.launch(&kernel, Grid::linear(1), args)? };
     expect(&queue, &sum, &[0, 321])
+}
+
+fn fast_math_is_announced_and_stays_close(cx: &Context) -> Outcome {
+    let source = "kernel void answer(global uint *out) {
+        float x = *out + 2, sum = 0;
+        for (int i = 0; i < 100; i++) sum += sqrt(x * x) / 3;
+    #ifdef __FAST_RELAXED_MATH__
+        *out = sum * 10;
+    #endif
+    }";
+    expect_answer(cx, &Program::portable(source).fast_math(true), 666)
 }
 
 fn an_error_names_the_users_own_line(cx: &Context) -> Outcome {

@@ -9,6 +9,7 @@ cases![
     hip_or_cuda_source_runs,
     ptx_runs,
     spir_v_runs,
+    opencl_source_runs_without_our_front_end,
     a_variant_replaces_the_portable_source_only_where_it_fits,
     a_format_of_another_backend_is_unsupported,
     an_error_in_native_source_has_its_line,
@@ -153,6 +154,20 @@ fn spir_v_runs(cx: &Context) -> Outcome {
         return skip("a simulated driver runs no real SPIR-V");
     }
     expect_to_run(cx, NativeFormat::SpirV, spir_v())
+}
+
+fn opencl_source_runs_without_our_front_end(cx: &Context) -> Outcome {
+    let source = "#ifndef __POLYQUEUE__
+        kernel void append(global uint *data, uint digit) {
+            data[get_global_id(0)] = data[get_global_id(0)] * 10 + digit;
+        }
+        #endif";
+    if let Backend::OpenCl | Backend::LevelZero = cx.device()?.info().backend() {
+        // Here a refusal is a failure, and no reason to skip.
+        cx.device()?
+            .build(&native(NativeFormat::OpenClSource, source))?;
+    }
+    expect_to_run(cx, NativeFormat::OpenClSource, source)
 }
 
 /// A portable `append` that appends 9 whatever it is given, with the true one as its variant.

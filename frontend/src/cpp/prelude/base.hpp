@@ -38,7 +38,7 @@
   template <class... A> PQ_FN double own(double x, A... rest) { return PQ_C(name)(x, rest...); }
 
 // Only `pq_mad` fuses. The other compilers are told so by an option.
-#if defined(PQ_HIP) && defined(__clang__)
+#if defined(PQ_HIP) && defined(__clang__) && !defined(__FAST_MATH__)
 #pragma clang fp contract(off)
 #endif
 
