@@ -2,7 +2,34 @@
 
 /// The symbol of a translated kernel. It has a prefix, as `new`, `exit` or `step` may name a kernel.
 pub fn entry_name(kernel: &str) -> String {
-    format!("pq_kernel_{kernel}")
+    symbol("pq_kernel", kernel)
+}
+
+/// An identifier that every compiler can read, and that differs for each name.
+pub(crate) fn symbol(prefix: &str, name: &str) -> String {
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return format!("{prefix}_{name}");
+    }
+    let digits: String = name.bytes().map(|byte| format!("{byte:02x}")).collect();
+    format!("{prefix}x{digits}")
+}
+
+/// What text is printed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    OpenCl(OpenClDialect),
+    Gpu(Dialect),
+    Host,
+}
+
+impl Target {
+    pub const ALL: [Target; 5] = [
+        Target::OpenCl(OpenClDialect::Standard),
+        Target::OpenCl(OpenClDialect::Nvidia),
+        Target::Gpu(Dialect::Hip),
+        Target::Gpu(Dialect::Cuda),
+        Target::Host,
+    ];
 }
 
 /// Which run-time compiler [`Unit::gpu_cpp`](crate::Unit::gpu_cpp) writes for.
@@ -25,13 +52,13 @@ impl Dialect {
     }
 }
 
-/// How the hidden parameter of an OpenCL C kernel is laid out.
+/// Which driver [`Unit::opencl`](crate::Unit::opencl) writes for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HiddenLayout {
-    /// As a plain struct of `ulong`s.
-    Packed,
-    /// Aligned and padded to 128 bytes, unless the kernel's own parameters need the room.
-    Aligned,
+pub enum OpenClDialect {
+    /// Any that keeps to the specification.
+    Standard,
+    /// NVIDIA's, which would fuse a product with a sum in another statement.
+    Nvidia,
 }
 
 /// The options that hiprtc and NVRTC need, besides the architecture.

@@ -1,7 +1,11 @@
 //! The OpenCL C front end of polyqueue: text in, kernel signatures and text out.
 //!
-//! [`parse`] preprocesses and type-checks a program. The [`Unit`] that it gives can be written out
-//! for each kind of backend, and the method that does so states how its kernels are launched.
+//! ```text
+//! preprocess → parse → typed IR → lowerings → validate → passes for a target → print
+//! ```
+//!
+//! [`parse`] goes as far as validation, which is all that can fail. The [`Unit`] that it gives can be
+//! printed for each kind of backend, and the method that does so states how its kernels are launched.
 //!
 //! This crate is internal, and changes with every release. Use the `polyqueue` crate.
 #![forbid(unsafe_code)]
@@ -9,31 +13,40 @@
 mod abi;
 mod analysis;
 mod builtins;
-mod cpp;
 mod encoding;
 mod error;
 mod features;
+mod ir;
+mod layout;
 mod lexer;
+mod library;
 mod limits;
 mod literal;
-mod opencl;
 mod operator;
 mod parser;
+mod passes;
 mod preprocess;
+mod print;
 mod signature;
 mod source;
-mod tree;
 mod types;
+mod validate;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use abi::Target;
+use ir::Program;
+use source::Files;
 
 pub use abi::{
     Dialect, FIRST_AWAITING_ARCH, GPU_FLAGS, GpuAxis, GpuGeometry, HOST_FLAGS, HOST_STACK,
-    HiddenLayout, HostEntry, HostGeometry, entry_name,
+    HostEntry, HostGeometry, OpenClDialect, entry_name,
 };
 pub use error::Error;
 pub use features::Features;
+pub use layout::KernelLayout;
 pub use signature::{Number, Param, ParamKind, Signature, Type};
 
 /// A program's text, and what its preprocessor may see.
@@ -53,33 +66,48 @@ pub struct Input<'a> {
     pub fast_math: bool,
 }
 
-/// Preprocesses, parses and type-checks a program.
+/// Preprocesses, parses and type-checks a program, and lowers it to what the device has.
 pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
     limits::with_deep_stack(|| {
-        let mut files = source::Files::default();
-        let unit = preprocess::preprocess(input, &mut files).and_then(|source| {
-            let program = parser::parse(&source, input.features, &mut files.faults)?;
-            let analysis = analysis::analyse(&program)?;
-            let opencl = opencl::write(&source.tokens, &files, &program, &analysis);
-            Ok(Unit {
-                opencl,
-                program,
-                analysis,
+        let mut files = Files::default();
+        match read(input, &mut files).and_then(lower) {
+            Ok(program) => Ok(Unit {
+                signatures: (program.kernels.iter().map(|own| own.signature.clone())).collect(),
                 warnings: files.warnings(),
                 fast_math: input.fast_math,
-            })
-        });
-        unit.map_err(|fault| files.explain(fault))
+                texts: Default::default(),
+                program,
+                files,
+            }),
+            Err(fault) => Err(files.explain(fault)),
+        }
     })
 }
 
-/// A preprocessed and parsed program.
+fn read(input: &Input<'_>, files: &mut Files) -> source::Result<Program> {
+    let source = preprocess::preprocess(input, files)?;
+    parser::parse(&source, Program::new(input.features), &mut files.faults)
+}
+
+fn lower(mut program: Program) -> source::Result<Program> {
+    for (_, lowering) in passes::LOWERINGS {
+        lowering(&mut program)?;
+    }
+    let analysis = analysis::Analysis::of(&program);
+    validate::validate(&program, &analysis)?;
+    program.kernels = analysis::describe_kernels(&program, &analysis);
+    Ok(program)
+}
+
+/// A program that is known to be valid for its device.
 pub struct Unit {
-    opencl: String,
-    program: tree::Program,
-    analysis: analysis::Analysis,
+    program: Program,
+    files: Files,
+    signatures: Vec<Signature>,
     warnings: Vec<String>,
     fast_math: bool,
+    /// By [`Target::ALL`]. A build needs its text for the cache's key, and again for the compiler.
+    texts: [OnceLock<String>; Target::ALL.len()],
 }
 
 impl fmt::Debug for Unit {
@@ -93,7 +121,7 @@ impl fmt::Debug for Unit {
 impl Unit {
     /// The program's kernels, in source order.
     pub fn kernels(&self) -> &[Signature] {
-        &self.analysis.signatures
+        &self.signatures
     }
 
     /// [`Input::fast_math`], which a backend turns into its compiler's options.
@@ -106,26 +134,16 @@ impl Unit {
         &self.warnings
     }
 
-    /// Preprocessed OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
+    /// OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
     ///
-    /// Kernels are named by [`entry_name`]. After the declared parameters comes one struct of
-    /// [`Signature::hidden_words`] `ulong`s, if that is not 0. A parameter for each would cost a
-    /// launch on NVIDIA's OpenCL 3%. The words are:
-    ///
-    /// 1. Unless [`Signature::observes_groups`], the exact global size on three axes, with 1 on
-    ///    unused ones. Round the global size up to whole groups; the extra work-items return at once.
-    /// 2. For each [`ParamKind::Buffer`] and [`ParamKind::Signal`], a byte offset that the kernel
-    ///    adds to that pointer. Pass 0 with a null pointer, or with an SVM or USM pointer that
-    ///    already includes the offset.
-    ///
-    /// The words have 64 bits whatever [`Features::address_bits`] is.
+    /// Kernels are named by [`entry_name`], and take their arguments as [`KernelLayout`] says.
     ///
     /// Launch with no global offset. The text needs no build option, except that a program with
     /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
     /// otherwise volatile accesses with a fence.
-    pub fn opencl(&self, layout: HiddenLayout) -> String {
-        opencl::hidden_types(&self.program, &self.analysis, layout) + &self.opencl
+    pub fn opencl(&self, dialect: OpenClDialect) -> String {
+        self.text(Target::OpenCl(dialect))
     }
 
     /// Self-contained C++ for hiprtc or NVRTC, to be compiled with [`GPU_FLAGS`] and
@@ -145,13 +163,48 @@ impl Unit {
     /// static `__shared__` ones. Work-items beyond `global` return at once. A grid with more groups
     /// than the driver takes is launched in boxes that differ only in `first_group`.
     pub fn gpu_cpp(&self, dialect: Dialect) -> String {
-        limits::with_deep_stack(|| cpp::write(&self.program, &self.analysis, Some(dialect)))
+        self.text(Target::Gpu(dialect))
     }
 
     /// Self-contained C++ for g++ or clang++, to be compiled with [`HOST_FLAGS`].
     ///
     /// Each kernel is a [`HostEntry`] named by [`entry_name`]. Barriers need nothing of the caller.
     pub fn host_cpp(&self) -> String {
-        limits::with_deep_stack(|| cpp::write(&self.program, &self.analysis, None))
+        self.text(Target::Host)
+    }
+
+    /// For tests: checks the types of the IR after each pass for each target, and describes a fault.
+    pub fn verify(&self) -> Result<(), String> {
+        limits::with_deep_stack(|| {
+            self.program.verify()?;
+            for target in Target::ALL {
+                let mut program: Program = self.program.clone();
+                for (name, pass) in passes::for_target(target) {
+                    pass(&mut program, target);
+                    (program.verify()).map_err(|fault| format!("{target:?}, {name}: {fault}"))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn text(&self, target: Target) -> String {
+        let translate = || {
+            let mut program: Program = self.program.clone();
+            for (_, pass) in passes::for_target(target) {
+                pass(&mut program, target);
+            }
+            match target {
+                Target::OpenCl(dialect) => {
+                    print::opencl::print(&program, dialect, Some(&self.files))
+                }
+                Target::Gpu(dialect) => print::cpp::print(&program, Some(dialect)),
+                Target::Host => print::cpp::print(&program, None),
+            }
+        };
+        let index = Target::ALL.iter().position(|own| *own == target);
+        let text: &OnceLock<String> = &self.texts[index.expect("every target is listed")];
+        text.get_or_init(|| limits::with_deep_stack(translate))
+            .clone()
     }
 }

@@ -1,7 +1,5 @@
 //! What a launch must know about a kernel.
 
-use crate::HiddenLayout;
-
 /// A kernel as its source declares it, without the hidden parameters that a translation adds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
@@ -20,30 +18,6 @@ pub struct Signature {
     /// Whether it begins by waiting for the kernel before it, on [CUDA targets](crate::FIRST_AWAITING_ARCH)
     /// that can. One with a `restrict` pointer does not, since its loads could move above the wait.
     pub awaits_predecessor: bool,
-}
-
-impl Signature {
-    /// The number of `ulong`s in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl),
-    /// padding included.
-    pub fn hidden_words(&self, layout: HiddenLayout) -> usize {
-        let offsets = self.params.iter().filter(|param| param.kind.has_offset());
-        let words: usize = offsets.count() + if self.observes_groups { 0 } else { 3 };
-        let align: Option<usize> = self.hidden_align(layout);
-        align.map_or(words, |bytes| words.next_multiple_of(bytes / 8))
-    }
-
-    /// The hidden parameter's alignment in bytes, if it has one of its own.
-    pub(crate) fn hidden_align(&self, layout: HiddenLayout) -> Option<usize> {
-        // OpenCL promises 1,024 bytes of parameters, and padding must not push a kernel over that.
-        const MOST_OWN_BYTES: usize = 512;
-        let at_most = |param: &Param| match param.kind {
-            ParamKind::Value => param.ty.size + param.ty.align,
-            // A pointer, its padding, and its offset.
-            _ => 24,
-        };
-        let has_room = || self.params.iter().map(at_most).sum::<usize>() <= MOST_OWN_BYTES;
-        (layout == HiddenLayout::Aligned && has_room()).then_some(128)
-    }
 }
 
 /// One parameter of a kernel.
@@ -71,14 +45,6 @@ pub enum ParamKind {
     Local,
     /// A pointer to `pq_signal32` or `pq_signal64`; the type's size tells which.
     Signal,
-}
-
-impl ParamKind {
-    /// Whether it has a word in the hidden parameter of [`Unit::opencl`](crate::Unit::opencl).
-    #[inline]
-    pub fn has_offset(self) -> bool {
-        matches!(self, Self::Buffer { .. } | Self::Signal)
-    }
 }
 
 /// The layout of an OpenCL C type.

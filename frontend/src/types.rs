@@ -207,7 +207,7 @@ impl Ty {
 }
 
 /// A struct or union.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Record {
     pub tag: Arc<str>,
     pub is_union: bool,
@@ -222,7 +222,7 @@ pub struct Record {
     pub sets_later_member: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Field {
     /// Empty for an anonymous struct or union.
     pub name: Arc<str>,
@@ -238,7 +238,7 @@ pub struct Layout {
     pub align: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Records {
     /// The size of the device's pointers.
     pub address_bytes: u64,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use polyqueue_frontend::{HiddenLayout, Unit};
+use polyqueue_frontend::{OpenClDialect, Unit};
 
 use super::context::Context;
 use super::graph::Graph;
@@ -79,7 +79,7 @@ impl Device for LevelZeroDevice {
             "{} {:?}\n{}",
             gpu.binary_format,
             build_flags(gpu),
-            unit.opencl(HiddenLayout::Packed)
+            unit.opencl(OpenClDialect::Standard)
         )
     }
 

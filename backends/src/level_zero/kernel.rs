@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use polyqueue_frontend::{HiddenLayout, Signature};
+use polyqueue_frontend::{KernelLayout, OpenClDialect, Signature};
 
 use super::loaded::Loaded;
 use super::status::ask;
@@ -53,10 +53,11 @@ pub(super) fn create(
     let properties = ask(|properties| unsafe { ze.kernel_properties(handle, properties) })?;
     function.declared_params =
         signature.map_or(properties.numKernelArgs as usize, |s| s.params.len());
-    match signature.map(|s| (s.hidden_words(HiddenLayout::Packed), s.observes_groups)) {
+    let layout = signature.map(|own| KernelLayout::new(own, OpenClDialect::Standard));
+    match layout.map(|layout| (layout.words, layout.size_word)) {
         None | Some((0, _)) => {}
-        Some((words, true)) => function.set_hidden(handle, words, &[])?,
-        Some((words, false)) => function.hidden_words = Some(words),
+        Some((words, None)) => function.set_hidden(handle, words, &[])?,
+        Some((words, Some(_))) => function.hidden_words = Some(words),
     }
     let device_limit = module.context.gpu.properties.max_group_size;
     let own_limit = properties.maxSubgroupSize as usize * properties.maxNumSubgroups as usize;

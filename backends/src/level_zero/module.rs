@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
-use polyqueue_frontend::{HiddenLayout, ParamKind, Unit};
+use polyqueue_frontend::{OpenClDialect, ParamKind, Unit};
 
 use super::context::Context;
 use super::loaded::{Loaded, Refusal};
@@ -92,7 +92,7 @@ fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> 
     let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
     let has_signals = params.any(|param| param.kind == ParamKind::Signal);
     let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
-    let source = c_text(unit.opencl(HiddenLayout::Packed).into_bytes())?;
+    let source = c_text(unit.opencl(OpenClDialect::Standard).into_bytes())?;
     compile_text(context, &source, &unit_options(unit, language), flags)
 }
 
@@ -135,7 +135,7 @@ fn compile_text(
 /// A name that merely holds the word costs each launch an event, and does no harm.
 fn may_print(source: &Source<'_>) -> bool {
     match source {
-        Source::Portable { unit, .. } => unit.opencl(HiddenLayout::Packed).contains("printf"),
+        Source::Portable { unit, .. } => unit.opencl(OpenClDialect::Standard).contains("printf"),
         Source::Native {
             format: NativeFormat::OpenClSource,
             code,

@@ -55,12 +55,12 @@ impl Device for OpenClDevice {
         let Found {
             binary_format,
             signal_option,
-            hidden_layout,
+            dialect,
             ..
         } = self.context.device;
         format!(
             "OpenCL; {binary_format}; {signal_option:?}\n{}",
-            unit.opencl(*hidden_layout)
+            unit.opencl(*dialect)
         )
     }
 

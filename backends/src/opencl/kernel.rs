@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int, cl_mem, cl_uint};
 use parking_lot::{Mutex, MutexGuard};
-use polyqueue_frontend::{Signature, Type};
+use polyqueue_frontend::{KernelLayout, Signature, Type};
 
 use super::buffer::Buffer;
 use super::context::{Context, Handle};
@@ -27,7 +27,7 @@ pub(super) struct OpenClKernel {
     instances: [Mutex<Option<Instance>>; INSTANCES],
     name: CString,
     /// `None` for a native kernel.
-    signature: Option<Signature>,
+    portable: Option<(Signature, KernelLayout)>,
     program: Arc<Program>,
 }
 
@@ -46,13 +46,11 @@ struct Hidden {
 }
 
 impl Hidden {
-    /// Gives the word at `next` its value, and moves on.
     #[inline(always)]
-    fn put(&mut self, next: &mut usize, value: usize) {
-        if self.words[*next] != value as u64 {
-            (self.words[*next], self.is_set) = (value as u64, false);
+    fn put(&mut self, word: usize, value: usize) {
+        if self.words[word] != value as u64 {
+            (self.words[word], self.is_set) = (value as u64, false);
         }
-        *next += 1;
     }
 }
 
@@ -72,10 +70,11 @@ impl OpenClKernel {
         name: CString,
         signature: Option<Signature>,
     ) -> Result<Option<Kernel>> {
+        let layout = |own: &Signature| KernelLayout::new(own, program.context.device.dialect);
         let kernel = Self {
             instances: Default::default(),
             name,
-            signature,
+            portable: signature.as_ref().map(|own| (own.clone(), layout(own))),
             program,
         };
         let first = match kernel.instantiate() {
@@ -91,7 +90,7 @@ impl OpenClKernel {
         };
         let context = &kernel.program.context;
         let mut max_group_size: usize = query(about(cl::CL_KERNEL_WORK_GROUP_SIZE))?;
-        if let Some(required) = kernel.signature.as_ref().and_then(|s| s.required_group)
+        if let Some(required) = signature.as_ref().and_then(|s| s.required_group)
             && context.device.understates_groups
             && context.workarounds.has(Workaround::RequiredGroupFits)
         {
@@ -100,7 +99,7 @@ impl OpenClKernel {
             max_group_size = max_group_size.max(required.min(device_limit));
         }
         let mut local_memory = query::<u64>(about(cl::CL_KERNEL_LOCAL_MEM_SIZE))? as usize;
-        if let Some(declared) = kernel.signature.as_ref().map(|s| s.local_memory)
+        if let Some(declared) = signature.as_ref().map(|s| s.local_memory)
             && (local_memory == 2 * declared || context.device.driver == Driver::Nvidia)
             && context.workarounds.has(Workaround::DeclaredLocalMemory)
         {
@@ -122,8 +121,7 @@ impl OpenClKernel {
             let kernel = create(|status| cl.create_kernel(raw, self.name.as_ptr(), status))?;
             Handle::new(cl, kernel, Core::release_kernel)
         };
-        let layout = self.program.context.device.hidden_layout;
-        let words: usize = (self.signature.as_ref()).map_or(0, |own| own.hidden_words(layout));
+        let words: usize = self.portable.as_ref().map_or(0, |(_, layout)| layout.words);
         Ok(Instance {
             handle,
             bound: Vec::new(),
@@ -155,8 +153,8 @@ impl OpenClKernel {
         let _sub_buffers: Vec<Handle>;
         // SAFETY: the caller vouches that the arguments match, and are alive.
         unsafe {
-            match &self.signature {
-                Some(signature) => instance.set_portable(context, signature, geometry, args)?,
+            match &self.portable {
+                Some(portable) => instance.set_portable(context, portable, geometry, args)?,
                 None => _sub_buffers = instance.set_native(context, args)?,
             }
         }
@@ -190,26 +188,25 @@ impl Instance {
     unsafe fn set_portable(
         &mut self,
         context: &Context,
-        signature: &Signature,
+        (signature, layout): &(Signature, KernelLayout),
         geometry: &Geometry,
         args: &[Arg],
     ) -> Result<()> {
-        let mut word: usize = 0;
-        if !signature.observes_groups {
-            for items in geometry.global {
-                self.hidden.put(&mut word, items);
+        if let Some(first) = layout.size_word {
+            for (axis, items) in geometry.global.into_iter().enumerate() {
+                self.hidden.put(first + axis, items);
             }
         }
-        for (index, arg) in args.iter().enumerate() {
+        for (index, (arg, &word)) in args.iter().zip(&layout.offset_words).enumerate() {
             // No `match`, since a jump through a table is slow in code that the driver keeps cold.
-            if let Arg::Buffer(place, _) = *arg {
-                self.hidden.put(&mut word, place.offset);
+            if let (Arg::Buffer(place, _), Some(word)) = (*arg, word) {
+                self.hidden.put(word, place.offset);
                 let bound: Option<&Bound> = self.bound.get(index);
                 if matches!(bound, Some(Bound::Memory(id)) if *id == place.memory.id) {
                     continue;
                 }
-            } else if signature.params[index].kind.has_offset() {
-                self.hidden.put(&mut word, 0);
+            } else if let Some(word) = word {
+                self.hidden.put(word, 0);
             }
             // SAFETY: the caller vouches for the argument.
             unsafe { self.set_declared(context, index, arg, &signature.params[index].ty) }?;

@@ -44,7 +44,7 @@ pub(super) fn build(
     let program = match (reloaded, source) {
         (Some(program), _) => program,
         (None, Source::Portable { unit, .. }) => {
-            let text = unit.opencl(context.device.hidden_layout);
+            let text = unit.opencl(context.device.dialect);
             Program::from_text(context, text.as_bytes(), options)?
         }
         (None, Source::Native { format, code }) => Program::from_native(context, *format, code)?,

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use opencl_sys::{self as cl, cl_bitfield, cl_device_id, cl_platform_id, cl_uint};
-use polyqueue_frontend::HiddenLayout;
+use polyqueue_frontend::OpenClDialect;
 
 use super::status::{Query, query, query_list, query_text};
 use super::sys::{Core, Il, Svm};
@@ -49,8 +49,8 @@ pub(super) struct Found {
     pub hops_by_barriers: bool,
     /// Whether a launch takes less time with sub-buffers than with their parents.
     pub prefers_sub_buffers: bool,
-    /// The one with which a launch takes the least time.
-    pub hidden_layout: HiddenLayout,
+    /// What its kernels are printed in.
+    pub dialect: OpenClDialect,
     /// Whose driver it is, for the workarounds that others must not get.
     pub driver: Driver,
     /// Whether it gives all kernels one limit for their groups, below what they can run.
@@ -162,9 +162,9 @@ impl Questions {
             prefers_markers: is_nvidia,
             hops_by_barriers: is_nvidia,
             prefers_sub_buffers: is_nvidia,
-            hidden_layout: match is_nvidia {
-                true => HiddenLayout::Aligned,
-                false => HiddenLayout::Packed,
+            dialect: match is_nvidia {
+                true => OpenClDialect::Nvidia,
+                false => OpenClDialect::Standard,
             },
             sub_buffer_align: (align_bits as usize / 8).max(1),
         })

@@ -6,9 +6,9 @@ pub mod table;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use crate::ir::Expr;
 use crate::lexer::Token;
 use crate::source::Result;
-use crate::tree::Expr;
 use crate::types::{Records, Scalar, Space, Ty, split_width};
 use table::Row;
 
@@ -29,7 +29,7 @@ pub enum Form {
 
 #[derive(Clone, Debug)]
 pub struct Builtin {
-    /// The prelude's function, without its `pq_`.
+    /// Without what says its types, and without `pq_`.
     pub name: &'static str,
     pub form: Form,
     /// Whether its first template argument is the result's type, or its lane for [`Form::EachLane`].
@@ -40,7 +40,7 @@ pub struct Builtin {
 }
 
 impl Builtin {
-    fn new(name: &'static str, form: Form) -> Builtin {
+    pub fn new(name: &'static str, form: Form) -> Builtin {
         Builtin {
             name,
             form,
@@ -90,7 +90,7 @@ static BY_NAME: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
 });
 
 /// The suffixes, in the order of the prelude's `pq_rounding`.
-const ROUNDINGS: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
+pub const ROUNDINGS: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
 
 fn split_rounding(name: &str) -> (&str, Option<u8>) {
     let found = (0..)
@@ -159,7 +159,7 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
     };
     let overload::Candidate { result, params, .. } = overload::best(candidates).ok_or(miss)?;
 
-    let mut builtin = Builtin::new(prelude_name(name), row.form);
+    let mut builtin = Builtin::new(name.trim_start_matches("pq_"), row.form);
     builtin.is_told_result = name.starts_with("vload") || name == "upsample";
     builtin.has_effects = result == Ty::Void || row.patterns[0].contains(['*', '@', 'G']);
     if name == "select" && result.is_vector() {

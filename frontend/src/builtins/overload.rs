@@ -1,7 +1,7 @@
 //! Chooses among a built-in function's signatures as clang does, on which the drivers are based.
 
 use super::table::Row;
-use crate::tree::Expr;
+use crate::ir::Expr;
 use crate::types::{INT, Qualifiers, Scalar, Space, Ty, UINT};
 
 /// How well an argument fits a parameter, best first.

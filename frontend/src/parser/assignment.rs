@@ -1,49 +1,17 @@
 //! Assignments and increments, and the temporaries that fix the order of side effects.
 
 use super::Parser;
+use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{Qualifiers, Ty};
 
 impl Expr {
-    /// `self`, evaluated after `before`.
-    pub fn after(self, mut before: Vec<Expr>) -> Expr {
-        if before.is_empty() {
-            return self;
-        }
-        let (ty, pos) = (self.ty.clone(), self.pos);
-        before.push(self);
-        Expr::new(ExprKind::Sequence(before), ty, pos)
-    }
-
-    /// The same value, which can no longer be assigned to.
-    pub fn into_value(self) -> Expr {
-        if self.place.is_none() {
-            return self;
-        }
-        let (ty, pos) = (self.ty.clone(), self.pos);
-        Expr::new(ExprKind::Sequence(vec![self]), ty, pos)
-    }
-
-    pub fn address(self) -> Expr {
-        let (ty, pos) = (
-            self.ty.clone().pointer(self.place.unwrap_or_default()),
-            self.pos,
-        );
-        Expr::new(ExprKind::AddressOf(self.into()), ty, pos)
-    }
-
     fn ends_in_product(&self) -> bool {
         match &self.kind {
             ExprKind::Sequence(all) => all.last().is_some_and(Expr::ends_in_product),
             _ => self.factors().is_some(),
         }
-    }
-
-    fn assigned(self, value: Expr) -> Expr {
-        let (ty, pos) = (self.ty.clone(), self.pos);
-        Expr::new(ExprKind::Assign(self.into(), value.into()), ty, pos)
     }
 }
 
@@ -51,9 +19,11 @@ impl Parser<'_> {
     /// Adds to `before` an assignment of `value` to a new temporary, and returns that temporary.
     pub(super) fn spill(&mut self, value: Expr, before: &mut Vec<Expr>) -> Result<Expr> {
         self.layout(&value.ty, value.pos)?;
-        let id = self.add_variable("".into(), value.ty.clone(), Qualifiers::default());
+        let id = self
+            .program
+            .add_variable("".into(), value.ty.clone(), Qualifiers::default());
         self.open_function(value.pos)?.body.temporaries.push(id);
-        let temporary = self.variable(id, value.pos);
+        let temporary = self.program.variable(id, value.pos);
         before.push(temporary.clone().assigned(value));
         Ok(temporary)
     }

@@ -10,6 +10,8 @@ pub struct Attributes {
     pub align: u64,
     pub packed: bool,
     pub required_group: Option<[usize; 3]>,
+    /// `always_inline` or `noinline`.
+    pub inlines: Option<bool>,
 }
 
 /// Those that cannot change a result, and are passed over in silence.
@@ -49,6 +51,8 @@ impl Parser<'_> {
         let name = self.bump();
         match name.text.trim_matches('_') {
             "packed" => found.packed = true,
+            "always_inline" => found.inlines = Some(true),
+            "noinline" => found.inlines = Some(false),
             "aligned" if self.eat("(") => {
                 let align = self.constant_integer()?;
                 if !(1..=4096).contains(&align) || align.count_ones() != 1 {

@@ -1,12 +1,12 @@
 //! Calls of the program's functions and of built-in ones.
 
 use super::Parser;
-use crate::builtins::{self, Form};
+use crate::builtins;
 use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
+use crate::ir::{Expr, ExprKind};
 use crate::lexer::Token;
 use crate::source::{Pos, Result};
-use crate::tree::{Edit, Expr, ExprKind};
-use crate::types::{Scalar, Ty};
+use crate::types::Ty;
 
 impl Parser<'_> {
     /// Values between parentheses.
@@ -26,7 +26,6 @@ impl Parser<'_> {
         if !self.peek().is("(") {
             return pos.unsupported("a pointer to a function");
         }
-        (self.program.edits).push((self.at - 1, Edit::FunctionName(id)));
         let arguments = self.arguments()?;
         let function = &self.program.functions[id];
         if arguments.len() != function.params.len() {
@@ -43,12 +42,7 @@ impl Parser<'_> {
             .map(|(value, ty)| self.convert(value, ty));
         let mut arguments = converted.collect::<Result<Vec<_>>>()?;
         let result = function.result.clone();
-        if function.is_kernel {
-            self.program
-                .edits
-                .push((self.at - 1, Edit::KernelArguments(id)));
-        }
-        self.open_function(pos)?.body.calls.push((id, pos));
+        self.open_function(pos)?;
         let before = self.in_order(&mut arguments)?;
         Ok(Expr::new(ExprKind::Call(id, arguments), result, pos).after(before))
     }
@@ -57,7 +51,6 @@ impl Parser<'_> {
         if name.is("printf") {
             return self.printf(name.pos);
         }
-        let name_index = self.at - 1;
         let arguments = self.arguments()?;
         let found = builtins::resolve(
             name,
@@ -76,22 +69,11 @@ impl Parser<'_> {
         let mut arguments = converted.collect::<Result<Vec<_>>>()?;
 
         let builtin = found.builtin;
-        let body = &mut self.open_function(name.pos)?.body;
-        body.barriers += usize::from(builtin.form == Form::Barrier);
-        body.reads_ids |= builtin.form == Form::WithIds;
-        body.observes_groups |= builtin.observes_groups();
-        body.tells_rows_apart |= match builtin.name {
-            "get_global_id" => arguments[0].integer() != Some(0),
-            name => name.starts_with("atomic") || matches!(name, "load" | "store"),
-        };
-        if let Some(Ty::Pointer(to, _)) = found.params.first() {
-            if let Ty::Signal(word) = **to {
-                let suffix = if word == Scalar::UInt { "32" } else { "64" };
-                self.program.edits.push((name_index, Edit::Suffix(suffix)));
-            }
-            if let Some(operation) = builtin.name.strip_prefix("atomic_") {
-                self.atomic(operation, to, name_index)?;
-            }
+        self.open_function(name.pos)?;
+        if let Some(Ty::Pointer(to, _)) = found.params.first()
+            && let Some(operation) = builtin.name.strip_prefix("atomic_")
+        {
+            self.atomic(operation, to, name)?;
         }
         let before = self.in_order(&mut arguments)?;
         Ok(Expr::new(
@@ -102,23 +84,20 @@ impl Parser<'_> {
         .after(before))
     }
 
-    /// Checks that the device has an atomic function, and gives it the name that drivers know it by.
-    fn atomic(&mut self, operation: &str, word: &Ty, name_index: usize) -> Result<()> {
+    /// Checks that the device has an atomic function.
+    fn atomic(&mut self, operation: &str, word: &Ty, name: &Token) -> Result<()> {
         let is_long = self.program.records.size(word) == 8;
         let extension = match operation {
             "min" | "max" | "and" | "or" | "xor" => INT64_EXTENDED_ATOMICS,
             _ => INT64_BASE_ATOMICS,
         };
         if is_long && !self.features.extensions().any(|own| own == extension) {
-            let Token { text, pos, .. } = &self.tokens[name_index];
+            let Token { text, pos, .. } = name;
             return pos.fail(format!(
                 "`{text}` on 64 bits is not supported by this device, which lacks {extension}"
             ));
         }
         self.program.uses_long_atomics |= is_long;
-        let prefix = if is_long { "atom" } else { "atomic" };
-        let rename = Edit::Rename(format!("{prefix}_{operation}"));
-        self.program.edits.push((name_index, rename));
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! Conversions: of a place to a value, implicit, by cast, and into a vector.
 
 use super::Parser;
+use crate::ir::{Expr, ExprKind};
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{BOOL, INT, Scalar, Ty};
 
 impl Expr {

@@ -3,8 +3,8 @@
 use super::declarator::Declarator;
 use super::specifiers::{Declared, Specifiers};
 use super::{Parser, Symbol};
+use crate::ir::{Expr, ExprKind, Stmt};
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind, Stmt};
 use crate::types::{Scalar, Space, Ty};
 
 impl Parser<'_> {
@@ -83,7 +83,9 @@ impl Parser<'_> {
         if !(has_value && matches!(ty, Ty::Array(_, None))) {
             self.check_storable(&ty, name.pos)?;
         }
-        let id = self.add_variable(name.text.clone(), ty.clone(), qualifiers);
+        let id = self
+            .program
+            .add_variable(name.text.clone(), ty.clone(), qualifiers);
         // Kernels cast `char` and `float` arrays to vectors, and the drivers' layout lets them.
         let least = if matches!(ty, Ty::Array(..)) { 16 } else { 0 };
         self.program.variables[id].align = align.max(declarator.attributes.align).max(least);
@@ -105,7 +107,7 @@ impl Parser<'_> {
                 self.program.constants.push((id, value));
             }
             (Space::Constant, _) => return name.pos.fail("this initialiser is not constant"),
-            (Space::Local, _) => self.open_function(name.pos)?.body.observes_groups = true,
+            (Space::Local, _) => self.open_function(name.pos)?.body.locals.push(id),
             (_, value) => block.push(Stmt::Declare(id, value)),
         }
         Ok(())

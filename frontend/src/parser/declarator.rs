@@ -1,6 +1,5 @@
 //! Declarators: a name with the pointers, arrays and parameters around it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Parser;
@@ -22,15 +21,12 @@ pub struct Declarator {
 
 pub struct ParamList {
     pub params: Vec<ParamDeclaration>,
-    /// The index of the closing parenthesis.
-    pub close: usize,
 }
 
 pub struct ParamDeclaration {
     pub name: Option<Token>,
     pub declared: Declared,
     pub spelling: String,
-    pub tokens: Range<usize>,
     pub pos: Pos,
 }
 
@@ -141,13 +137,11 @@ impl Parser<'_> {
             }
             params.push(self.param()?);
         }
-        let close = self.at;
         self.bump();
-        Ok(ParamList { params, close })
+        Ok(ParamList { params })
     }
 
     fn param(&mut self) -> Result<ParamDeclaration> {
-        let start = self.at;
         let specifiers = self.specifiers()?;
         let Declarator {
             name,
@@ -177,7 +171,6 @@ impl Parser<'_> {
             name,
             declared,
             spelling,
-            tokens: start..self.at,
             pos,
         })
     }

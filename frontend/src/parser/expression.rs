@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{Parser, Symbol};
+use crate::ir::{Expr, ExprKind};
 use crate::lexer::{Kind, Token};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::tree::{Edit, Expr, ExprKind};
 use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty};
 use crate::{limits, literal};
 
@@ -188,9 +188,6 @@ impl Parser<'_> {
             Kind::Number if literal::is_float(&token.text) => {
                 let (value, ty) = literal::float(token, self.features.double)?;
                 self.program.uses_double |= ty == Scalar::Double;
-                if !self.features.double && !token.text.ends_with(['f', 'F']) {
-                    self.program.edits.push((self.at, Edit::Suffix("f")));
-                }
                 self.bump();
                 Ok(Expr::float(value, ty, pos))
             }
@@ -218,7 +215,7 @@ impl Parser<'_> {
     fn named(&mut self, name: &Token) -> Result<Expr> {
         let pos = name.pos;
         Ok(match (self.look_up(&name.text), &*name.text) {
-            (Some(Symbol::Variable(id)), _) => self.variable(*id, pos),
+            (Some(Symbol::Variable(id)), _) => self.program.variable(*id, pos),
             (Some(Symbol::Enumerator(value)), _) => Expr::int(*value, pos),
             (Some(&Symbol::Function(id)), _) => return self.call(id, pos),
             (Some(Symbol::Faulty), _) => return pos.consequence(),
@@ -252,10 +249,12 @@ impl Parser<'_> {
             Arc::new(Ty::Scalar(Scalar::Char)),
             Some(bytes.len() as u64 + 1),
         );
-        let id = self.add_variable("".into(), ty.clone(), Qualifiers::of(Space::Constant));
+        let id = self
+            .program
+            .add_variable("".into(), ty.clone(), Qualifiers::of(Space::Constant));
         self.program
             .constants
             .push((id, Expr::new(ExprKind::String(bytes.into()), ty, pos)));
-        self.variable(id, pos)
+        self.program.variable(id, pos)
     }
 }

@@ -3,9 +3,9 @@
 use super::declarator::{Declarator, ParamDeclaration, ParamList};
 use super::specifiers::Specifiers;
 use super::{OpenFunction, Parser, Symbol};
+use crate::ir::{Body, Function, Parameter};
 use crate::lexer::Token;
 use crate::source::Result;
-use crate::tree::{Body, Edit, Function, Parameter};
 use crate::types::{BOOL, Space, Ty};
 
 impl Parser<'_> {
@@ -35,9 +35,8 @@ impl Parser<'_> {
                 .unwrap_or_default();
             let (ty, qualifiers) = (param.declared.ty.clone(), param.declared.qualifiers);
             params.push(Parameter {
-                variable: self.add_variable(own_name, ty, qualifiers),
+                variable: self.program.add_variable(own_name, ty, qualifiers),
                 spelling: param.spelling.clone(),
-                tokens: param.tokens.clone(),
             });
         }
         let function = Function {
@@ -47,18 +46,11 @@ impl Parser<'_> {
             params,
             is_kernel: specifiers.is_kernel,
             required_group: declarator.attributes.required_group,
+            inlines: declarator.attributes.inlines,
             body: None,
         };
         let defines = self.peek().is("{") && self.function.is_none();
         let id = self.declare_function(&name, function, defines)?;
-        let list_start = list.params.first().map_or(list.close, |p| p.tokens.start);
-        let name_index = (self.tokens[..list_start].iter()).rposition(|token| token.is(&name.text));
-        (self.program.edits).extend(name_index.map(|at| (at, Edit::FunctionName(id))));
-        if specifiers.is_kernel {
-            self.program
-                .edits
-                .push((list.close, Edit::KernelParams(id)));
-        }
         if defines {
             let body = self.scoped(|parser| parser.body(id, &list.params))?;
             self.program.functions[id].body = Some(body);
@@ -95,6 +87,7 @@ impl Parser<'_> {
         } else if defines && old.body.is_some() {
             return name.pos.fail(format!("`{}` is already defined", name.text));
         }
+        new.inlines = new.inlines.or(old.inlines);
         new.required_group = new.required_group.or(old.required_group);
         if defines {
             self.program.functions[id] = new;
@@ -161,11 +154,9 @@ impl Parser<'_> {
                 self.faults.report(label.pos.fault(message))?;
             }
         }
-        let variables = first..self.program.variables.len();
         Ok(Body {
             statements,
             tokens: start..self.at,
-            variables,
             ..body
         })
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Parser;
+use crate::ir::{Expr, ExprKind};
 use crate::lexer::Kind;
 use crate::limits;
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{Scalar, Ty};
 
 /// An aggregate's value while later elements can still change it.

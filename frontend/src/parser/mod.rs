@@ -20,20 +20,21 @@ mod statement;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::ir::{Body, Program};
 use crate::lexer::{Kind, Token};
 use crate::preprocess::{Pragma, Preprocessed};
 use crate::source::{Faults, Pos, Result};
-use crate::tree::{Body, Expr, ExprKind, Program, Variable};
-use crate::types::{Qualifiers, Ty};
+use crate::types::Ty;
 use crate::{Features, limits};
 use specifiers::Declared;
 
-pub fn parse(source: &Preprocessed, features: Features, faults: &mut Faults) -> Result<Program> {
+/// Adds what `source` declares to `program`.
+pub fn parse(source: &Preprocessed, program: Program, faults: &mut Faults) -> Result<Program> {
     let mut parser = Parser {
         tokens: &source.tokens,
         pragmas: &source.pragmas,
         at: 0,
-        features,
+        features: program.features,
         faults,
         depth: 0,
         initialised_elements: 0,
@@ -41,10 +42,9 @@ pub fn parse(source: &Preprocessed, features: Features, faults: &mut Faults) -> 
         members: HashMap::new(),
         faulty_records: HashSet::new(),
         function: None,
-        program: Program::default(),
+        program,
     };
-    parser.program.records.address_bytes = (features.address_bits / 8).into();
-    parser.program.no_contraction = source.pragmas.iter().any(|p| p.1 == Pragma::NoContraction);
+    parser.program.no_contraction |= source.pragmas.iter().any(|p| p.1 == Pragma::NoContraction);
     while parser.peek().kind != Kind::End {
         parser.recovering(true, |parser| parser.declaration(&mut Vec::new()))?;
     }
@@ -200,9 +200,6 @@ impl<'a> Parser<'a> {
     }
 
     fn bind(&mut self, name: &Token, symbol: Symbol) -> Result<()> {
-        if name.text.starts_with("pq_") {
-            return name.pos.fail("names that start with `pq_` are reserved");
-        }
         match (
             self.scope().names.insert(name.text.clone(), symbol.clone()),
             symbol,
@@ -218,24 +215,6 @@ impl<'a> Parser<'a> {
         self.function
             .as_mut()
             .ok_or_else(|| pos.fault("this is not a constant expression"))
-    }
-
-    fn add_variable(&mut self, name: Arc<str>, ty: Ty, qualifiers: Qualifiers) -> usize {
-        self.program.variables.push(Variable {
-            name,
-            ty,
-            qualifiers,
-            align: 0,
-            known: None,
-            is_assigned: false,
-            is_addressed: false,
-        });
-        self.program.variables.len() - 1
-    }
-
-    fn variable(&self, id: usize, pos: Pos) -> Expr {
-        let Variable { ty, qualifiers, .. } = &self.program.variables[id];
-        Expr::new(ExprKind::Variable(id), ty.clone(), pos).at(Some(*qualifiers))
     }
 
     fn spell(&self, ty: &Ty) -> String {

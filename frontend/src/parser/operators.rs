@@ -2,9 +2,9 @@
 
 use super::Parser;
 use crate::builtins::Builtin;
+use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{INT, Scalar, Ty};
 
 impl Expr {

@@ -2,9 +2,9 @@
 
 use super::Parser;
 use crate::builtins::Builtin;
+use crate::ir::{Expr, ExprKind};
 use crate::lexer::Kind;
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{INT, Scalar, Ty, split_width};
 
 /// CUDA's `printf` takes no more.
@@ -65,7 +65,7 @@ impl<'a> Conversion<'a> {
 
 impl Parser<'_> {
     pub(super) fn printf(&mut self, pos: Pos) -> Result<Expr> {
-        self.open_function(pos)?.body.tells_rows_apart = true;
+        self.open_function(pos)?;
         self.expect("(")?;
         if self.peek().kind != Kind::String {
             return pos.unsupported("a `printf` whose format is not a literal");
@@ -74,7 +74,15 @@ impl Parser<'_> {
         let (mut before, mut given) = (Vec::new(), Vec::new());
         while self.eat(",") {
             let value = self.assignment_value()?;
-            given.push(self.spill(value, &mut before)?);
+            // Drivers must see the literal that a `%s` prints.
+            given.push(match &value.kind {
+                ExprKind::Cast(of)
+                    if matches!((&of.kind, &of.ty), (ExprKind::Variable(_), Ty::Array(..))) =>
+                {
+                    value
+                }
+                _ => self.spill(value, &mut before)?,
+            });
         }
         self.expect(")")?;
 

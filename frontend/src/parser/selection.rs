@@ -1,10 +1,10 @@
 //! Parts of things: what a pointer points to, members, elements and lanes.
 
 use super::Parser;
+use crate::ir::{Expr, ExprKind};
 use crate::lexer::Token;
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::tree::{Expr, ExprKind};
 use crate::types::{Qualifiers, Ty};
 
 impl Parser<'_> {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::attribute::Attributes;
 use super::{Parser, specifiers};
+use crate::ir::{Expr, Loop, Stmt};
 use crate::lexer::Kind;
 use crate::preprocess::Pragma;
 use crate::source::{Pos, Result};
-use crate::tree::{Edit, Expr, Loop, Stmt};
 use crate::types::{Scalar, Ty};
 
 impl Parser<'_> {
@@ -207,9 +207,6 @@ impl Parser<'_> {
             Some(&(at, Pragma::Unroll(count))) if at == self.at => Some(count),
             _ => None,
         };
-        self.program
-            .edits
-            .extend(unroll.map(|count| (self.at, Edit::Unroll(count))));
         let keyword = self.bump();
         let (mut block, mut test, mut step) = (Vec::new(), None, None);
         if keyword.is("while") {

@@ -9,12 +9,11 @@ fn kept(statements: &str) -> [String; 2] {
         in_kernel(statements)
     );
     let text = accepted(&source).host_cpp();
-    ["struct frame0 {", "struct group0 {"].map(|start| {
+    [" r0 {", " r1 {"].map(|start| {
         let members = text.split_once(start).unwrap().1;
         let members = members.split_once("};").unwrap().0;
-        let names = (members.lines())
-            .filter(|line| !line.contains("constexpr"))
-            .filter_map(|line| line.strip_suffix(';')?.rsplit([' ', '_']).next());
+        let names =
+            (members.lines()).filter_map(|line| line.split_once(" __")?.0.rsplit('_').next());
         names.collect::<Vec<_>>().join(" ")
     })
 }

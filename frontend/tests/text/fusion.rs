@@ -9,9 +9,7 @@ fn is_fused(statements: &str) -> bool {
         "float f(float x) {{ return x; }}
          kernel void k(global float *p, float a, float b, float4 v, int i) {{ {statements} }}"
     );
-    accepted(&source)
-        .gpu_cpp(Dialect::Cuda)
-        .contains("pq_factors")
+    accepted(&source).gpu_cpp(Dialect::Cuda).contains("pq_mad(")
 }
 
 #[test]

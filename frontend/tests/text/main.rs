@@ -8,7 +8,7 @@ mod limits;
 mod refusals;
 mod signatures;
 
-use polyqueue_frontend::{Dialect, Error, Input, Unit};
+use polyqueue_frontend::{Dialect, Error, Input, OpenClDialect, Unit};
 
 /// Parses for a device with `double`, and writes every translation of what is accepted.
 fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error> {
@@ -18,7 +18,9 @@ fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error>
         features: polyqueue_frontend::Features::ALL,
         ..Input::default()
     })?;
-    for text in [unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)] {
+    unit.verify().unwrap();
+    let opencl = unit.opencl(OpenClDialect::Standard);
+    for text in [opencl, unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)] {
         for kernel in unit.kernels() {
             assert!(text.contains(&polyqueue_frontend::entry_name(&kernel.name)));
         }

@@ -1,4 +1,4 @@
-use polyqueue_frontend::{HiddenLayout, Input, parse};
+use polyqueue_frontend::{Input, OpenClDialect, parse};
 
 use super::{accepted, in_kernel, refused};
 
@@ -76,7 +76,6 @@ fn faulty_statements_are_refused() {
         ),
         ("return 1;", "cannot convert"),
         ("printf(\"%d %f\", n);", "does not fit"),
-        ("int pq_size;", "reserved"),
         ("n = 1 n = 2;", "expected `;` after `1`"),
         ("n = 08;", "not an integer"),
         ("n = \u{2212}1;", "stray character"),
@@ -141,12 +140,10 @@ fn the_drivers_text_keeps_the_users_line_numbers() {
         "\n".repeat(40),
         in_kernel("\n\np[0] = 7;")
     ))
-    .opencl(HiddenLayout::Packed);
-    let (_, numbered) = text.split_once("#line 41 \"source\"\n").unwrap();
-    assert_eq!(
-        numbered.lines().position(|line| line.contains("= 7")),
-        Some(2)
-    );
+    .opencl(OpenClDialect::Standard);
+    assert!(text.contains("#line 41 \"source\"\nkernel"), "{text}");
+    let (_, numbered) = text.split_once("#line 43\n").unwrap();
+    assert!(numbered.lines().next().unwrap().ends_with("= 7;"), "{text}");
 }
 
 #[test]
@@ -157,9 +154,9 @@ fn without_double_a_literal_is_a_float() {
             ..Input::default()
         })
     };
-    let text = parse("constant int size[sizeof(1.5) == 4] = {1};")
+    let text = parse("constant float size[sizeof(1.5) == 4] = {1.5};")
         .unwrap()
-        .opencl(HiddenLayout::Packed);
+        .opencl(OpenClDialect::Standard);
     assert!(text.contains("1.5f"), "{text}");
     assert!(
         parse("double2 f(void);")
@@ -181,8 +178,10 @@ fn rescanning_follows_the_c_standard() {
         ("call(h) call(h, 1, 2)", "h(0) h(0, 1, 2)"),
         ("glue(1,,3) glue(,,) glue(,2,)", "13 2"),
     ] {
-        let text = accepted(&format!("{macros}constant char s[] = show({written});"))
-            .opencl(HiddenLayout::Packed);
+        let text = accepted(&format!(
+            "{macros}constant char *constant s = show({written});"
+        ))
+        .opencl(OpenClDialect::Standard);
         assert!(
             text.contains(&format!("\"{expanded}\"")),
             "{written} gave {text}"

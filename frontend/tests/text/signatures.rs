@@ -1,4 +1,4 @@
-use polyqueue_frontend::{Features, HiddenLayout, Input, Number, ParamKind};
+use polyqueue_frontend::{Features, Input, KernelLayout, Number, OpenClDialect, ParamKind};
 
 use super::{accepted, in_kernel};
 
@@ -88,12 +88,12 @@ fn the_hidden_parameter_is_padded_only_where_there_is_room() {
         let unit = accepted(&format!(
             "typedef struct {{ int words[230]; }} Large; kernel void k({params}) {{}}"
         ));
-        for (layout, words) in [
-            (HiddenLayout::Packed, packed),
-            (HiddenLayout::Aligned, aligned),
+        for (dialect, words) in [
+            (OpenClDialect::Standard, packed),
+            (OpenClDialect::Nvidia, aligned),
         ] {
-            assert_eq!(unit.kernels()[0].hidden_words(layout), words);
-            assert_eq!(unit.opencl(layout).contains("aligned(128)"), words == 16);
+            assert_eq!(KernelLayout::new(&unit.kernels()[0], dialect).words, words);
+            assert_eq!(unit.opencl(dialect).contains("aligned(128)"), words == 16);
         }
     }
 }

@@ -1,0 +1,161 @@
+//! Makes expressions, variables and records. Nothing here checks what it is given.
+
+use std::sync::Arc;
+
+use super::{Body, Expr, ExprKind, Program, Stmt, Variable};
+use crate::Features;
+use crate::builtins::Builtin;
+use crate::operator::Op;
+use crate::source::Pos;
+use crate::types::{Field, Layout, Qualifiers, Record, Ty};
+
+impl Expr {
+    /// Moves it out, to be put back in another form.
+    pub fn take(&mut self) -> Expr {
+        std::mem::replace(self, Expr::int(0, self.pos))
+    }
+
+    /// `self`, evaluated after `before`.
+    pub fn after(self, mut before: Vec<Expr>) -> Expr {
+        if before.is_empty() {
+            return self;
+        }
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        before.push(self);
+        Expr::new(ExprKind::Sequence(before), ty, pos)
+    }
+
+    /// The same value, which can no longer be assigned to.
+    pub fn into_value(self) -> Expr {
+        if self.place.is_none() {
+            return self;
+        }
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        Expr::new(ExprKind::Sequence(vec![self]), ty, pos)
+    }
+
+    pub fn address(self) -> Expr {
+        let ty = self.ty.clone().pointer(self.place.unwrap_or_default());
+        let pos = self.pos;
+        Expr::new(ExprKind::AddressOf(self.into()), ty, pos)
+    }
+
+    /// What this pointer points to.
+    pub fn pointee(self) -> Expr {
+        let (Ty::Pointer(to, place), pos) = (self.ty.clone(), self.pos) else {
+            unreachable!("only a pointer points")
+        };
+        Expr::new(ExprKind::Deref(self.into()), (*to).clone(), pos).at(Some(place))
+    }
+
+    pub fn member(self, index: usize, ty: Ty) -> Expr {
+        let (place, pos) = (self.place, self.pos);
+        Expr::new(ExprKind::Member(self.into(), index), ty, pos).at(place)
+    }
+
+    pub fn assigned(self, value: Expr) -> Expr {
+        let (ty, pos) = (self.ty.clone(), self.pos);
+        Expr::new(ExprKind::Assign(self.into(), value.into()), ty, pos)
+    }
+
+    /// Both operands have one type, or this is a pointer and the other an index.
+    pub fn binary(self, op: Op, other: Expr) -> Expr {
+        let ty = match op.compares() || op.is_logical() {
+            true => self.ty.truth(),
+            false => self.ty.clone(),
+        };
+        let pos = self.pos;
+        Expr::new(ExprKind::Binary(op, self.into(), other.into()), ty, pos)
+    }
+
+    pub fn builtin(builtin: Builtin, arguments: Vec<Expr>, ty: Ty, pos: Pos) -> Expr {
+        Expr::new(ExprKind::Builtin(builtin, arguments), ty, pos)
+    }
+}
+
+impl Program {
+    pub fn new(features: Features) -> Program {
+        let mut program = Program {
+            features,
+            ..Program::default()
+        };
+        program.records.address_bytes = (features.address_bits / 8).into();
+        program
+    }
+
+    pub fn add_variable(&mut self, name: Arc<str>, ty: Ty, qualifiers: Qualifiers) -> usize {
+        self.variables.push(Variable {
+            name,
+            ty,
+            qualifiers,
+            align: 0,
+            known: None,
+            is_assigned: false,
+            is_addressed: false,
+        });
+        self.variables.len() - 1
+    }
+
+    /// A private variable that is assigned to after its declaration.
+    pub fn add_mutable(&mut self, name: &str, ty: Ty) -> usize {
+        let id = self.add_variable(name.into(), ty, Qualifiers::default());
+        self.variables[id].is_assigned = true;
+        id
+    }
+
+    pub fn variable(&self, id: usize, pos: Pos) -> Expr {
+        let Variable { ty, qualifiers, .. } = &self.variables[id];
+        Expr::new(ExprKind::Variable(id), ty.clone(), pos).at(Some(*qualifiers))
+    }
+
+    pub fn call(&self, id: usize, arguments: Vec<Expr>, pos: Pos) -> Expr {
+        let result = self.functions[id].result.clone();
+        Expr::new(ExprKind::Call(id, arguments), result, pos)
+    }
+
+    /// Puts a new variable in the place of a parameter, and starts the body by copying it to the
+    /// old one.
+    pub fn copy_parameter(&mut self, function: usize, index: usize, body: &mut Body) {
+        let own: usize = self.functions[function].params[index].variable;
+        let Variable { name, ty, .. } = self.variables[own].clone();
+        let passed = self.add_variable(name, ty, Qualifiers::default());
+        self.functions[function].params[index].variable = passed;
+        let value = self.variable(passed, self.functions[function].pos);
+        body.statements.insert(0, Stmt::Declare(own, Some(value)));
+    }
+
+    /// A member of a struct, with at least this alignment.
+    pub fn field(&self, name: &str, ty: Ty, align: u64) -> Field {
+        Field {
+            name: name.into(),
+            align: (self.records.layout(&ty)).map_or(align, |layout| layout.align.max(align)),
+            qualifiers: Qualifiers::default(),
+            ty,
+        }
+    }
+
+    /// A struct that has no members until [`Self::complete_struct`].
+    pub fn add_struct(&mut self, tag: &str) -> usize {
+        self.records.all.push(Record {
+            tag: tag.into(),
+            ..Record::default()
+        });
+        self.records.all.len() - 1
+    }
+
+    pub fn complete_struct(&mut self, id: usize, fields: Vec<Field>, least_align: u64) {
+        let (mut end, mut align) = (0u64, least_align);
+        for field in &fields {
+            end = end.next_multiple_of(field.align) + self.records.size(&field.ty);
+            align = align.max(field.align);
+        }
+        let record = &mut self.records.all[id];
+        record.fields = fields;
+        record.layout = Some(Layout {
+            size: end.max(1).next_multiple_of(align),
+            unpadded_size: end,
+            align,
+        });
+        self.records.in_order.push(id);
+    }
+}

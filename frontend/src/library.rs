@@ -1,0 +1,34 @@
+//! Functions that are written in the kernel language, and linked into a program that needs them.
+
+use crate::ir::Program;
+use crate::source::{Faults, Files, Pos};
+use crate::{Input, parser, preprocess};
+
+/// Adds `text` to the program with these macros defined, unless it is there already, and returns
+/// the last function that it defines. It sees none of the program's names. Messages and line numbers
+/// place all of it at `pos`.
+pub fn link(program: &mut Program, text: &'static str, macros: &[(&str, &str)], pos: Pos) -> usize {
+    let owned = |&(name, value): &(&str, &str)| (name.to_owned(), value.to_owned());
+    let key = (text, macros.iter().map(owned).collect::<Vec<_>>());
+    if let Some(&id) = program.linked.get(&key)
+        && program.functions[id].body.is_some()
+    {
+        return id;
+    }
+    let input = Input {
+        source: text,
+        defines: &key.1,
+        features: program.features,
+        ..Input::default()
+    };
+    let mut faults = Faults::default();
+    let linked = preprocess::preprocess(&input, &mut Files::default()).and_then(|mut source| {
+        source.tokens.iter_mut().for_each(|token| token.pos = pos);
+        parser::parse(&source, std::mem::take(program), &mut faults)
+    });
+    *program = linked
+        .unwrap_or_else(|fault| panic!("the library is faulty: {fault:?}, {faults:?}, {macros:?}"));
+    let id: usize = program.functions.len() - 1;
+    program.linked.insert(key, id);
+    id
+}

@@ -1,0 +1,65 @@
+//! The passes from IR to IR, and the order in which they run.
+//!
+//! A lowering runs once, whatever the target. It may refuse the program, and may change what a kernel
+//! needs of its launch. The other passes fit a copy of the lowered program to one target.
+
+mod array_values;
+mod called_kernels;
+mod contraction;
+mod flatten;
+mod hidden_parameter;
+mod host;
+mod ilogb;
+mod padded_grid;
+mod printf_lengths;
+mod reachable;
+mod slice_offsets;
+mod struct_parameters;
+#[cfg(test)]
+mod tests;
+
+use crate::abi::Target;
+use crate::ir::Program;
+use crate::source::Result;
+
+pub type Lowering = (&'static str, fn(&mut Program) -> Result<()>);
+pub type Pass = (&'static str, fn(&mut Program, Target));
+
+pub const LOWERINGS: &[Lowering] = &[
+    ("reachable", reachable::run),
+    ("called_kernels", called_kernels::run),
+];
+
+const OPENCL: &[Pass] = &[
+    ("ilogb", ilogb::run),
+    ("printf_lengths", printf_lengths::run),
+    ("array_values", array_values::run),
+    ("struct_parameters", struct_parameters::run),
+    ("hidden_parameter", hidden_parameter::run),
+    ("slice_offsets", slice_offsets::run),
+    ("padded_grid", padded_grid::run),
+    ("contraction", contraction::run),
+    ("flatten", flatten::run),
+];
+
+const GPU: &[Pass] = &[
+    ("padded_grid", padded_grid::run),
+    ("contraction", contraction::run),
+    ("flatten", flatten::run),
+];
+
+const HOST: &[Pass] = &[
+    ("contraction", contraction::run),
+    ("barrier_statements", host::barrier_statements::run),
+    ("barrier_loops", host::barrier_loops::run),
+    ("local_variables", host::local_variables::run),
+    ("flatten", flatten::run),
+];
+
+pub fn for_target(target: Target) -> &'static [Pass] {
+    match target {
+        Target::OpenCl(_) => OPENCL,
+        Target::Gpu(_) => GPU,
+        Target::Host => HOST,
+    }
+}

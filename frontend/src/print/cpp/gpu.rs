@@ -1,0 +1,48 @@
+//! The entry points for HIP and CUDA.
+
+use super::{Writer, type_name};
+use crate::ir::Kernel;
+use crate::print::names;
+use crate::print::statement::Printer;
+use crate::{FIRST_AWAITING_ARCH, ParamKind, entry_name};
+
+impl Writer<'_> {
+    pub(super) fn gpu_entry(&mut self, kernel: &Kernel) {
+        let signature = &kernel.signature;
+        let function = &self.program.functions[kernel.function];
+        let (mut params, mut arguments) = (String::new(), String::new());
+        for (index, (own, param)) in function.params.iter().zip(&signature.params).enumerate() {
+            let variable = &self.program.variables[own.variable];
+            let ty = type_name(&variable.ty);
+            if param.kind == ParamKind::Local {
+                params += &format!("pq_uint a{index}, ");
+                arguments += &format!(", ({ty})(pq_shared + a{index})");
+            } else {
+                let restricts = variable.qualifiers.is_restrict && param.kind != ParamKind::Value;
+                let restrict = if restricts { " __restrict__" } else { "" };
+                params += &format!("{ty}{restrict} a{index}, ");
+                arguments += &format!(", a{index}");
+            }
+        }
+        let items = signature
+            .required_group
+            .map(|size| size.map(|axis| axis as u64).iter().product());
+        let bounds = match items {
+            Some(items @ ..=1024u64) => format!(" __launch_bounds__({items})"),
+            _ => String::new(),
+        };
+        let name = entry_name(&signature.name);
+        self.line(format!(
+            "extern \"C\" __global__ void{bounds} {name}({params}pq_ids pq) {{"
+        ));
+        if signature.awaits_predecessor {
+            self.line(format!(
+                "#if defined(PQ_CUDA) && __CUDA_ARCH__ >= {FIRST_AWAITING_ARCH}0\n\
+                 asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");\n#endif"
+            ));
+        }
+        let function: String = names::function(self.program, kernel.function);
+        self.line(format!("{function}(pq{arguments});"));
+        self.line("}");
+    }
+}
