@@ -53,26 +53,25 @@ pub fn integer(token: &Token) -> Result<(u64, Scalar)> {
 /// The value and type. Without `double`, a literal with no suffix is a `float`.
 pub fn float(token: &Token, double: bool) -> Result<(f64, Scalar)> {
     let text = token.text.to_ascii_lowercase();
-    if text.ends_with(['h', 'l']) {
-        return token
-            .pos
-            .unsupported(format!("the `half` or `long double` literal `{text}`"));
-    }
-    let number = text.strip_suffix('f').unwrap_or(&text);
-    let single = number.len() < text.len() || !double;
+    let (number, ty) = match text.split_at(text.len() - 1) {
+        (_, "l") => return (token.pos).unsupported(format!("the `long double` literal `{text}`")),
+        (number, "h") => (number, Scalar::Half),
+        (number, "f") => (number, Scalar::Float),
+        _ if double => (&*text, Scalar::Double),
+        _ => (&*text, Scalar::Float),
+    };
     let value = match number.strip_prefix("0x") {
-        Some(hex) => hex_float(hex, single),
-        None if single => number.parse::<f32>().ok().map(f64::from),
+        Some(hex) => hex_float(hex, ty != Scalar::Double),
+        None if ty == Scalar::Float => number.parse::<f32>().ok().map(f64::from),
         None => number.parse().ok(),
     };
     match value {
-        Some(value) if single => Ok((f64::from(value as f32), Scalar::Float)),
-        Some(value) => Ok((value, Scalar::Double)),
+        Some(value) => Ok((ty.round(value), ty)),
         None => token.pos.fail(format!("`{}` is not a number", token.text)),
     }
 }
 
-fn hex_float(text: &str, single: bool) -> Option<f64> {
+fn hex_float(text: &str, is_narrow: bool) -> Option<f64> {
     let (digits, exponent) = text.split_once('p')?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mut exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64;
@@ -88,7 +87,7 @@ fn hex_float(text: &str, single: bool) -> Option<f64> {
         }
     }
     // Rounding to `double` first could make a tie of what is none.
-    if single && mantissa >> 53 != 0 {
+    if is_narrow && mantissa >> 53 != 0 {
         mantissa = mantissa & !0x7ff | u64::from(mantissa & 0x7ff != 0) << 11;
     }
     // Two factors, since one power of two may be out of range where the result is not.

@@ -70,6 +70,20 @@ impl Scalar {
         self.max(Scalar::Int)
     }
 
+    /// The nearest value of this floating-point type.
+    pub fn round(self, value: f64) -> f64 {
+        match self {
+            Scalar::Float => f64::from(value as f32),
+            Scalar::Half if value.abs() >= 65520.0 => f64::INFINITY.copysign(value),
+            Scalar::Half if value.is_finite() => {
+                let leading = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+                let unit = leading.max(1.0 / 16384.0) / 1024.0;
+                (value / unit).round_ties_even() * unit
+            }
+            _ => value,
+        }
+    }
+
     /// Converts an integer to this integer type.
     pub fn wrap(self, value: i128) -> i128 {
         let spare = 128 - self.bits();

@@ -1,5 +1,6 @@
 //! Resolves a call of a built-in function to its types, and to a function of the C++ prelude.
 
+mod constants;
 mod overload;
 pub mod table;
 
@@ -10,6 +11,7 @@ use crate::ir::Expr;
 use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::{Records, Scalar, Space, Ty, split_width};
+pub use constants::{constant, constant_macros};
 use table::Row;
 
 /// How the prelude's function is applied.
@@ -150,7 +152,14 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
         .filter(|_| stores_half || rounding.is_none());
     let (&name, row) = known.ok_or(Miss::Unknown)?;
 
-    let allowed = |lane, own| (double || lane != Scalar::Double) && width.is_none_or(|w| w == own);
+    // Otherwise `half` would make `sqrt(2)` ambiguous on a device without `double`.
+    let asks_for_half = arguments.iter().any(|value| match &value.ty {
+        Ty::Pointer(to, _) => matches!(to.lanes(), Some((Scalar::Half, _))),
+        ty if name == "nan" => matches!(ty.lanes(), Some((Scalar::UShort, _))),
+        ty => matches!(ty.lanes(), Some((Scalar::Half, _))),
+    });
+    let has = |lane| (double || lane != Scalar::Double) && (asks_for_half || lane != Scalar::Half);
+    let allowed = |lane, own| has(lane) && width.is_none_or(|w| w == own);
     let candidates = overload::candidates(row, arguments, &records.size_type(), allowed);
     let miss = if candidates.is_empty() {
         Miss::NoFit
@@ -186,7 +195,7 @@ pub fn prelude_name(name: &str) -> &str {
 fn numeric_type(name: &str) -> Option<(Scalar, u8)> {
     Ty::named(name)?
         .lanes()
-        .filter(|(lane, _)| !matches!(lane, Scalar::Bool | Scalar::Half))
+        .filter(|(lane, _)| *lane != Scalar::Bool)
 }
 
 fn conversion(target: &str, arguments: &[Expr]) -> Outcome {

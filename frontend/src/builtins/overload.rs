@@ -116,7 +116,8 @@ fn fit(argument: &Expr, param: &Ty) -> Option<Fit> {
         (from, to) if from == to => Some(Fit::Exact),
         (_, Ty::Event) => (argument.integer() == Some(0)).then_some(Fit::Conversion),
         (Ty::Scalar(from), &INT) if *from < Scalar::Int => Some(Fit::Promotion),
-        (Ty::Scalar(Scalar::Float), Ty::Scalar(Scalar::Double)) => Some(Fit::Promotion),
+        (Ty::Scalar(Scalar::Half), Ty::Scalar(Scalar::Float))
+        | (Ty::Scalar(Scalar::Float), Ty::Scalar(Scalar::Double)) => Some(Fit::Promotion),
         (Ty::Scalar(_), Ty::Scalar(_)) => Some(Fit::Conversion),
         (Ty::Scalar(_), Ty::Vector(..)) => Some(Fit::Splat),
         _ => None,

@@ -24,10 +24,10 @@ pub struct Row {
 }
 
 const NUMBERS: &[Scalar] = &[
-    Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double,
+    Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double,
 ];
 const INTEGERS: &[Scalar] = NUMBERS.split_at(8).0;
-const FLOATS: &[Scalar] = &[Float, Double];
+const FLOATS: &[Scalar] = &[Half, Float, Double];
 const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
 const ANY: &[u8] = &[1, 2, 3, 4, 8, 16];
 const VECTORS: &[u8] = &[2, 3, 4, 8, 16];
@@ -122,7 +122,7 @@ pub const ROWS: &[Row] = &[
     row("vload", NUMBERS, VECTORS, &["T z &S"], Whole),
     row("vstore", NUMBERS, VECTORS, &["v T z *S"], Whole),
     row("vload_half vloada_half", &[Float], ANY, &["T z &h"], Whole),
-    row("vstore_half vstorea_half", FLOATS, ANY, &["v T z *h"], Whole),
+    row("vstore_half vstorea_half", &[Float, Double], ANY, &["v T z *h"], Whole),
 
     // Each also has the name `atom_…`.
     row("atomic_add atomic_sub atomic_min atomic_max atomic_and atomic_or atomic_xor",

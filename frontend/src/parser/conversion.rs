@@ -21,12 +21,7 @@ impl Expr {
     }
 
     pub fn float(value: f64, ty: Scalar, pos: Pos) -> Expr {
-        let value = if ty == Scalar::Float {
-            f64::from(value as f32)
-        } else {
-            value
-        };
-        Expr::new(ExprKind::Float(value), Ty::Scalar(ty), pos)
+        Expr::new(ExprKind::Float(ty.round(value)), Ty::Scalar(ty), pos)
     }
 
     /// Converts without checking, and folds literals.
@@ -106,9 +101,6 @@ impl Parser<'_> {
     /// Converts as assignment does.
     pub(super) fn convert(&self, value: Expr, to: &Ty) -> Result<Expr> {
         let allowed = match (&value.ty, to) {
-            (_, Ty::Scalar(Scalar::Half)) => {
-                return self.check_storable(to, value.pos).map(|()| value);
-            }
             (_, Ty::Pointer(..) | Ty::Event) if value.is_null() => true,
             (Ty::Scalar(_), Ty::Scalar(_) | Ty::Vector(..)) | (Ty::Pointer(..), &BOOL) => true,
             (Ty::Pointer(_, from), Ty::Pointer(_, to)) => from.space == to.space,

@@ -5,7 +5,7 @@ use super::specifiers::{Declared, Specifiers};
 use super::{Parser, Symbol};
 use crate::ir::{Expr, ExprKind, Stmt};
 use crate::source::{Pos, Result};
-use crate::types::{Scalar, Space, Ty};
+use crate::types::{Space, Ty};
 
 impl Parser<'_> {
     /// One declaration or function definition. What it must do at run time is added to `block`.
@@ -116,9 +116,6 @@ impl Parser<'_> {
     /// Checks that a variable, a parameter or a result can have this type.
     pub(super) fn check_storable(&self, ty: &Ty, pos: Pos) -> Result<()> {
         match ty {
-            Ty::Scalar(Scalar::Half) => {
-                pos.unsupported("a `half` value (use `vload_half` and `vstore_half`)")
-            }
             Ty::Signal(_) => pos.fail("a signal can only be used through `pq_load` and `pq_store`"),
             _ => self.layout(ty, pos).map(drop),
         }

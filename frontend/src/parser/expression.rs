@@ -8,7 +8,7 @@ use crate::lexer::{Kind, Token};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
 use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty};
-use crate::{limits, literal};
+use crate::{builtins, limits, literal};
 
 /// Checked wherever a tree can grow, so that later passes may recurse.
 fn bounded(expr: Expr) -> Result<Expr> {
@@ -219,10 +219,6 @@ impl Parser<'_> {
             (Some(Symbol::Enumerator(value)), _) => Expr::int(*value, pos),
             (Some(&Symbol::Function(id)), _) => return self.call(id, pos),
             (Some(Symbol::Faulty), _) => return pos.consequence(),
-            (_, "CLK_LOCAL_MEM_FENCE") => Expr::int(1, pos),
-            (_, "CLK_GLOBAL_MEM_FENCE") => Expr::int(2, pos),
-            (_, "FP_ILOGB0") => Expr::int(i32::MIN.into(), pos),
-            (_, "FP_ILOGBNAN") => Expr::int(i32::MAX.into(), pos),
             (_, "asm") => return pos.unsupported("inline assembly"),
             (_, "__func__") => {
                 let id = self.open_function(pos)?.id;
@@ -230,7 +226,8 @@ impl Parser<'_> {
                 self.string(name.as_bytes(), pos)
             }
             _ if self.peek().is("(") => return self.builtin_call(name),
-            (_, other) => return pos.fail(format!("`{other}` is not declared")),
+            (_, other) => builtins::constant(other, pos)
+                .ok_or_else(|| pos.fault(format!("`{other}` is not declared")))?,
         })
     }
 

@@ -209,9 +209,6 @@ impl Parser<'_> {
             Ty::Scalar(Scalar::Double) | Ty::Vector(Scalar::Double, _) => {
                 self.program.uses_double = true;
             }
-            Ty::Vector(Scalar::Half, _) => {
-                return pos.unsupported("a vector of `half` (use `vload_half` and `vstore_half`)");
-            }
             Ty::Signal(_) => self.program.uses_signals = true,
             _ => {}
         }

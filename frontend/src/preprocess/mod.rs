@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::lexer::{Kind, Token, lex, normalize, spell};
 use crate::source::{File, Files, Pos, Result, Severity};
-use crate::{Input, encoding, limits, literal};
+use crate::{Input, builtins, encoding, limits, literal};
 use expand::Macros;
 
 /// A program after preprocessing.
@@ -42,7 +42,8 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
             pragmas: Vec::new(),
         },
     };
-    let predefined = input.features.macros() + include_str!("predefined.h");
+    let predefined =
+        input.features.macros() + &builtins::constant_macros() + include_str!("predefined.h");
     state.file("predefined", predefined.as_bytes(), None, None)?;
     if input.fast_math {
         state.file("predefined", b"#define __FAST_RELAXED_MATH__ 1", None, None)?;

@@ -1,4 +1,4 @@
-// The macros of OpenCL C 1.2. One that expands to itself is a constant that the parser knows.
+// The macros of OpenCL C 1.2.
 #define __OPENCL_VERSION__ 120
 #define __OPENCL_C_VERSION__ 120
 #define CL_VERSION_1_0 100
@@ -7,6 +7,7 @@
 #define __ENDIAN_LITTLE__ 1
 #define __POLYQUEUE__ 1
 #define cl_khr_byte_addressable_store 1
+#define cl_khr_fp16 1
 #define cl_khr_global_int32_base_atomics 1
 #define cl_khr_global_int32_extended_atomics 1
 #define cl_khr_local_int32_base_atomics 1
@@ -14,14 +15,10 @@
 #define __kernel_exec(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1)))
 #define kernel_exec(X, type) __kernel_exec(X, type)
 #define NULL 0
-#define CLK_LOCAL_MEM_FENCE CLK_LOCAL_MEM_FENCE
-#define CLK_GLOBAL_MEM_FENCE CLK_GLOBAL_MEM_FENCE
 // NVIDIA's own infinities and PoCL 3.1's NAN are not constant expressions.
 #define INFINITY (1.0f / 0.0f)
 #define NAN (0.0f / 0.0f)
 #define HUGE_VALF INFINITY
-#define FP_ILOGB0 FP_ILOGB0
-#define FP_ILOGBNAN FP_ILOGBNAN
 
 #define CHAR_BIT 8
 #define CHAR_MAX 127

@@ -10,8 +10,6 @@ fn what_is_not_supported_is_named() {
         ("void f(int (*g)(int));", "a pointer to a function"),
         ("void f(int n, ...);", "a variable number of arguments"),
         ("long long f(void);", "`long long`"),
-        ("half f(void);", "a `half` value"),
-        ("void f(half4 x);", "a vector of `half`"),
         ("void f(int n) { int a[n]; }", "not an integer constant"),
         ("int f(void) { return ({ 1; }); }", "a statement expression"),
         ("void f(void) { asm(\"nop\"); }", "inline assembly"),

@@ -119,6 +119,12 @@ checked! {
 }
 
 checked! {
+    halves, run:
+    half_arithmetic_is_rounded_after_each_operation,
+    half_has_conversions_and_built_in_functions,
+}
+
+checked! {
     extensions, run:
     atomics_on_64_bits_work_where_their_macros_are_defined,
     atomics_on_32_bits_need_no_pragma,
