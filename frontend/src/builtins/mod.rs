@@ -64,6 +64,17 @@ impl Builtin {
         Builtin::new("select_lane", Form::EachLane)
     }
 
+    /// `convert_`. It rounds to nearest for a floating result and towards zero for an integer, unless told.
+    pub fn convert(to: Scalar, saturates: bool, rounding: Option<u8>) -> Builtin {
+        Builtin {
+            options: vec![
+                saturates.into(),
+                rounding.unwrap_or((!to.is_float()).into()),
+            ],
+            ..Builtin::new("convert", Form::EachLane).told_result()
+        }
+    }
+
     pub fn printf() -> Builtin {
         Builtin {
             has_effects: true,
@@ -212,12 +223,7 @@ fn conversion(target: &str, arguments: &[Expr]) -> Outcome {
         Some((from, own)) if from != Scalar::Bool && [1, width].contains(&own) => from,
         _ => return Err(Miss::NoFit),
     };
-    let mut builtin = Builtin::new("convert", Form::EachLane).told_result();
-    // To nearest for a floating result, and towards zero for an integer.
-    builtin.options = vec![
-        saturates.into(),
-        rounding.unwrap_or((!lane.is_float()).into()),
-    ];
+    let builtin = Builtin::convert(lane, saturates, rounding);
     Ok(Resolved {
         builtin,
         params: vec![Ty::numeric(from, width)],

@@ -8,6 +8,24 @@ use crate::source::{Pos, Result};
 use crate::types::{INT, Scalar, Ty};
 
 impl Expr {
+    /// The literal that an operator on scalar literals gives.
+    pub fn fold(op: Op, a: &Expr, b: &Expr, result: &Ty) -> Option<Expr> {
+        let Ty::Scalar(ty) = a.ty else { return None };
+        let value = match (&a.kind, &b.kind) {
+            (&ExprKind::Integer(x), &ExprKind::Integer(y)) => {
+                Expr::constant(op.on_integers(x, y, ty)?, result, a.pos)
+            }
+            (&ExprKind::Integer(x), _) if op.is_logical() && (x != 0) == (op == Op::Or) => {
+                Expr::int(x, a.pos)
+            }
+            (&ExprKind::Float(x), &ExprKind::Float(y)) => {
+                Expr::float(op.on_floats(x, y)?, ty, a.pos)
+            }
+            _ => return None,
+        };
+        Some(value.cast(result))
+    }
+
     pub fn negated(self) -> Expr {
         let (ty, pos) = (self.ty.clone(), self.pos);
         match (&self.kind, &ty) {
@@ -29,21 +47,6 @@ fn common_type(a: &Ty, b: &Ty) -> Option<Ty> {
         }
         _ => None,
     }
-}
-
-fn fold(op: Op, a: &Expr, b: &Expr, result: &Ty) -> Option<Expr> {
-    let Ty::Scalar(ty) = a.ty else { return None };
-    let value = match (&a.kind, &b.kind) {
-        (&ExprKind::Integer(x), &ExprKind::Integer(y)) => {
-            Expr::constant(op.on_integers(x, y, ty)?, result, a.pos)
-        }
-        (&ExprKind::Integer(x), _) if op.is_logical() && (x != 0) == (op == Op::Or) => {
-            Expr::int(x, a.pos)
-        }
-        (&ExprKind::Float(x), &ExprKind::Float(y)) => Expr::float(op.on_floats(x, y)?, ty, a.pos),
-        _ => return None,
-    };
-    Some(value.cast(result))
 }
 
 impl Parser<'_> {
@@ -70,7 +73,7 @@ impl Parser<'_> {
     pub(super) fn binary(&mut self, op: Op, a: Expr, b: Expr, pos: Pos) -> Result<Expr> {
         if op.is_logical() && !a.ty.is_vector() && !b.ty.is_vector() {
             let (a, b) = (self.test(a)?, self.test(b)?);
-            let folded = fold(op, &a, &b, &INT);
+            let folded = Expr::fold(op, &a, &b, &INT);
             let unfolded = || Expr::new(ExprKind::Binary(op, a.into(), b.into()), INT, pos);
             return Ok(folded.unwrap_or_else(unfolded));
         }
@@ -84,7 +87,7 @@ impl Parser<'_> {
             false => self.in_order(&mut operands)?,
         };
         let [a, b] = operands;
-        let folded = fold(op, &a, &b, &result);
+        let folded = Expr::fold(op, &a, &b, &result);
         let unfolded = || Expr::new(ExprKind::Binary(op, a.into(), b.into()), result, pos);
         Ok(folded.unwrap_or_else(unfolded).after(before))
     }

@@ -5,8 +5,13 @@
 
 mod array_values;
 mod called_kernels;
+mod constant_vectors;
 mod contraction;
 mod flatten;
+mod half_arithmetic;
+mod half_conversions;
+mod half_functions;
+mod half_storage;
 mod hidden_parameter;
 mod host;
 mod ilogb;
@@ -28,9 +33,14 @@ pub type Pass = (&'static str, fn(&mut Program, Target));
 pub const LOWERINGS: &[Lowering] = &[
     ("reachable", reachable::run),
     ("called_kernels", called_kernels::run),
+    ("constant_vectors", constant_vectors::run),
 ];
 
 const OPENCL: &[Pass] = &[
+    ("half_functions", half_functions::run),
+    ("half_arithmetic", half_arithmetic::run),
+    ("half_conversions", half_conversions::run),
+    ("half_storage", half_storage::run),
     ("ilogb", ilogb::run),
     ("printf_lengths", printf_lengths::run),
     ("array_values", array_values::run),
@@ -43,12 +53,18 @@ const OPENCL: &[Pass] = &[
 ];
 
 const GPU: &[Pass] = &[
+    ("half_functions", half_functions::run),
+    ("half_arithmetic", half_arithmetic::run),
+    ("half_storage", half_storage::run),
     ("padded_grid", padded_grid::run),
     ("contraction", contraction::run),
     ("flatten", flatten::run),
 ];
 
 const HOST: &[Pass] = &[
+    ("half_functions", half_functions::run),
+    ("half_arithmetic", half_arithmetic::run),
+    ("half_storage", half_storage::run),
     ("contraction", contraction::run),
     ("barrier_statements", host::barrier_statements::run),
     ("barrier_loops", host::barrier_loops::run),

@@ -1,6 +1,5 @@
 #include "check.h"
 
-// In a program of its own, because NVIDIA's OpenCL refuses it.
 constant float4 doubled = (float4)(1, 2, 3, 4) * 2.0f;
 
 CASE(vector_arithmetic_initialises_a_constant) {

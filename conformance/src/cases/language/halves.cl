@@ -55,7 +55,7 @@ CASE(half_has_conversions_and_built_in_functions) {
     BITS(fma(H(1.0009765625f), H(1.0009765625f), H(-1.001953125f)), 0x0010);
     BITS(nextafter(H(1), H(2)), 0x3c01);
     BITS(nextafter(H(0), H(-1)), 0x8001);
-    SAME(isnormal(H(0x1p-15f)) + 2 * isnan(nan((ushort)one)) + 4 * signbit(H(-0.0f)), 6);
+    SAME(isnormal(H(0x1p-15f)) + 2 * isnan(nan((ushort)one)) + 4 * signbit(-H(0)), 6);
     half whole;
     BITS(fract(H(-0x1p-20f), &whole), 0x3bff);
     BITS(whole, 0xbc00);

@@ -36,6 +36,13 @@ impl Writer<'_> {
         {
             texts[0] = FENCES[flags as usize].into();
         }
+        // Everywhere else a `half` is a `ushort`.
+        if builtin.name.ends_with("_half")
+            && let Some(Ty::Pointer(_, at)) = arguments.last().map(|own| &own.ty)
+        {
+            let last: usize = texts.len() - 1;
+            texts[last] = format!("({} half *)({})", at.space.name(), texts[last]);
+        }
         format!(
             "{}({})",
             self.builtin_name(builtin, arguments, ty),

@@ -33,6 +33,13 @@
 #define PQ_NAN __builtin_nanf("")
 #endif
 
+// The compiler's own type for `half`, where the hardware converts it.
+#if defined(PQ_HIP) && defined(__clang__) || defined(__F16C__) && defined(__FLT16_MAX__)
+#define PQ_HALF _Float16
+#elif defined(PQ_HOST) && defined(__aarch64__)
+#define PQ_HALF __fp16
+#endif
+
 #define PQ_FROM_C(own, name) \
   template <class... A> PQ_FN float own(float x, A... rest) { return PQ_C(name##f)(x, rest...); } \
   template <class... A> PQ_FN double own(double x, A... rest) { return PQ_C(name)(x, rest...); }

@@ -56,13 +56,35 @@ template <class R, int Saturate, int Mode, class T> PQ_FN R pq_convert(T x) {
   else return pq_to_integer<R, Saturate, Mode>(x);
 }
 
-PQ_FN float pq_from_half(pq_uint half) {
-  pq_uint sign = (half & 0x8000) << 16, size = half & 0x7fff;
+PQ_FN float pq_from_half(pq_half half) {
+#if defined(PQ_CUDA)
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+  return x;
+#elif defined(PQ_HALF)
+  return pq_as<PQ_HALF>(half);
+#else
+  pq_uint sign = (half & 0x8000u) << 16, size = half & 0x7fff;
   if (size < 0x400) return pq_as<float>(sign | pq_as<pq_uint>(size * 0x1p-24f));
   return pq_as<float>(sign | ((size << 13) + ((size < 0x7c00 ? 112u : 224u) << 23)));
+#endif
 }
 
 template <int Mode, class T> PQ_FN pq_half pq_to_half(T x) {
+#if defined(PQ_CUDA)
+  pq_half half;
+#define PQ_NARROW(mode) \
+  if constexpr (sizeof(T) == 4) asm("cvt." mode ".f16.f32 %0, %1;" : "=h"(half) : "f"((float)x)); \
+  else asm("cvt." mode ".f16.f64 %0, %1;" : "=h"(half) : "d"((double)x));
+  if constexpr (Mode == pq_rounding::to_even) { PQ_NARROW("rn") }
+  if constexpr (Mode == pq_rounding::to_zero) { PQ_NARROW("rz") }
+  if constexpr (Mode == pq_rounding::up) { PQ_NARROW("rp") }
+  if constexpr (Mode == pq_rounding::down) { PQ_NARROW("rm") }
+  return half;
+#else
+#if defined(PQ_HALF)
+  if constexpr (Mode == pq_rounding::to_even && sizeof(T) == 4) return pq_as<pq_half>((PQ_HALF)x);
+#endif
   typedef pq_bits<T> U;
   constexpr int fraction = sizeof(T) == 4 ? 23 : 52, bias = sizeof(T) == 4 ? 127 : 1023;
   pq_uint sign = pq_signbit(x) ? 0x8000 : 0;
@@ -78,4 +100,5 @@ template <int Mode, class T> PQ_FN pq_half pq_to_half(T x) {
   if (Mode == pq_rounding::to_even) half += rest > tie || (rest == tie && half % 2);
   if (Mode == (sign ? pq_rounding::down : pq_rounding::up)) half += rest != 0;
   return sign | half;
+#endif
 }

@@ -76,6 +76,34 @@ template <int Local, class T> PQ_FN T pq_atomic_max(T* at, T x) {
   else return pq_atomic_bound<Local, true>(at, x);
 }
 
+// An explicit rounding keeps the assembler from fusing these.
+PQ_FN pq_half pq_add_halves(pq_half a, pq_half b) {
+#if __CUDA_ARCH__ >= 530
+  asm("add.rn.f16 %0, %0, %1;" : "+h"(a) : "h"(b));
+  return a;
+#else
+  return pq_to_half<0>(pq_from_half(a) + pq_from_half(b));
+#endif
+}
+
+PQ_FN pq_half pq_subtract_halves(pq_half a, pq_half b) {
+#if __CUDA_ARCH__ >= 530
+  asm("sub.rn.f16 %0, %0, %1;" : "+h"(a) : "h"(b));
+  return a;
+#else
+  return pq_to_half<0>(pq_from_half(a) - pq_from_half(b));
+#endif
+}
+
+PQ_FN pq_half pq_multiply_halves(pq_half a, pq_half b) {
+#if __CUDA_ARCH__ >= 530
+  asm("mul.rn.f16 %0, %0, %1;" : "+h"(a) : "h"(b));
+  return a;
+#else
+  return pq_to_half<0>(pq_from_half(a) * pq_from_half(b));
+#endif
+}
+
 // Bit 1 is `CLK_GLOBAL_MEM_FENCE`.
 PQ_FN void pq_mem_fence(pq_uint flags) {
   if (flags & 2) __threadfence();
