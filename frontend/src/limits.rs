@@ -22,6 +22,8 @@ pub const INITIALISED_ELEMENTS: u64 = 4 << 20;
 pub const PRIVATE_BYTES: u64 = 1 << 20;
 /// Barriers, and calls of functions with barriers, that one kernel reaches.
 pub const BARRIERS: usize = 1024;
+/// Times that the program is read to find what its generic pointers point into.
+pub const INFERENCE_ROUNDS: usize = 32;
 /// Errors that one build reports, and warnings.
 pub const DIAGNOSTICS: usize = 20;
 /// Kernels in a program.

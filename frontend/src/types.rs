@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// Ordered so that the greater of two promoted types is their common type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scalar {
     Bool,
     Char,
@@ -95,8 +95,9 @@ impl Scalar {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Space {
+    /// Also what a generic pointer points into, until the pass `address_spaces` knows better.
     #[default]
     Private,
     Global,
@@ -105,12 +106,17 @@ pub enum Space {
 }
 
 impl Space {
+    /// Whether a pointer into this space can stand for one into `other`.
+    pub fn holds(self, other: Space) -> bool {
+        self == other || self == Space::Private && other != Space::Constant
+    }
+
     pub fn name(self) -> &'static str {
         ["private", "global", "constant", "local"][self as usize]
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Qualifiers {
     pub space: Space,
     pub is_const: bool,
@@ -132,7 +138,7 @@ impl Qualifiers {
 }
 
 /// The qualifiers of an array's elements are those of the array.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Void,
     Scalar(Scalar),

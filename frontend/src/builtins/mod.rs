@@ -39,6 +39,9 @@ pub struct Builtin {
     /// Further template arguments.
     pub options: Vec<u8>,
     pub has_effects: bool,
+    /// Whether its first argument must point to `global` or `local` memory. Its first option, if it has
+    /// any, tells whether that is `local`.
+    pub needs_shared_memory: bool,
 }
 
 impl Builtin {
@@ -49,6 +52,7 @@ impl Builtin {
             is_told_result: false,
             options: Vec::new(),
             has_effects: false,
+            needs_shared_memory: false,
         }
     }
 
@@ -182,6 +186,7 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
     let mut builtin = Builtin::new(name.trim_start_matches("pq_"), row.form);
     builtin.is_told_result = name.starts_with("vload") || name == "upsample";
     builtin.has_effects = result == Ty::Void || row.patterns[0].contains(['*', '@', 'G']);
+    builtin.needs_shared_memory = row.patterns[0].contains('@');
     if name == "select" && result.is_vector() {
         builtin = Builtin::select_lanes();
     } else if stores_half {

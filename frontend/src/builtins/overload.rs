@@ -2,7 +2,7 @@
 
 use super::table::Row;
 use crate::ir::Expr;
-use crate::types::{INT, Qualifiers, Scalar, Space, Ty, UINT};
+use crate::types::{INT, Qualifiers, Scalar, Ty, UINT};
 
 /// How well an argument fits a parameter, best first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -104,8 +104,7 @@ fn pointer(access: u8, wanted: Ty, argument: &Expr) -> Option<Ty> {
     };
     let allowed = match access {
         b'&' => true,
-        b'*' => place.is_writable(),
-        _ => place.is_writable() && place.space != Space::Private,
+        _ => place.is_writable(),
     };
     let fits = **to == wanted || **to == Ty::Void;
     (allowed && fits).then(|| wanted.pointer(Qualifiers::of(place.space)))

@@ -5,6 +5,7 @@
 //! the last are literals or temporaries. Things are known by index, and a name is only a comment.
 
 mod build;
+mod copy;
 mod verify;
 mod visit;
 

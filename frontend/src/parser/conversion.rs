@@ -103,7 +103,7 @@ impl Parser<'_> {
         let allowed = match (&value.ty, to) {
             (_, Ty::Pointer(..) | Ty::Event) if value.is_null() => true,
             (Ty::Scalar(_), Ty::Scalar(_) | Ty::Vector(..)) | (Ty::Pointer(..), &BOOL) => true,
-            (Ty::Pointer(_, from), Ty::Pointer(_, to)) => from.space == to.space,
+            (Ty::Pointer(_, from), Ty::Pointer(_, to)) => to.space.holds(from.space),
             (from, to) => from == to,
         };
         if !allowed {
@@ -122,6 +122,9 @@ impl Parser<'_> {
         let result = match (&value.ty, to) {
             (_, Ty::Void) => value.cast(to),
             (Ty::Pointer(..), other) | (other, Ty::Pointer(..)) if other.is_integer() => {
+                value.cast(to)
+            }
+            (Ty::Pointer(_, from), Ty::Pointer(_, at)) if from.space.holds(at.space) => {
                 value.cast(to)
             }
             (Ty::Vector(..), Ty::Vector(..)) if value.ty != *to => {

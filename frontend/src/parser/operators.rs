@@ -105,7 +105,14 @@ impl Parser<'_> {
             (_, Ty::Pointer(..)) if op.compares() && a.is_null() => {
                 Some([right.clone(), right, INT])
             }
-            (Ty::Pointer(_, x), Ty::Pointer(_, y)) if x.space != y.space => None,
+            (Ty::Pointer(_, x), Ty::Pointer(_, y))
+                if !x.space.holds(y.space) && !y.space.holds(x.space) =>
+            {
+                None
+            }
+            (Ty::Pointer(_, x), Ty::Pointer(_, y)) if op.compares() && !x.space.holds(y.space) => {
+                Some([right.clone(), right, INT])
+            }
             (Ty::Pointer(..), Ty::Pointer(..)) if op.compares() => Some([left.clone(), left, INT]),
             (Ty::Pointer(x, _), Ty::Pointer(y, _)) => {
                 let difference = self.program.records.difference_type();
@@ -142,12 +149,17 @@ impl Parser<'_> {
             (Ty::Scalar(a), Ty::Scalar(b)) if test.ty.is_vector() => Some(Ty::Scalar(*a.max(b))),
             (Ty::Pointer(..), _) if no.is_null() => Some(yes.ty.clone()),
             (_, Ty::Pointer(..)) if yes.is_null() => Some(no.ty.clone()),
-            (Ty::Pointer(_, a), Ty::Pointer(to, b)) if a.space == b.space => {
-                Some(if **to == Ty::Void || b.is_const {
-                    no.ty.clone()
-                } else {
-                    yes.ty.clone()
-                })
+            (Ty::Pointer(_, a), Ty::Pointer(to, b))
+                if a.space.holds(b.space) || b.space.holds(a.space) =>
+            {
+                let prefers_second: bool = **to == Ty::Void || b.is_const;
+                Some(
+                    if b.space.holds(a.space) && (prefers_second || a.space != b.space) {
+                        no.ty.clone()
+                    } else {
+                        yes.ty.clone()
+                    },
+                )
             }
             (Ty::Void, _) | (_, Ty::Void) => Some(Ty::Void),
             (a, b) => common_type(a, b).or_else(|| (a == b).then(|| a.clone())),

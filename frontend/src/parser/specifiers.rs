@@ -62,7 +62,7 @@ fn word(text: &str) -> Option<Word> {
         "global" | "__global" => Word::Space(Space::Global),
         "local" | "__local" => Word::Space(Space::Local),
         "constant" | "__constant" => Word::Space(Space::Constant),
-        "private" | "__private" => Word::Space(Space::Private),
+        "private" | "__private" | "__generic" => Word::Space(Space::Private),
         "const" | "__const" | "__const__" => Word::Const,
         "volatile" | "__volatile" | "__volatile__" => Word::Volatile,
         "restrict" | "__restrict" | "__restrict__" => Word::Restrict,
@@ -77,7 +77,7 @@ fn word(text: &str) -> Option<Word> {
         "image1d_t" | "image1d_array_t" | "image1d_buffer_t" | "image2d_t" | "image2d_array_t"
         | "image3d_t" | "sampler_t" | "read_only" | "__read_only" | "write_only"
         | "__write_only" | "read_write" | "__read_write" => Word::Unsupported("images"),
-        "auto" | "register" | "_Complex" | "_Atomic" | "_Alignas" | "_Generic" | "__generic"
+        "auto" | "register" | "_Complex" | "_Atomic" | "_Alignas" | "_Generic"
         | "_Static_assert" | "__typeof__" | "__typeof" | "__asm" | "__asm__" => {
             Word::Unsupported("beyond OpenCL C 1.2")
         }

@@ -3,6 +3,7 @@
 //! A lowering runs once, whatever the target. It may refuse the program, and may change what a kernel
 //! needs of its launch. The other passes fit a copy of the lowered program to one target.
 
+mod address_spaces;
 mod array_values;
 mod called_kernels;
 mod constant_vectors;
@@ -32,6 +33,7 @@ pub type Pass = (&'static str, fn(&mut Program, Target));
 
 pub const LOWERINGS: &[Lowering] = &[
     ("reachable", reachable::run),
+    ("address_spaces", address_spaces::run),
     ("called_kernels", called_kernels::run),
     ("constant_vectors", constant_vectors::run),
 ];

@@ -45,10 +45,27 @@ fn faulty_statements_are_refused() {
         ),
         ("n = min(n, 1u);", "ambiguous"),
         ("dot((float4)0, (float2)0);", "cannot take (float4, float2)"),
-        ("atomic_inc(&n);", "cannot take (private int *)"),
+        ("atomic_inc(&n);", "cannot take a pointer to private memory"),
         (
-            "int *q = p;",
-            "cannot convert `global int *` to `private int *`",
+            "global int *q = &n;",
+            "cannot convert `private int *` to `global int *`",
+        ),
+        (
+            "int *q = p; q = &n;",
+            "a generic pointer that can point into two address spaces",
+        ),
+        ("int *q = n ? p : &n;", "two address spaces"),
+        (
+            "int *q = p; local int *r = (local int *)q;",
+            "a pointer to global memory is cast to local",
+        ),
+        (
+            "int *q = p; q = (int *)((size_t)q + 4);",
+            "a generic pointer",
+        ),
+        (
+            "int *q = p; void *r = &q;",
+            "where its address space is lost",
         ),
         ("float4 v = (float4)(1, 2, 3);", "needs 4 lanes, not 3"),
         ("float4 v = (float4)((int4)0);", "convert_float4"),

@@ -91,6 +91,12 @@ checked! {
 }
 
 checked! {
+    pointers, run:
+    a_function_takes_pointers_into_any_memory,
+    variables_and_members_hold_generic_pointers,
+}
+
+checked! {
     preprocessor, run:
     macros_paste_quote_and_rescan,
     conditions_choose_the_text,
