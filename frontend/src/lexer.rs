@@ -182,11 +182,10 @@ fn unquoted(text: &str, first: char) -> (Kind, usize) {
             Kind::Number,
             1 + bytes.windows(2).take_while(continues).count(),
         )
-    } else if in_name(bytes[0]) {
-        (
-            Kind::Name,
-            bytes.iter().take_while(|&&byte| in_name(byte)).count(),
-        )
+    } else if first == '_' || first.is_alphabetic() {
+        // The range is that of combining accents.
+        let ends = |c: char| !(c.is_alphanumeric() || matches!(c, '_' | '\u{300}'..='\u{36f}'));
+        (Kind::Name, text.find(ends).unwrap_or(text.len()))
     } else if first.is_ascii_punctuation() && !"$@`\\".contains(first) {
         let joins = bytes.get(1).is_some_and(u8::is_ascii_punctuation);
         let long = LONG_PUNCTUATORS

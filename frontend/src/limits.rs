@@ -14,6 +14,8 @@ pub const NESTING: usize = 256;
 pub const EXPRESSION_HEIGHT: usize = 1024;
 /// Characters in an identifier, and parameters of a function.
 pub const NAME_OR_LIST: usize = 1024;
+/// `overloadable` functions of one name.
+pub const OVERLOADS: usize = 256;
 /// Bytes of one type.
 pub const TYPE_BYTES: u64 = 1 << 30;
 /// Array elements and members that initialisers set or skip, in all.

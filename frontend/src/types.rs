@@ -249,6 +249,7 @@ pub struct Field {
     pub ty: Ty,
     pub qualifiers: Qualifiers,
     pub align: u64,
+    pub offset: u64,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! Resolves a call of a built-in function to its types, and to a function of the C++ prelude.
 
 mod constants;
-mod overload;
+pub mod overload;
 pub mod table;
 
 use std::collections::HashMap;
@@ -12,6 +12,7 @@ use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::{Records, Scalar, Space, Ty, split_width};
 pub use constants::{constant, constant_macros};
+use overload::{Candidate, Miss};
 use table::Row;
 
 /// How the prelude's function is applied.
@@ -27,6 +28,8 @@ pub enum Form {
     WithIds,
     /// Not at all: each target has its own way to wait for the group.
     Barrier,
+    /// Not at all: a pass puts a function of the library in its place.
+    Library,
 }
 
 #[derive(Clone, Debug)]
@@ -116,12 +119,6 @@ fn split_rounding(name: &str) -> (&str, Option<u8>) {
     found.map_or((name, None), |(stem, mode)| (stem, Some(mode)))
 }
 
-enum Miss {
-    Unknown,
-    NoFit,
-    Ambiguous,
-}
-
 pub fn resolve(
     name: &Token,
     arguments: &[Expr],
@@ -138,18 +135,7 @@ pub fn resolve(
     } else {
         from_table(text, arguments, double, records)
     };
-    found.or_else(|miss| {
-        let types: Vec<String> = arguments
-            .iter()
-            .map(|value| records.spell(&value.ty))
-            .collect();
-        let types = types.join(", ");
-        name.pos.fail(match miss {
-            Miss::Unknown => format!("`{text}` is neither declared nor a supported built-in"),
-            Miss::NoFit => format!("`{text}` cannot take ({types})"),
-            Miss::Ambiguous => format!("`{text}` of ({types}) is ambiguous; cast the arguments"),
-        })
-    })
+    found.map_err(|miss| miss.explain(name, arguments, records))
 }
 
 type Outcome = std::result::Result<Resolved, Miss>;
@@ -160,7 +146,11 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
         Some((stem, width)) if stem.starts_with('v') => (stem, Some(width)),
         _ => (stem, None),
     };
-    let stem = stem.replacen("atom_", "atomic_", 1);
+    let is_bytes = |value: &Expr| matches!(value.ty, Ty::Vector(Scalar::Char | Scalar::UChar, 4));
+    let stem = match stem {
+        "dot" if arguments.iter().any(is_bytes) => "__dot_bytes".into(),
+        _ => stem.replacen("atom_", "atomic_", 1),
+    };
     let stores_half = stem.starts_with("vstore") && stem.ends_with("half");
     let known = BY_NAME
         .get_key_value(&*stem)
@@ -176,12 +166,11 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
     let has = |lane| (double || lane != Scalar::Double) && (asks_for_half || lane != Scalar::Half);
     let allowed = |lane, own| has(lane) && width.is_none_or(|w| w == own);
     let candidates = overload::candidates(row, arguments, &records.size_type(), allowed);
-    let miss = if candidates.is_empty() {
-        Miss::NoFit
-    } else {
-        Miss::Ambiguous
-    };
-    let overload::Candidate { result, params, .. } = overload::best(candidates).ok_or(miss)?;
+    let Candidate {
+        item: result,
+        params,
+        ..
+    } = overload::best(candidates)?;
 
     let mut builtin = Builtin::new(name.trim_start_matches("pq_"), row.form);
     builtin.is_told_result = name.starts_with("vload") || name == "upsample";

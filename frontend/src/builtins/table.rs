@@ -8,6 +8,7 @@
 //! | `N`, `U`, `W` | as many lanes as `T`: signed, unsigned, and of twice the size |
 //! | `I`, `R` | as many `int`s as `T` has lanes, and the result of comparing `T`s |
 //! | `i`, `u`, `z`, `h`, `e`, `v` | `int`, `uint`, `size_t`, `half`, `event_t`, `void` |
+//! | `c`, `b` | `char4`, `uchar4` |
 //! | `G` | the signal whose word is `T` |
 //! | `&`, `*`, `@` | before a code, a pointer: to read, to write, and `global` or `local` to write |
 
@@ -96,6 +97,16 @@ pub const ROWS: &[Row] = &[
     row("upsample", INTEGERS.split_at(6).0, ANY, &["W T U"], EachLane),
     row("mul24", &[Int, UInt], ANY, &["T T T"], EachLane),
     row("mad24", &[Int, UInt], ANY, &["T T T T"], EachLane),
+
+    row("ctz", INTEGERS, ANY, &["T T"], Library),
+    row("__swap_bytes __reverse_bits", &[UChar, UShort, UInt, ULong], &[1], &["T T"], Library),
+    fixed("__dot_bytes", &["u b b", "i c c", "i b c", "i c b"], Library),
+    fixed("dot_acc_sat", &["u b b u", "i c c i", "i b c i", "i c b i"], Library),
+    fixed("dot_4x8packed_uu_uint", &["u u u"], Library),
+    fixed("dot_4x8packed_ss_int dot_4x8packed_us_int dot_4x8packed_su_int", &["i u u"], Library),
+    fixed("dot_acc_sat_4x8packed_uu_uint", &["u u u u"], Library),
+    fixed("dot_acc_sat_4x8packed_ss_int dot_acc_sat_4x8packed_us_int dot_acc_sat_4x8packed_su_int",
+        &["i u u i"], Library),
 
     row("max min", NUMBERS, ANY, &["T T T", "T T S"], EachLane),
     row("clamp", NUMBERS, ANY, &["T T T T", "T T S S"], EachLane),

@@ -130,6 +130,7 @@ impl Program {
             name: name.into(),
             align: (self.records.layout(&ty)).map_or(align, |layout| layout.align.max(align)),
             qualifiers: Qualifiers::default(),
+            offset: 0,
             ty,
         }
     }
@@ -143,10 +144,11 @@ impl Program {
         self.records.all.len() - 1
     }
 
-    pub fn complete_struct(&mut self, id: usize, fields: Vec<Field>, least_align: u64) {
+    pub fn complete_struct(&mut self, id: usize, mut fields: Vec<Field>, least_align: u64) {
         let (mut end, mut align) = (0u64, least_align);
-        for field in &fields {
-            end = end.next_multiple_of(field.align) + self.records.size(&field.ty);
+        for field in &mut fields {
+            field.offset = end.next_multiple_of(field.align);
+            end = field.offset + self.records.size(&field.ty);
             align = align.max(field.align);
         }
         let record = &mut self.records.all[id];

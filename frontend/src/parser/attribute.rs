@@ -9,6 +9,9 @@ pub struct Attributes {
     /// In bytes, or 0.
     pub align: u64,
     pub packed: bool,
+    pub overloadable: bool,
+    /// What `ext_vector_type` asks for.
+    pub lanes: Option<u8>,
     pub required_group: Option<[usize; 3]>,
     /// `always_inline` or `noinline`.
     pub inlines: Option<bool>,
@@ -21,12 +24,20 @@ const HINTS: &str = "always_inline artificial cold const convergent deprecated f
 
 /// Those of clang and the vendors that change what a program means, and so cannot be passed over.
 const REFUSED: &str = "address_space alias blocks cleanup constructor destructor enable_if endian \
-    ext_vector_type ifunc matrix_type mode ms_struct neon_vector_type opencl_constant opencl_generic \
-    opencl_global opencl_local opencl_private overloadable scalar_storage_order transparent_union \
+    ifunc matrix_type mode ms_struct neon_vector_type opencl_constant opencl_generic \
+    opencl_global opencl_local opencl_private scalar_storage_order transparent_union \
     vector_size weakref";
 
 fn is_among(list: &str, name: &str) -> bool {
     list.split(' ').any(|own| own == name)
+}
+
+/// For `__has_attribute`.
+pub fn has_attribute(name: &str) -> bool {
+    let heeded = "aligned ext_vector_type overloadable packed reqd_work_group_size";
+    [heeded, HINTS]
+        .iter()
+        .any(|list| is_among(list, name.trim_matches('_')))
 }
 
 impl Parser<'_> {
@@ -53,6 +64,15 @@ impl Parser<'_> {
             "packed" => found.packed = true,
             "always_inline" => found.inlines = Some(true),
             "noinline" => found.inlines = Some(false),
+            "overloadable" => found.overloadable = true,
+            "ext_vector_type" => {
+                self.expect("(")?;
+                found.lanes = match self.constant_integer()? {
+                    lanes @ (2 | 3 | 4 | 8 | 16) => Some(lanes as u8),
+                    other => return name.pos.unsupported(format!("a vector of {other} lanes")),
+                };
+                self.expect(")")?;
+            }
             "aligned" if self.eat("(") => {
                 let align = self.constant_integer()?;
                 if !(1..=4096).contains(&align) || align.count_ones() != 1 {

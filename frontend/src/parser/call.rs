@@ -27,6 +27,10 @@ impl Parser<'_> {
             return pos.unsupported("a pointer to a function");
         }
         let arguments = self.arguments()?;
+        self.call_with(id, arguments, pos)
+    }
+
+    pub(super) fn call_with(&mut self, id: usize, arguments: Vec<Expr>, pos: Pos) -> Result<Expr> {
         let function = &self.program.functions[id];
         if arguments.len() != function.params.len() {
             let (name, wanted, given) = (&function.name, function.params.len(), arguments.len());
@@ -52,6 +56,10 @@ impl Parser<'_> {
             return self.printf(name.pos);
         }
         let arguments = self.arguments()?;
+        self.builtin_with(name, arguments)
+    }
+
+    pub(super) fn builtin_with(&mut self, name: &Token, arguments: Vec<Expr>) -> Result<Expr> {
         let found = builtins::resolve(
             name,
             &arguments,

@@ -10,7 +10,7 @@ use crate::types::{Space, Ty};
 impl Parser<'_> {
     /// One declaration or function definition. What it must do at run time is added to `block`.
     pub(super) fn declaration(&mut self, block: &mut Vec<Stmt>) -> Result<()> {
-        if self.eat(";") {
+        if self.eat(";") || self.eat_assertion()? {
             return Ok(());
         }
         let specifiers = self.specifiers()?;

@@ -8,7 +8,7 @@ use super::specifiers::{Declared, Specifiers};
 use crate::lexer::Token;
 use crate::limits;
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Ty};
+use crate::types::{Qualifiers, Scalar, Ty};
 
 pub struct Declarator {
     pub name: Option<Token>,
@@ -46,7 +46,14 @@ impl Parser<'_> {
             attributes: specifiers.attributes,
             pos: self.pos(),
         };
-        for step in self.steps(&mut found)? {
+        let steps = self.steps(&mut found)?;
+        if let Some(lanes) = found.attributes.lanes {
+            found.declared.ty = match found.declared.ty {
+                Ty::Scalar(lane) if lane != Scalar::Bool => Ty::Vector(lane, lanes),
+                _ => return found.pos.fail("a vector's lanes must be numbers"),
+            };
+        }
+        for step in steps {
             if found.params.is_some() {
                 return found.pos.unsupported("a pointer to a function");
             }
@@ -190,12 +197,17 @@ impl Parser<'_> {
             return Ok(None);
         }
         self.bump();
+        let declared = self.type_name()?;
+        self.expect(")")?;
+        Ok(Some(declared.ty))
+    }
+
+    pub(super) fn type_name(&mut self) -> Result<Declared> {
         let specifiers = self.specifiers()?;
         let declarator = self.declarator(&specifiers)?;
         if declarator.name.is_some() || declarator.params.is_some() {
             return declarator.pos.fail("expected only a type here");
         }
-        self.expect(")")?;
-        Ok(Some(declarator.declared.ty))
+        Ok(declarator.declared)
     }
 }

@@ -32,13 +32,20 @@ impl Parser<'_> {
     }
 
     pub(super) fn constant_integer(&mut self) -> Result<i128> {
-        let pos = self.pos();
-        self.assignment_value()?
-            .integer()
-            .ok_or_else(|| pos.fault("expected an integer constant"))
+        Ok(self.constant_expression()?.0)
     }
 
-    fn expression(&mut self) -> Result<Expr> {
+    /// An integer constant and its type.
+    pub(super) fn constant_expression(&mut self) -> Result<(i128, Scalar)> {
+        let pos = self.pos();
+        let value = self.assignment_value()?;
+        match (value.integer(), value.ty) {
+            (Some(value), Ty::Scalar(ty)) => Ok((value, ty)),
+            _ => pos.fail("expected an integer constant"),
+        }
+    }
+
+    pub(super) fn expression(&mut self) -> Result<Expr> {
         let (mut last, mut before) = (self.assignment()?, Vec::new());
         while self.eat(",") {
             before.push(self.value(last)?);
@@ -47,7 +54,7 @@ impl Parser<'_> {
         Ok(last.after(before))
     }
 
-    fn assignment(&mut self) -> Result<Expr> {
+    pub(super) fn assignment(&mut self) -> Result<Expr> {
         bounded(self.nested(|parser| {
             let left = parser.operands(0)?;
             let token = parser.peek();
@@ -216,8 +223,11 @@ impl Parser<'_> {
         let pos = name.pos;
         Ok(match (self.look_up(&name.text), &*name.text) {
             (Some(Symbol::Variable(id)), _) => self.program.variable(*id, pos),
-            (Some(Symbol::Enumerator(value)), _) => Expr::int(*value, pos),
+            (Some(&Symbol::Enumerator(value, ty)), _) => {
+                Expr::constant(value, &Ty::Scalar(ty), pos)
+            }
             (Some(&Symbol::Function(id)), _) => return self.call(id, pos),
+            (Some(Symbol::Overloads(ids)), _) => return self.overloaded_call(name, &ids.clone()),
             (Some(Symbol::Faulty), _) => return pos.consequence(),
             (_, "asm") => return pos.unsupported("inline assembly"),
             (_, "__func__") => {
@@ -225,6 +235,7 @@ impl Parser<'_> {
                 let name = self.program.functions[id].name.clone();
                 self.string(name.as_bytes(), pos)
             }
+            (_, text) if super::has_builtin(text) => return self.clang_builtin(name),
             _ if self.peek().is("(") => return self.builtin_call(name),
             (_, other) => builtins::constant(other, pos)
                 .ok_or_else(|| pos.fault(format!("`{other}` is not declared")))?,

@@ -50,7 +50,8 @@ impl Parser<'_> {
             body: None,
         };
         let defines = self.peek().is("{") && self.function.is_none();
-        let id = self.declare_function(&name, function, defines)?;
+        let overloadable: bool = declarator.attributes.overloadable;
+        let id = self.declare_function(&name, function, overloadable, defines)?;
         if defines {
             let body = self.scoped(|parser| parser.body(id, &list.params))?;
             self.program.functions[id].body = Some(body);
@@ -62,24 +63,15 @@ impl Parser<'_> {
         &mut self,
         name: &Token,
         mut new: Function,
+        overloadable: bool,
         defines: bool,
     ) -> Result<usize> {
-        let Some(&Symbol::Function(id)) = self.scopes[0].names.get(&name.text) else {
-            // A function that a block declares is still the file's.
-            let inner = self.scopes.split_off(1);
-            self.bind(name, Symbol::Function(self.program.functions.len()))?;
-            self.scopes.extend(inner);
+        let Some(id) = self.bind_function(name, &new, overloadable)? else {
             self.program.functions.push(new);
             return Ok(self.program.functions.len() - 1);
         };
         let old = &self.program.functions[id];
-        let types = |function: &Function| -> Vec<&Ty> {
-            function
-                .params
-                .iter()
-                .map(|p| &self.program.variables[p.variable].ty)
-                .collect()
-        };
+        let types = |function| self.param_types(function);
         if (&old.result, old.is_kernel, types(old)) != (&new.result, new.is_kernel, types(&new)) {
             return name
                 .pos

@@ -3,6 +3,7 @@
 mod assignment;
 mod attribute;
 mod call;
+mod clang;
 mod conversion;
 mod declaration;
 mod declarator;
@@ -10,6 +11,7 @@ mod expression;
 mod function;
 mod initializer;
 mod operators;
+mod overload;
 mod printf;
 mod record;
 mod recovery;
@@ -24,8 +26,10 @@ use crate::ir::{Body, Program};
 use crate::lexer::{Kind, Token};
 use crate::preprocess::{Pragma, Preprocessed};
 use crate::source::{Faults, Pos, Result};
-use crate::types::Ty;
+use crate::types::{Scalar, Ty};
 use crate::{Features, limits};
+pub use attribute::has_attribute;
+pub use clang::has_builtin;
 use specifiers::Declared;
 
 /// Adds what `source` declares to `program`.
@@ -83,7 +87,9 @@ enum Symbol {
     Variable(usize),
     Function(usize),
     Typedef(Declared),
-    Enumerator(i128),
+    /// The functions of an `overloadable` name.
+    Overloads(Vec<usize>),
+    Enumerator(i128, Scalar),
     /// Its declaration had an error.
     Faulty,
 }

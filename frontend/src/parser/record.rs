@@ -8,7 +8,7 @@ use super::{Parser, Symbol};
 use crate::lexer::{Kind, Token};
 use crate::limits;
 use crate::source::{Pos, Result};
-use crate::types::{Field, INT, Layout, Record, Scalar, Space, Ty, UINT};
+use crate::types::{Field, Layout, Record, Scalar, Space, Ty, UINT};
 
 /// A field before its alignment is settled.
 struct Member {
@@ -82,30 +82,41 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// Returns the enum's type, which as in clang is unsigned unless an enumerator is negative.
+    /// Returns the enum's type, which as in clang is unsigned unless an enumerator is negative, and
+    /// has 64 bits if it needs them.
     fn enumerators(&mut self) -> Result<Ty> {
-        let (mut value, mut ty) = (0, UINT);
+        let holds = |ty: Scalar, value: i128| ty.wrap(value) == value;
+        let (mut value, mut all) = (0, Vec::new());
+        let mut types = vec![Scalar::UInt, Scalar::Int, Scalar::ULong, Scalar::Long];
         while !self.eat("}") {
             let name = self.name()?;
+            let mut own = Scalar::Long;
             if self.eat("=") {
-                value = self.constant_integer()?;
+                let given = self.constant_expression()?;
+                (value, own) = (given.0, given.1.promoted());
             }
-            if Scalar::Int.wrap(value) != value {
-                return name
-                    .pos
-                    .unsupported("an enumerator that does not fit an `int`");
+            types.retain(|ty| holds(*ty, value));
+            if types.is_empty() {
+                return name.pos.fail("no type holds all of these enumerators");
             }
-            self.bind(name, Symbol::Enumerator(value))?;
-            if value < 0 {
-                ty = INT;
-            }
+            let own = [Scalar::Int, own].into_iter().find(|ty| holds(*ty, value));
+            self.bind(
+                name,
+                Symbol::Enumerator(value, own.unwrap_or(Scalar::ULong)),
+            )?;
+            all.push((name, value));
             value += 1;
             if !self.eat(",") {
                 self.expect("}")?;
                 break;
             }
         }
-        Ok(ty)
+        // From here on, one that is no `int` has the enum's type.
+        for (name, value) in all.into_iter().filter(|own| !holds(Scalar::Int, own.1)) {
+            let symbol = Symbol::Enumerator(value, types[0]);
+            self.scope().names.insert(name.text.clone(), symbol);
+        }
+        Ok(Ty::Scalar(types[0]))
     }
 
     fn member_list(&mut self, id: usize) -> Result<Vec<Member>> {
@@ -121,7 +132,7 @@ impl Parser<'_> {
     }
 
     fn member_declaration(&mut self, members: &mut Vec<Member>) -> Result<()> {
-        if self.eat(";") {
+        if self.eat(";") || self.eat_assertion()? {
             return Ok(());
         }
         let specifiers = self.specifiers()?;
@@ -237,6 +248,7 @@ impl Parser<'_> {
                 ty,
                 qualifiers,
                 align,
+                offset,
             });
         }
         let size = end.next_multiple_of(record_align);

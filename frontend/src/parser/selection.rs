@@ -137,10 +137,10 @@ fn lanes(selector: &str, width: u8) -> Option<Vec<u8>> {
                 .chars()
                 .map(|c| Some(c.to_digit(16)? as u8))
                 .collect::<Option<_>>()?,
-            None => selector
-                .chars()
-                .map(|c| Some("xyzw".find(c)? as u8))
-                .collect::<Option<_>>()?,
+            None => ["xyzw", "rgba"].iter().find_map(|letters| {
+                let lane = |letter| Some(letters.find(letter)? as u8);
+                selector.chars().map(lane).collect()
+            })?,
         },
     };
     let is_valid = matches!(lanes.len(), 1..=4 | 8 | 16) && lanes.iter().all(|&lane| lane < width);

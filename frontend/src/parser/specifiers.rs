@@ -54,6 +54,8 @@ enum Word {
     Attribute,
     Primitive,
     Tagged,
+    TypeOf,
+    Assertion,
     Unsupported(&'static str),
 }
 
@@ -77,10 +79,12 @@ fn word(text: &str) -> Option<Word> {
         "image1d_t" | "image1d_array_t" | "image1d_buffer_t" | "image2d_t" | "image2d_array_t"
         | "image3d_t" | "sampler_t" | "read_only" | "__read_only" | "write_only"
         | "__write_only" | "read_write" | "__read_write" => Word::Unsupported("images"),
-        "auto" | "register" | "_Complex" | "_Atomic" | "_Alignas" | "_Generic"
-        | "_Static_assert" | "__typeof__" | "__typeof" | "__asm" | "__asm__" => {
-            Word::Unsupported("beyond OpenCL C 1.2")
+        "auto" | "register" | "_Complex" | "_Atomic" | "_Alignas" | "_Generic" => {
+            Word::Unsupported("not in OpenCL C")
         }
+        "__asm" | "__asm__" => Word::Unsupported("inline assembly"),
+        "__typeof__" | "__typeof" => Word::TypeOf,
+        "_Static_assert" => Word::Assertion,
         _ => return None,
     })
 }
@@ -99,7 +103,15 @@ pub fn is_keyword(text: &str) -> bool {
 
 impl Parser<'_> {
     pub(super) fn starts_type(&self, token: &Token) -> bool {
-        token.kind == Kind::Name && (word(&token.text).is_some() || self.alias(token).is_some())
+        token.kind == Kind::Name
+            && (word(&token.text).is_some()
+                || self.alias(token).is_some()
+                || self.is_generic(token))
+    }
+
+    /// `generic` is an ordinary name in OpenCL C 1.2, and stays one where a program declares it.
+    fn is_generic(&self, token: &Token) -> bool {
+        token.is("generic") && self.look_up("generic").is_none()
     }
 
     fn alias(&self, name: &Token) -> Option<Declared> {
@@ -124,6 +136,9 @@ impl Parser<'_> {
             Some(Word::Const) => qualifiers.is_const = true,
             Some(Word::Volatile) => qualifiers.is_volatile = true,
             Some(Word::Restrict) => qualifiers.is_restrict = true,
+            None if self.is_generic(self.peek())
+                && (self.ahead(1).is("*") || self.ahead(1).kind == Kind::Name)
+                && word(&self.ahead(1).text) != Some(Word::Attribute) => {}
             _ => return Ok(false),
         }
         self.bump();
@@ -136,6 +151,17 @@ impl Parser<'_> {
         }
         qualifiers.space = space;
         Ok(())
+    }
+
+    /// A named type with the qualifiers that came before its name.
+    fn qualified(&self, mut named: Declared, before: Qualifiers) -> Result<Declared> {
+        if before.space != Space::Private {
+            self.set_space(&mut named.qualifiers, before.space)?;
+        }
+        named.qualifiers.is_const |= before.is_const;
+        named.qualifiers.is_volatile |= before.is_volatile;
+        named.qualifiers.is_restrict |= before.is_restrict;
+        Ok(named)
     }
 
     pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
@@ -172,21 +198,20 @@ impl Parser<'_> {
                     (found.base.ty, named) = (self.nested(Self::tagged_type)?, true);
                     continue;
                 }
+                Some(Word::TypeOf) if !has_type => {
+                    let declared = self.nested(Self::type_of)?;
+                    (found.base, named) = (self.qualified(declared, found.base.qualifiers)?, true);
+                    continue;
+                }
                 None if !has_type => {
-                    let Some(mut alias) = self.alias(token) else {
+                    let Some(alias) = self.alias(token) else {
                         return match token.kind {
                             _ if self.is_faulty(token) => token.pos.consequence(),
                             Kind::Name => token.pos.fail(format!("unknown type `{}`", token.text)),
                             _ => self.expected("a type"),
                         };
                     };
-                    let before = found.base.qualifiers;
-                    if before.space != Space::Private {
-                        self.set_space(&mut alias.qualifiers, before.space)?;
-                    }
-                    alias.qualifiers.is_const |= before.is_const;
-                    alias.qualifiers.is_volatile |= before.is_volatile;
-                    alias.qualifiers.is_restrict |= before.is_restrict;
+                    let alias = self.qualified(alias, found.base.qualifiers)?;
                     (found.base, found.alias, named) = (alias, Some(token.text.clone()), true);
                 }
                 _ => break,

@@ -16,6 +16,7 @@ mod half_storage;
 mod hidden_parameter;
 mod host;
 mod ilogb;
+mod library_calls;
 mod padded_grid;
 mod printf_lengths;
 mod reachable;
@@ -36,6 +37,7 @@ pub const LOWERINGS: &[Lowering] = &[
     ("address_spaces", address_spaces::run),
     ("called_kernels", called_kernels::run),
     ("constant_vectors", constant_vectors::run),
+    ("library_calls", library_calls::run),
 ];
 
 const OPENCL: &[Pass] = &[

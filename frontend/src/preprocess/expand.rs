@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::query::is_query;
 use crate::lexer::{Kind, Token, lex, spell};
 use crate::source::{Files, MacroText, Pos, Result};
 use crate::{limits, literal};
@@ -38,7 +39,9 @@ enum Item {
 
 impl Macros {
     pub fn is_defined(&self, name: &str) -> bool {
-        self.defined.contains_key(name) || matches!(name, "__LINE__" | "__FILE__" | "__COUNTER__")
+        self.defined.contains_key(name)
+            || is_query(name)
+            || matches!(name, "__LINE__" | "__FILE__" | "__COUNTER__")
     }
 
     pub fn undefine(&mut self, name: &str) {
@@ -196,6 +199,10 @@ impl Macros {
                     _ => return token.pos.fail("`defined` needs a macro's name"),
                 }
             }
+            "__has_include" if self.in_condition => {
+                keep_operand(stack);
+                return Ok(token);
+            }
             _ => return Ok(token),
         };
         Ok(Token {
@@ -335,6 +342,18 @@ impl Macros {
         let tokens = self.expand(tokens, files);
         self.depth -= 1;
         tokens
+    }
+}
+
+/// Keeps the parts of a file's name in angle brackets from being expanded.
+fn keep_operand(stack: &mut Stack) {
+    let tokens = stack.iter_mut().rev().filter_map(|item| match item {
+        Item::Token(token) => Some(token),
+        Item::EndOf(_) => None,
+    });
+    let mut operand = tokens.skip(1).take_while(|token| !token.is(")"));
+    if operand.next().is_some_and(|first| first.is("<")) {
+        (operand.take(limits::NAME_OR_LIST)).for_each(|token| token.painted = true);
     }
 }
 

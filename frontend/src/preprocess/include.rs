@@ -8,24 +8,29 @@ use crate::lexer::{Token, spell};
 use crate::limits;
 use crate::source::{Pos, Result};
 
-impl Preprocessor<'_> {
-    /// `from` is the name of the including file, and `from_path` its place on disk.
-    pub(super) fn include(
-        &mut self,
-        pos: Pos,
-        operands: &[Token],
-        from: &str,
-        from_path: Option<&Path>,
-    ) -> Result<()> {
-        let spelled = match operands.first() {
-            Some(first) if first.is("<") => spell(operands),
-            _ => spell(&self.macros.expand(operands, self.files)?),
+/// Where the text of an include is.
+enum Found<'a> {
+    Given(&'a str, &'a str),
+    OnDisk(PathBuf),
+}
+
+impl<'a> Preprocessor<'a> {
+    pub(super) fn include(&mut self, pos: Pos, operands: &[Token]) -> Result<()> {
+        let name = self.file_name(pos, operands)?;
+        let (name, text, path) = match self.find(&name) {
+            Some(Found::Given(name, text)) => (name.into(), text.into(), None),
+            Some(Found::OnDisk(path)) => {
+                let text = read(&path).map_err(|error| {
+                    pos.fault(format!("cannot read {}: {error}", path.display()))
+                })?;
+                (name, text, Some(path.canonicalize().unwrap_or(path)))
+            }
+            None => {
+                return pos.fail(format!(
+                    "`{name}` is neither among the program's includes nor in its folders"
+                ));
+            }
         };
-        let between = |open, close| Some(spelled.strip_prefix(open)?.split_once(close)?.0);
-        let Some(name) = between('"', '"').or_else(|| between('<', '>')) else {
-            return pos.fail("`#include` needs a name in quotes or angle brackets");
-        };
-        let (name, text, path) = self.find(pos, name, from, from_path)?;
         if self
             .once
             .contains(path.as_deref().unwrap_or(Path::new(&name)))
@@ -37,43 +42,44 @@ impl Preprocessor<'_> {
             }
             return Ok(());
         }
-        if self.depth == limits::INCLUDE_DEPTH {
+        if self.reading.len() > limits::INCLUDE_DEPTH {
             return pos.over_limit("nested includes", limits::INCLUDE_DEPTH);
         }
-        self.depth += 1;
-        self.file(&name, &text, path.as_deref(), Some(pos))?;
-        self.depth -= 1;
-        Ok(())
+        self.file(&name, &text, path.as_deref(), Some(pos))
+            .map(drop)
     }
 
-    fn find(
-        &self,
-        pos: Pos,
-        name: &str,
-        from: &str,
-        from_path: Option<&Path>,
-    ) -> Result<(String, Vec<u8>, Option<PathBuf>)> {
+    pub(super) fn has_include(&mut self, pos: Pos, operands: &[Token]) -> Result<bool> {
+        let name = self.file_name(pos, operands)?;
+        Ok(self.find(&name).is_some())
+    }
+
+    fn file_name(&mut self, pos: Pos, operands: &[Token]) -> Result<String> {
+        let spelled = match operands.first() {
+            Some(first) if first.is("<") => spell(operands),
+            _ => spell(&self.macros.expand(operands, self.files)?),
+        };
+        let between = |open, close| Some(spelled.strip_prefix(open)?.split_once(close)?.0);
+        match between('"', '"').or_else(|| between('<', '>')) {
+            Some(name) => Ok(name.into()),
+            None => pos.fail("a file's name must be in quotes or angle brackets"),
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<Found<'a>> {
+        let (from, from_path) = self.reading.last()?;
         for wanted in [Path::new(from).with_file_name(name), name.into()] {
             let wanted = without_dots(&wanted);
             let mut given = self.input.includes.iter();
             if let Some((name, text)) = given.rfind(|(n, _)| without_dots(Path::new(n)) == wanted) {
-                return Ok((name.clone(), text.clone().into(), None));
+                return Some(Found::Given(name, text));
             }
         }
+        let beside = from_path.as_deref().and_then(Path::parent);
         let folders = self.input.include_dirs.iter().map(PathBuf::as_path);
-        for folder in from_path.and_then(Path::parent).into_iter().chain(folders) {
-            let path = folder.join(name);
-            // Not a pipe or a device, which could block or never end.
-            if path.is_file() {
-                let text = read(&path).map_err(|error| {
-                    pos.fault(format!("cannot read {}: {error}", path.display()))
-                })?;
-                return Ok((name.into(), text, Some(path.canonicalize().unwrap_or(path))));
-            }
-        }
-        pos.fail(format!(
-            "`{name}` is neither among the program's includes nor in its folders"
-        ))
+        let mut paths = beside.into_iter().chain(folders).map(|own| own.join(name));
+        // Not a pipe or a device, which could block or never end.
+        paths.find(|path| path.is_file()).map(Found::OnDisk)
     }
 }
 

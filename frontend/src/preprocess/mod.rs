@@ -3,6 +3,7 @@
 mod condition;
 mod expand;
 mod include;
+mod query;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -35,7 +36,7 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
         macros: Macros::default(),
         once: HashSet::new(),
         bytes: 0,
-        depth: 0,
+        reading: Vec::new(),
         pending: Vec::new(),
         output: Preprocessed {
             tokens: Vec::new(),
@@ -65,7 +66,8 @@ struct Preprocessor<'a> {
     /// The files that said `#pragma once`.
     once: HashSet<PathBuf>,
     bytes: usize,
-    depth: usize,
+    /// The name of each open file, and its place on disk.
+    reading: Vec<(String, Option<PathBuf>)>,
     /// Text that is not expanded yet. It waits across `#if`, which may stand among arguments.
     pending: Vec<Token>,
     output: Preprocessed,
@@ -109,6 +111,7 @@ impl Preprocessor<'_> {
             let message = format!("`{name}` is in {encoding}; save it as UTF-8");
             return included_at.unwrap_or(start).fatal(message);
         }
+        self.reading.push((name.into(), path.map(Path::to_owned)));
         let mut open: Vec<Conditional> = Vec::new();
         for line in lex(&text, file)?.chunk_by_mut(|_, next| !next.starts_line) {
             let next_line = line[line.len() - 1].pos.line + 1;
@@ -143,6 +146,7 @@ impl Preprocessor<'_> {
             return conditional.pos.fatal("this `#if` has no `#endif`");
         }
         self.flush()?;
+        self.reading.pop();
         Ok(start)
     }
 
@@ -192,7 +196,7 @@ impl Preprocessor<'_> {
     fn evaluate(&mut self, word: &Token, rest: &[Token]) -> Result<bool> {
         if word.is("if") || word.is("elif") {
             let tokens = self.macros.expand_condition(rest, self.files)?;
-            return condition::evaluate(&tokens, word.pos);
+            return condition::evaluate(&self.answer_queries(&tokens)?, word.pos);
         }
         Ok(self.macros.is_defined(&macro_name(word, rest)?.text) == word.is("ifdef"))
     }
@@ -224,8 +228,7 @@ impl Preprocessor<'_> {
             "include" => {
                 self.flush()?;
                 // Without the file, most of what follows would be an error.
-                (self.include(word.pos, rest, file, path))
-                    .map_err(|fault| fault.of(Severity::Fatal))?;
+                (self.include(word.pos, rest)).map_err(|fault| fault.of(Severity::Fatal))?;
             }
             other => return word.pos.fail(format!("`#{other}` is not a directive")),
         }

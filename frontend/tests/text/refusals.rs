@@ -14,8 +14,8 @@ fn what_is_not_supported_is_named() {
         ("int f(void) { return ({ 1; }); }", "a statement expression"),
         ("void f(void) { asm(\"nop\"); }", "inline assembly"),
         (
-            "void f(void) __attribute__((overloadable));",
-            "`overloadable`",
+            "typedef int v __attribute__((ext_vector_type(5)));",
+            "5 lanes",
         ),
         ("#pragma pack(1)", "`#pragma pack`"),
         ("void f(int4 v) { v.xyz.hi; }", "a three-lane swizzle"),
@@ -88,6 +88,17 @@ fn faulty_statements_are_refused() {
         (
             "switch (n) { case 1: case 2 - 1:; }",
             "already has this case",
+        ),
+        (
+            "_Static_assert(sizeof n == 8, \"wide\");",
+            "does not hold: wide",
+        ),
+        ("float4 v; v.xg;", "has no `.xg`"),
+        ("enum { A = -1, B = ULONG_MAX };", "no type holds"),
+        ("__builtin_trap();", "neither declared nor"),
+        (
+            "__attribute__((overloadable)) void f(long), f(uint); f(n);",
+            "ambiguous",
         ),
         ("return 1;", "cannot convert"),
         ("printf(\"%d %f\", n);", "does not fit"),

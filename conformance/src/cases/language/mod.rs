@@ -131,6 +131,17 @@ checked! {
 }
 
 checked! {
+    dialect, run:
+    clangs_extensions_mean_what_they_do_there,
+    bits_are_counted_and_bytes_multiplied,
+}
+
+checked! {
+    hiding, run:
+    a_programs_own_names_hide_newer_built_in_ones,
+}
+
+checked! {
     extensions, run:
     atomics_on_64_bits_work_where_their_macros_are_defined,
     atomics_on_32_bits_need_no_pragma,

@@ -107,7 +107,9 @@ mod tests {
 
     #[test]
     fn every_built_in_is_defined_for_every_target() {
-        let rows = table::ROWS.iter().filter(|row| row.form != Form::Barrier);
+        let rows = table::ROWS
+            .iter()
+            .filter(|row| !matches!(row.form, Form::Barrier | Form::Library));
         for name in rows.flat_map(|row| row.names.split_whitespace()) {
             let name = format!("pq_{}", prelude_name(name));
             assert!(

@@ -1,6 +1,10 @@
 //! Functions that are written in the kernel language, and linked into a program that needs them.
 
-use crate::ir::Program;
+mod builtins;
+
+pub use builtins::implement;
+
+use crate::ir::{Expr, Program};
 use crate::source::{Faults, Files, Pos};
 use crate::{Input, parser, preprocess};
 
@@ -31,4 +35,12 @@ pub fn link(program: &mut Program, text: &'static str, macros: &[(&str, &str)], 
     let id: usize = program.functions.len() - 1;
     program.linked.insert(key, id);
     id
+}
+
+/// A call of a linked function, with the operands that it takes out of `of`.
+pub fn call(program: &Program, id: usize, of: &mut Expr) -> Expr {
+    let params = program.functions[id].params.iter();
+    let arguments = (of.kind.operands_mut().into_iter().zip(params))
+        .map(|(value, param)| value.take().cast(&program.variables[param.variable].ty));
+    program.call(id, arguments.collect(), of.pos)
 }
