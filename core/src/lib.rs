@@ -42,6 +42,7 @@ pub use config::{Backend, Options};
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use memory::{MemoryUsage, Word};
 pub use polyqueue_backends::{DeviceKind, NativeFormat};
+pub use polyqueue_frontend::{ChannelOrder, ChannelType, PixelFormat};
 pub use program::args::{Arg, Args, Local};
 pub use program::grid::Grid;
 pub use program::host::{HostBatch, HostGroup, HostSignals, HostSlice};

@@ -16,6 +16,7 @@ mod builtins;
 mod encoding;
 mod error;
 mod features;
+mod image;
 mod ir;
 mod layout;
 mod lexer;
@@ -46,13 +47,14 @@ pub use abi::{
 };
 pub use error::Error;
 pub use features::Features;
+pub use image::{ChannelOrder, ChannelType, ImageKind, PixelFormat};
 pub use layout::KernelLayout;
 pub use signature::{Number, Param, ParamKind, Signature, Type};
 
 /// A program's text, and what its preprocessor may see.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Input<'a> {
-    /// OpenCL C 1.2 without images.
+    /// The text, in the kernel language.
     pub source: &'a str,
     /// Macros, as name and replacement.
     pub defines: &'a [(String, String)],
@@ -134,12 +136,17 @@ impl Unit {
         &self.warnings
     }
 
+    /// Whether it has signals or atomics whose order must hold beyond a group.
+    pub fn orders_memory(&self) -> bool {
+        self.program.uses_signals || self.program.uses_device_fence
+    }
+
     /// OpenCL C with `#line` directives, for OpenCL and Level Zero drivers.
     ///
     /// Kernels are named by [`entry_name`], and take their arguments as [`KernelLayout`] says.
     ///
-    /// Launch with no global offset. The text needs no build option, except that a program with
-    /// signals should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
+    /// Launch with no global offset. The text needs no build option, except that one that
+    /// [orders memory](Self::orders_memory) should get `-cl-std=CL3.0` or `-cl-std=CL2.0` where the device has that version.
     /// `pq_load` and `pq_store` are then atomics of the widest scope that the device offers, and
     /// otherwise volatile accesses with a fence.
     pub fn opencl(&self, dialect: OpenClDialect) -> String {

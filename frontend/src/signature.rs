@@ -1,11 +1,13 @@
 //! What a launch must know about a kernel.
 
+use crate::ImageKind;
+
 /// A kernel as its source declares it, without the hidden parameters that a translation adds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
     /// The name in the source.
     pub name: String,
-    /// The declared parameters.
+    /// The declared parameters, with two for an image.
     pub params: Vec<Param>,
     /// The size given by `reqd_work_group_size`.
     pub required_group: Option<[usize; 3]>,
@@ -20,6 +22,15 @@ pub struct Signature {
     pub awaits_predecessor: bool,
 }
 
+impl Signature {
+    /// The parameters as the source has them: without the shapes of images.
+    pub fn declared(&self) -> impl Iterator<Item = &Param> {
+        let mut is_shape = false;
+        let params = self.params.iter();
+        params.filter(move |param| !std::mem::replace(&mut is_shape, param.image.is_some()))
+    }
+}
+
 /// One parameter of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Param {
@@ -29,6 +40,8 @@ pub struct Param {
     pub kind: ParamKind,
     /// The value's type, or the type pointed to.
     pub ty: Type,
+    /// Set if it points to the pixels of an image. The next parameter is then the image's shape.
+    pub image: Option<ImageKind>,
 }
 
 /// How a parameter is passed.

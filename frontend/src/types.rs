@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::image::{Access, ImageKind};
+
 /// Ordered so that the greater of two promoted types is their common type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scalar {
@@ -122,6 +124,8 @@ pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
+    /// Only the atomic functions may read or write it.
+    pub is_atomic: bool,
 }
 
 impl Qualifiers {
@@ -150,6 +154,8 @@ pub enum Ty {
     Record(usize),
     Signal(Scalar),
     Event,
+    /// Only while a function is parsed. The IR has a pointer and a shape in its place.
+    Image(ImageKind, Access),
 }
 
 pub const INT: Ty = Ty::Scalar(Scalar::Int);
@@ -185,6 +191,7 @@ impl Ty {
             "pq_signal32" => Ty::Signal(Scalar::UInt),
             "pq_signal64" => Ty::Signal(Scalar::ULong),
             "bool" => BOOL,
+            _ if name.starts_with("image") => Ty::Image(ImageKind::named(name)?, Access::Read),
             _ => {
                 let (stem, width) = split_width(name)?;
                 Ty::numeric(SCALARS[1..].iter().find(|row| row.1 == stem)?.0, width)
@@ -291,7 +298,7 @@ impl Records {
     /// `None` for an incomplete type.
     pub fn layout(&self, ty: &Ty) -> Option<Layout> {
         let (size, align) = match ty {
-            Ty::Void => return None,
+            Ty::Void | Ty::Image(..) => return None,
             Ty::Record(id) => return self.all[*id].layout,
             Ty::Scalar(scalar) | Ty::Signal(scalar) => (scalar.size(), scalar.size()),
             Ty::Vector(lane, width) => {
@@ -336,6 +343,7 @@ impl Records {
         match ty {
             Ty::Void => "void".into(),
             Ty::Event => "event_t".into(),
+            Ty::Image(kind, access) => format!("{} {}", access.name(), kind.name()),
             Ty::Scalar(scalar) => scalar.name().into(),
             Ty::Vector(lane, width) => format!("{}{width}", lane.name()),
             Ty::Signal(word) => format!("pq_signal{}", word.bits()),

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
-use polyqueue_frontend::{OpenClDialect, ParamKind, Unit};
+use polyqueue_frontend::{OpenClDialect, Unit};
 
 use super::context::Context;
 use super::loaded::{Loaded, Refusal};
@@ -89,9 +89,11 @@ impl LevelZeroModule {
 
 fn compile(context: &Arc<Context>, unit: &Unit, flags: &CStr) -> Result<Loaded> {
     check_local_memory(&context.gpu, unit)?;
-    let mut params = unit.kernels().iter().flat_map(|kernel| &kernel.params);
-    let has_signals = params.any(|param| param.kind == ParamKind::Signal);
-    let language = if has_signals { c"-cl-std=CL3.0" } else { c"" };
+    let language = if unit.orders_memory() {
+        c"-cl-std=CL3.0"
+    } else {
+        c""
+    };
     let source = c_text(unit.opencl(OpenClDialect::Standard).into_bytes())?;
     compile_text(context, &source, &unit_options(unit, language), flags)
 }

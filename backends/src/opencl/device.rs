@@ -54,12 +54,12 @@ impl Device for OpenClDevice {
     fn cache_key(&self, unit: &polyqueue_frontend::Unit) -> String {
         let Found {
             binary_format,
-            signal_option,
+            ordering_option,
             dialect,
             ..
         } = self.context.device;
         format!(
-            "OpenCL; {binary_format}; {signal_option:?}\n{}",
+            "OpenCL; {binary_format}; {ordering_option:?}\n{}",
             unit.opencl(*dialect)
         )
     }

@@ -4,7 +4,6 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use opencl_sys as cl;
-use polyqueue_frontend::ParamKind;
 
 use super::context::{Context, Handle};
 use super::kernel::OpenClKernel;
@@ -26,14 +25,12 @@ pub(super) fn build(
     cached: Option<&[u8]>,
 ) -> Result<OpenClModule> {
     let entries = Entries::of(source);
-    let mut params = entries.declared().iter().flat_map(|kernel| &kernel.params);
-    let options = match params.any(|param| param.kind == ParamKind::Signal) {
-        true => context.device.signal_option,
-        false => c"",
-    };
     let options = &match source {
-        Source::Portable { unit, .. } => unit_options(unit, options),
-        Source::Native { .. } => options.into(),
+        Source::Portable { unit, .. } if unit.orders_memory() => {
+            unit_options(unit, context.device.ordering_option)
+        }
+        Source::Portable { unit, .. } => unit_options(unit, c""),
+        Source::Native { .. } => c"".into(),
     };
     let reloaded = cached.and_then(|binary| {
         Program::from_binary(context, binary, options)

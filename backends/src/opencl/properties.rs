@@ -37,8 +37,8 @@ pub(super) struct Found {
     pub svm: Option<&'static Svm>,
     /// Present if the device takes SPIR-V.
     pub il: Option<&'static Il>,
-    /// The build option that gives a program with signals its atomics.
-    pub signal_option: &'static CStr,
+    /// The build option that gives a program its signals and its fences of device scope.
+    pub ordering_option: &'static CStr,
     /// The build option for the newest OpenCL C that the device has.
     pub newest_language: &'static CStr,
     /// What the offset of a sub-buffer must be a multiple of, in bytes.
@@ -157,7 +157,7 @@ impl Questions {
             binary_format,
             svm,
             il,
-            signal_option: svm.map_or(c"", |_| newest_language),
+            ordering_option: svm.map_or(c"", |_| newest_language),
             newest_language,
             prefers_markers: is_nvidia,
             hops_by_barriers: is_nvidia,

@@ -10,7 +10,8 @@ use polyqueue_frontend::Number;
 use crate::error::Result;
 use sealed::{Element, Given, Passed};
 
-/// What can be passed to a kernel: a value, a buffer, [`Local`] memory, or signals.
+/// What can be passed to a kernel: a value, a buffer, an [image](crate::Image), [`Local`] memory, or
+/// signals.
 ///
 /// Count, kind and size are checked against the signature before anything runs. So are primitive
 /// types: an `i32` is no `float`, and a `Buffer<i32>` no `float *`. Signedness is not checked, and a
@@ -47,10 +48,17 @@ pub(crate) mod sealed {
 
     pub trait Arg {
         fn given(&self) -> Given<'_>;
+
+        /// How many arguments a backend gets for it.
+        #[inline(always)]
+        fn parts(&self) -> usize {
+            1
+        }
     }
 
     pub trait Args {
         fn count(&self) -> usize;
+        fn parts(&self) -> usize;
         fn each<'a>(&'a self, visit: impl FnMut(usize, Given<'a>) -> Result<()>) -> Result<()>;
     }
 
@@ -60,6 +68,8 @@ pub(crate) mod sealed {
     pub(crate) enum Passed<'a> {
         Value(&'a [u8]),
         Buffer(&'a Region),
+        /// With its shape.
+        Image(&'a Region, polyqueue_frontend::ImageKind, &'a [i32; 8]),
         Local(usize),
         Signals(&'a SignalWords),
     }
@@ -100,6 +110,10 @@ impl sealed::Args for &[&dyn Arg] {
         self.len()
     }
 
+    fn parts(&self) -> usize {
+        self.iter().map(|arg| arg.parts()).sum()
+    }
+
     fn each<'a>(&'a self, mut visit: impl FnMut(usize, Given<'a>) -> Result<()>) -> Result<()> {
         (self.iter().enumerate()).try_for_each(|(index, arg)| visit(index, arg.given()))
     }
@@ -111,6 +125,13 @@ macro_rules! tuples {
         impl<$($name: Arg),*> sealed::Args for ($($name,)*) {
             fn count(&self) -> usize {
                 <[&str]>::len(&[$(stringify!($name)),*])
+            }
+
+            #[allow(non_snake_case)]
+            #[inline(always)]
+            fn parts(&self) -> usize {
+                let ($($name,)*) = self;
+                0 $(+ $name.parts())*
             }
 
             #[allow(non_snake_case, unused)]
@@ -156,7 +177,8 @@ impl Element {
     }
 }
 
+/// How many arguments a backend gets.
 #[inline(always)]
 pub(crate) fn count(args: &impl Args) -> usize {
-    args.count()
+    args.parts()
 }

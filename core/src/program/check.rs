@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use polyqueue_backends as backends;
-use polyqueue_frontend::{Number, Param, ParamKind, Signature, Type};
+use polyqueue_frontend::{ImageKind, Number, Param, ParamKind, Signature, Type};
 
 use super::args::Args;
 use super::args::sealed::{Element, Given, Passed};
@@ -86,9 +86,7 @@ impl Key {
 
 impl Slots {
     pub fn new(signature: Option<&Signature>, own_local: usize, device_local: usize) -> Self {
-        let params = signature
-            .into_iter()
-            .flat_map(|signature| &signature.params);
+        let params = signature.into_iter().flat_map(Signature::declared);
         Self {
             slots: params.map(Slot::new).collect(),
             has_room: own_local <= device_local,
@@ -104,7 +102,11 @@ impl Slot {
         mode: Mode::Update,
     };
 
-    fn new(Param { kind, ty, .. }: &Param) -> Self {
+    fn new(
+        Param {
+            kind, ty, image, ..
+        }: &Param,
+    ) -> Self {
         let of_lanes = match (kind, ty.lane) {
             (ParamKind::Value | ParamKind::Signal, _) | (_, None) => Key::NONE,
             (_, Some(Number::Integer(size) | Number::Float(size))) => {
@@ -112,7 +114,10 @@ impl Slot {
             }
         };
         Self {
-            takes: [Key::new(*kind, ty.size, ty.lane), of_lanes],
+            takes: match image {
+                None => [Key::new(*kind, ty.size, ty.lane), of_lanes],
+                Some(_) => [Key::NONE; 2],
+            },
             misalignment: ty.align.max(1) as u32 - 1,
             mode: match kind {
                 ParamKind::Buffer { writes: false } => Mode::Read,
@@ -137,6 +142,12 @@ pub fn check<'a>(
     args.each(
         #[inline(always)]
         |index, Given(passed, element)| {
+            if let Passed::Image(region, kind, shape) = passed {
+                let slot: &Slot = check_image(kernel, index, kind)?;
+                keep(accept(kernel, index, Passed::Buffer(region), slot)?);
+                keep(Argument::Value(bytemuck::bytes_of(shape)));
+                return Ok(());
+            }
             let kind = passed.kind();
             let key = Key::new(kind, element.size, element.lane);
             let slot: &Slot = match slots.get(index) {
@@ -169,6 +180,7 @@ fn accept<'a>(
     let context = kernel.context();
     match passed {
         Passed::Value(bytes) => Ok(Argument::Value(bytes)),
+        Passed::Image(..) => unreachable!("it is passed as a buffer and a value"),
         Passed::Local(bytes) => Ok(Argument::Local(bytes.max(1))),
         Passed::Buffer(region) if !Arc::ptr_eq(region.context(), context) => {
             Err(foreign(kernel, index))
@@ -192,7 +204,10 @@ fn accept<'a>(
 
 #[cold]
 fn check_count(kernel: &Kernel, given: usize) -> Result<()> {
-    match kernel.signature().map(|signature| signature.params.len()) {
+    match kernel
+        .signature()
+        .map(|signature| signature.declared().count())
+    {
         Some(wanted) => Err(Error::invalid(format!(
             "it takes {wanted} arguments, but got {given}"
         ))),
@@ -202,10 +217,11 @@ fn check_count(kernel: &Kernel, given: usize) -> Result<()> {
 
 #[cold]
 fn check_type(kernel: &Kernel, index: usize, given: ParamKind, element: Element) -> Result<&Slot> {
-    let Some(Param { kind, ty, .. }) = param(kernel, index) else {
+    let Some(param @ Param { kind, ty, .. }) = param(kernel, index) else {
         return Ok(&Slot::UNKNOWN);
     };
     let fits = match (given, kind) {
+        _ if param.image.is_some() => false,
         (ParamKind::Value, ParamKind::Value) => element.fits_value(ty),
         (ParamKind::Buffer { .. }, ParamKind::Buffer { .. }) => element.fits_pointee(ty),
         (ParamKind::Local, ParamKind::Local) => element.fits_pointee(ty),
@@ -215,11 +231,20 @@ fn check_type(kernel: &Kernel, index: usize, given: ParamKind, element: Element)
     match fits {
         true => Ok(&kernel.slots().slots[index]),
         false => Err(at_argument(
-            mismatch(given, element, *kind, ty),
+            mismatch(&describe(given, element), param),
             kernel,
             index,
         )),
     }
+}
+
+fn check_image(kernel: &Kernel, index: usize, given: ImageKind) -> Result<&Slot> {
+    let error = match param(kernel, index) {
+        Some(param) if param.image == Some(given) => return Ok(&kernel.slots().slots[index]),
+        Some(param) => mismatch(&format!("an {}", given.name()), param),
+        None => Error::unsupported("only a portable kernel takes an image"),
+    };
+    Err(at_argument(error, kernel, index))
 }
 
 fn check_local_memory(kernel: &Kernel, given: usize) -> Result<()> {
@@ -238,7 +263,7 @@ impl Passed<'_> {
     fn kind(self) -> ParamKind {
         match self {
             Self::Value(_) => ParamKind::Value,
-            Self::Buffer(_) => ParamKind::Buffer { writes: true },
+            Self::Buffer(_) | Self::Image(..) => ParamKind::Buffer { writes: true },
             Self::Local(_) => ParamKind::Local,
             Self::Signals(_) => ParamKind::Signal,
         }
@@ -271,7 +296,7 @@ impl Element {
 }
 
 fn param(kernel: &Kernel, index: usize) -> Option<&Param> {
-    kernel.signature().map(|signature| &signature.params[index])
+    kernel.signature()?.declared().nth(index)
 }
 
 #[cold]
@@ -297,14 +322,22 @@ fn misaligned(kernel: &Kernel, index: usize, offset: usize) -> Error {
     at_argument(error, kernel, index)
 }
 
-fn mismatch(given: ParamKind, element: Element, kind: ParamKind, ty: &Type) -> Error {
+fn describe(given: ParamKind, element: Element) -> String {
     let (name, size) = (element.name, element.size);
-    let given = match given {
+    match given {
         ParamKind::Value => format!("{name} ({size} bytes)"),
         ParamKind::Buffer { .. } => format!("a Buffer<{name}> ({size} bytes each)"),
         ParamKind::Local => format!("a Local<{name}> ({size} bytes each)"),
         ParamKind::Signal => format!("a signal of {name}"),
-    };
+    }
+}
+
+fn mismatch(
+    given: &str,
+    Param {
+        kind, ty, image, ..
+    }: &Param,
+) -> Error {
     let (name, size) = (&ty.name, ty.size);
     let wanted = match kind {
         ParamKind::Value => format!("{name} ({size} bytes)"),
@@ -312,5 +345,6 @@ fn mismatch(given: ParamKind, element: Element, kind: ParamKind, ty: &Type) -> E
         ParamKind::Local => format!("local memory of {name} ({size} bytes each)"),
         ParamKind::Signal => format!("a signal of {} bits", size * 8),
     };
+    let wanted = image.map_or(wanted, |kind| format!("an {}", kind.name()));
     Error::invalid(format!("the kernel wants {wanted}, but got {given}"))
 }

@@ -14,8 +14,9 @@ use crate::memory::{Word, load_word, store_word};
 /// Some whole work-groups of a launch, and its arguments, for a
 /// [`host_kernel`](crate::Program::host_kernel).
 ///
-/// Arguments are numbered from 0, as the kernel declares them. Asking for one as the wrong kind or
-/// size panics, as does an index out of bounds.
+/// Arguments are numbered from 0, as the kernel declares them. An image counts as two: its buffer,
+/// and an `[i32; 8]` that starts with its three sizes and two pitches. Asking for one as the wrong
+/// kind or size panics, as does an index out of bounds.
 pub struct HostBatch<'a>(&'a backends::HostBatch<'a>);
 
 impl<'a> HostBatch<'a> {

@@ -40,6 +40,10 @@ impl Module {
             // Native code has no guard against the extra work-items of a padded grid.
             signature.observes_groups |= !is_portable;
             let name = signature.name.clone();
+            if !is_portable && signature.params.iter().any(|param| param.image.is_some()) {
+                let message = format!("kernel {name} takes an image, which native code cannot");
+                return Ok((name, Err(Error::unsupported(message))));
+            }
             match loaded.load(&name, Some(signature)) {
                 // The others may work: on a host with no compiler, those with Rust functions do.
                 Err(error)

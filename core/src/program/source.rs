@@ -26,7 +26,8 @@ pub(crate) struct Parts {
 }
 
 impl Program {
-    /// OpenCL C 1.2 without images, which every backend runs. Building it runs none of its code.
+    /// OpenCL C, which every backend runs: version 1.2, and much of what came after. Building it runs
+    /// none of its code.
     ///
     /// Signals are declared `global pq_signal32 *s` or `global pq_signal64 *s`, and used through
     /// `pq_load(s + i)` and `pq_store(s + i, value)`.

@@ -74,5 +74,6 @@ fn param(program: &Program, parameter: &Parameter) -> Param {
         name: variable.name.to_string(),
         kind,
         ty,
+        image: parameter.image.map(|(kind, _)| kind),
     }
 }

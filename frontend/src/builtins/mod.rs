@@ -82,6 +82,13 @@ impl Builtin {
         }
     }
 
+    pub fn library(name: &'static str, has_effects: bool) -> Builtin {
+        Builtin {
+            has_effects,
+            ..Builtin::new(name, Form::Library)
+        }
+    }
+
     pub fn printf() -> Builtin {
         Builtin {
             has_effects: true,
@@ -132,6 +139,11 @@ pub fn resolve(
         reinterpretation(target, arguments, records)
     } else if matches!(text, "shuffle" | "shuffle2") {
         shuffle(text, arguments).ok_or(Miss::NoFit)
+    } else if ["read_image", "write_image", "get_image_"]
+        .iter()
+        .any(|own| text.starts_with(own))
+    {
+        Err(Miss::NoFit)
     } else {
         from_table(text, arguments, double, records)
     };

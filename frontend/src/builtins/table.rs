@@ -61,6 +61,7 @@ pub const ROWS: &[Row] = &[
            get_group_id get_num_groups", &["z u"], WithIds),
     fixed("barrier", &["v u"], Barrier),
     fixed("mem_fence read_mem_fence write_mem_fence", &["v u"], Whole),
+    fixed("atomic_work_item_fence", &["v u i i"], Library),
     fixed("wait_group_events", &["v i *e"], Barrier),
     row("async_work_group_copy", NUMBERS, ANY, &["e @T &T z e"], WithIds),
     row("async_work_group_strided_copy", NUMBERS, ANY, &["e @T &T z z e"], WithIds),
@@ -141,6 +142,10 @@ pub const ROWS: &[Row] = &[
     row("atomic_xchg", &[Int, UInt, Long, ULong, Float], &[1], &["T @T T"], Whole),
     row("atomic_inc atomic_dec", WORDS, &[1], &["T @T"], Whole),
     row("atomic_cmpxchg", WORDS, &[1], &["T @T T T"], Whole),
+
+    // For the library.
+    fixed("pq_device_fence", &["v"], Whole),
+    row("pq_atomic_add_real", &[Float, Double], &[1], &["T @T T"], Whole),
 
     row("pq_load", &[UInt, ULong], &[1], &["T &G"], Whole),
     row("pq_store", &[UInt, ULong], &[1], &["v @G T"], Whole),

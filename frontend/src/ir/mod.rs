@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::builtins::Builtin;
+use crate::image::{Access, ImageKind};
 use crate::operator::Op;
 use crate::source::Pos;
 use crate::types::{Qualifiers, Records, Space, Ty};
@@ -35,6 +36,7 @@ pub struct Program {
     pub uses_double: bool,
     pub uses_signals: bool,
     pub uses_long_atomics: bool,
+    pub uses_device_fence: bool,
     /// Whether `a * b + c` must round twice.
     pub no_contraction: bool,
 }
@@ -90,6 +92,8 @@ pub struct Parameter {
     pub variable: usize,
     /// The type's name in the source.
     pub spelling: String,
+    /// Set if it points to the pixels of an image. The next parameter is then the image's shape.
+    pub image: Option<(ImageKind, Access)>,
 }
 
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! Assignments and increments, and the temporaries that fix the order of side effects.
 
 use super::Parser;
+use super::conversion::ONLY_ATOMICALLY;
 use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
@@ -104,6 +105,7 @@ impl Parser<'_> {
             (Some(place), _) if !place.is_writable() => {
                 return pos.fail("cannot assign to what is `const` or `constant`");
             }
+            (Some(place), _) if place.is_atomic => return pos.fail(ONLY_ATOMICALLY),
             _ => self.check_storable(&target.ty, pos)?,
         }
         if let Some(id) = target.root() {

@@ -1,7 +1,8 @@
 //! Calls of the program's functions and of built-in ones.
 
-use super::Parser;
+use super::{Parser, atomic};
 use crate::builtins;
+use crate::builtins::overload::Miss;
 use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
 use crate::ir::{Expr, ExprKind};
 use crate::lexer::Token;
@@ -9,7 +10,7 @@ use crate::source::{Pos, Result};
 use crate::types::Ty;
 
 impl Parser<'_> {
-    /// Values between parentheses.
+    /// Values or images, between parentheses.
     pub(super) fn arguments(&mut self) -> Result<Vec<Expr>> {
         self.expect("(")?;
         let mut arguments = Vec::new();
@@ -17,7 +18,11 @@ impl Parser<'_> {
             if !arguments.is_empty() && !self.eat(",") {
                 return self.expected("`,` or `)`");
             }
-            arguments.push(self.assignment_value()?);
+            let argument = self.assignment()?;
+            arguments.push(match argument.ty {
+                Ty::Image(..) => argument,
+                _ => self.value(argument)?,
+            });
         }
         Ok(arguments)
     }
@@ -32,19 +37,16 @@ impl Parser<'_> {
 
     pub(super) fn call_with(&mut self, id: usize, arguments: Vec<Expr>, pos: Pos) -> Result<Expr> {
         let function = &self.program.functions[id];
-        if arguments.len() != function.params.len() {
-            let (name, wanted, given) = (&function.name, function.params.len(), arguments.len());
+        let types = self.param_types(function);
+        if arguments.len() != types.len() {
+            let (name, wanted, given) = (&function.name, types.len(), arguments.len());
             return pos.fail(format!("`{name}` takes {wanted} arguments, not {given}"));
         }
-        let types = function
-            .params
-            .iter()
-            .map(|param| &self.program.variables[param.variable].ty);
-        let converted = arguments
-            .into_iter()
-            .zip(types)
-            .map(|(value, ty)| self.convert(value, ty));
-        let mut arguments = converted.collect::<Result<Vec<_>>>()?;
+        let mut passed = Vec::new();
+        for (value, ty) in arguments.into_iter().zip(&types) {
+            passed.extend(self.passed(self.convert(value, ty)?));
+        }
+        let mut arguments = passed;
         let result = function.result.clone();
         self.open_function(pos)?;
         let before = self.in_order(&mut arguments)?;
@@ -60,6 +62,13 @@ impl Parser<'_> {
     }
 
     pub(super) fn builtin_with(&mut self, name: &Token, arguments: Vec<Expr>) -> Result<Expr> {
+        if let Some(call) = self.image_call(name, &arguments)? {
+            return Ok(call);
+        } else if atomic::is_function(&name.text) {
+            let call = self.atomic_call(name, &arguments)?;
+            return call
+                .ok_or_else(|| Miss::NoFit.explain(name, &arguments, &self.program.records));
+        }
         let found = builtins::resolve(
             name,
             &arguments,
@@ -77,6 +86,7 @@ impl Parser<'_> {
         let mut arguments = converted.collect::<Result<Vec<_>>>()?;
 
         let builtin = found.builtin;
+        self.program.uses_device_fence |= builtin.name == "device_fence";
         self.open_function(name.pos)?;
         if let Some(Ty::Pointer(to, _)) = found.params.first()
             && let Some(operation) = builtin.name.strip_prefix("atomic_")

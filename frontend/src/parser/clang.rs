@@ -116,6 +116,9 @@ impl Parser<'_> {
             _ => self.arguments()?,
         };
         let misfit = || pos.fail(format!("`{}` cannot take these arguments", name.text));
+        if arguments.iter().any(|own| matches!(own.ty, Ty::Image(..))) {
+            return misfit();
+        }
         match (action, &mut arguments[..]) {
             (Action::Nothing, [] | [_]) => Ok(Expr::int(0, pos).cast(&Ty::Void)),
             (Action::Number(value, ty), [] | [_]) => Ok(Expr::float(value, ty, pos)),

@@ -5,6 +5,8 @@ use crate::ir::{Expr, ExprKind};
 use crate::source::{Pos, Result};
 use crate::types::{BOOL, INT, Scalar, Ty};
 
+pub const ONLY_ATOMICALLY: &str = "an atomic can only be used through the `atomic_` functions";
+
 impl Expr {
     pub fn int(value: i128, pos: Pos) -> Expr {
         Expr::new(ExprKind::Integer(value), INT, pos)
@@ -83,6 +85,7 @@ impl Parser<'_> {
                 let pointer = Ty::Pointer(element, expr.place.unwrap_or_default());
                 Ok(expr.cast(&pointer))
             }
+            _ if expr.place.is_some_and(|place| place.is_atomic) => expr.pos.fail(ONLY_ATOMICALLY),
             ty => self.check_storable(&ty, expr.pos).map(|()| expr),
         }
     }

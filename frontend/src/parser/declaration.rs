@@ -55,10 +55,14 @@ impl Parser<'_> {
         let name = self.object_name(&declarator)?;
         let Declared {
             ty,
-            qualifiers,
+            mut qualifiers,
             align,
+            is_sampler,
             ..
         } = declarator.declared;
+        if is_sampler && qualifiers.is_const && (self.function.is_none() || specifiers.is_static) {
+            qualifiers.space = Space::Constant;
+        }
         let function = self
             .function
             .as_ref()
@@ -116,6 +120,7 @@ impl Parser<'_> {
     /// Checks that a variable, a parameter or a result can have this type.
     pub(super) fn check_storable(&self, ty: &Ty, pos: Pos) -> Result<()> {
         match ty {
+            Ty::Image(..) => pos.fail("an image can only be a parameter or an argument"),
             Ty::Signal(_) => pos.fail("a signal can only be used through `pq_load` and `pq_store`"),
             _ => self.layout(ty, pos).map(drop),
         }

@@ -64,6 +64,9 @@ impl Parser<'_> {
                         .pos
                         .unsupported("a pointer to an array of unknown length");
                 }
+                Step::Pointer(_) if matches!(ty, Ty::Image(..)) => {
+                    self.check_storable(&ty, found.pos)?
+                }
                 Step::Pointer(own) => found.declared = Declared::new(ty.pointer(qualifiers), own),
                 Step::Array(length) => {
                     self.layout(&ty, found.pos)?;

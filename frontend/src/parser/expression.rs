@@ -142,7 +142,10 @@ impl Parser<'_> {
         } else {
             self.prefixed()?
         };
-        let value = self.value(operand)?;
+        let value = match (&operand.ty, &ty) {
+            (Ty::Image(..), Ty::Void) => Expr::int(0, pos),
+            _ => self.value(operand)?,
+        };
         self.explicit_cast(value, &ty)
     }
 
@@ -228,6 +231,7 @@ impl Parser<'_> {
             }
             (Some(&Symbol::Function(id)), _) => return self.call(id, pos),
             (Some(Symbol::Overloads(ids)), _) => return self.overloaded_call(name, &ids.clone()),
+            (Some(Symbol::Image(id, ty)), _) => Expr::new(ExprKind::Variable(*id), ty.clone(), pos),
             (Some(Symbol::Faulty), _) => return pos.consequence(),
             (_, "asm") => return pos.unsupported("inline assembly"),
             (_, "__func__") => {

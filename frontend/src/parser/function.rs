@@ -2,11 +2,11 @@
 
 use super::declarator::{Declarator, ParamDeclaration, ParamList};
 use super::specifiers::Specifiers;
-use super::{OpenFunction, Parser, Symbol};
+use super::{OpenFunction, Parser, Symbol, image};
 use crate::ir::{Body, Function, Parameter};
 use crate::lexer::Token;
 use crate::source::Result;
-use crate::types::{BOOL, Space, Ty};
+use crate::types::{BOOL, Qualifiers, Space, Ty};
 
 impl Parser<'_> {
     /// Returns whether a body followed.
@@ -33,11 +33,21 @@ impl Parser<'_> {
                 .as_ref()
                 .map(|name| name.text.clone())
                 .unwrap_or_default();
-            let (ty, qualifiers) = (param.declared.ty.clone(), param.declared.qualifiers);
-            params.push(Parameter {
-                variable: self.program.add_variable(own_name, ty, qualifiers),
-                spelling: param.spelling.clone(),
-            });
+            let (types, qualifiers, mut image) = match param.declared.ty.clone() {
+                Ty::Image(kind, access) => (
+                    image::parts(access).into(),
+                    Qualifiers::default(),
+                    Some((kind, access)),
+                ),
+                ty => (vec![ty], param.declared.qualifiers, None),
+            };
+            for ty in types {
+                params.push(Parameter {
+                    variable: self.program.add_variable(own_name.clone(), ty, qualifiers),
+                    spelling: param.spelling.clone(),
+                    image: image.take(),
+                });
+            }
         }
         let function = Function {
             name: name.text.clone(),
@@ -91,6 +101,9 @@ impl Parser<'_> {
 
     fn check_param(&self, param: &ParamDeclaration, of_kernel: bool) -> Result<()> {
         let declared = &param.declared;
+        if let Ty::Image(..) = declared.ty {
+            return Ok(());
+        }
         self.check_storable(&declared.ty, param.pos)?;
         let broken_rule = match &declared.ty {
             _ if declared.qualifiers.space != Space::Private => {
@@ -116,13 +129,19 @@ impl Parser<'_> {
     }
 
     fn body(&mut self, id: usize, params: &[ParamDeclaration]) -> Result<Body> {
-        let first = self.program.variables.len() - params.len();
-        for (variable, param) in (first..).zip(params) {
+        let first = self.program.variables.len() - self.program.functions[id].params.len();
+        let mut variable = first;
+        for param in params {
             let name = param
                 .name
                 .as_ref()
                 .ok_or_else(|| param.pos.fault("expected a name"))?;
-            self.bind(name, Symbol::Variable(variable))?;
+            let (symbol, count) = match &param.declared.ty {
+                image @ Ty::Image(..) => (Symbol::Image(variable, image.clone()), 2),
+                _ => (Symbol::Variable(variable), 1),
+            };
+            self.bind(name, symbol)?;
+            variable += count;
         }
         let (start, body) = (self.at, Body::default());
         self.function = Some(OpenFunction {

@@ -1,6 +1,7 @@
 //! Parses and type-checks in one pass. This file has the token cursor and the scopes.
 
 mod assignment;
+mod atomic;
 mod attribute;
 mod call;
 mod clang;
@@ -9,6 +10,7 @@ mod declaration;
 mod declarator;
 mod expression;
 mod function;
+mod image;
 mod initializer;
 mod operators;
 mod overload;
@@ -85,6 +87,8 @@ struct Scope {
 #[derive(Clone)]
 enum Symbol {
     Variable(usize),
+    /// A parameter of this image type, by the first of its two variables.
+    Image(usize, Ty),
     Function(usize),
     Typedef(Declared),
     /// The functions of an `overloadable` name.

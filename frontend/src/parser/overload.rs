@@ -11,9 +11,17 @@ use crate::{builtins, limits};
 impl Parser<'_> {
     /// The parameters' types as a caller sees them.
     pub(super) fn param_types(&self, function: &Function) -> Vec<Ty> {
-        let params = function.params.iter();
-        let types = params.map(|param| self.program.variables[param.variable].ty.clone());
-        types.collect()
+        let (mut params, mut types) = (function.params.iter(), Vec::new());
+        while let Some(param) = params.next() {
+            types.push(match param.image {
+                Some((kind, access)) => {
+                    params.next();
+                    Ty::Image(kind, access)
+                }
+                None => self.program.variables[param.variable].ty.clone(),
+            });
+        }
+        types
     }
 
     /// The earlier declaration of the same function, if there is one. Otherwise its name is bound

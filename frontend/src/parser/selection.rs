@@ -76,6 +76,7 @@ impl Parser<'_> {
             let place = of.place.map(|outer| Qualifiers {
                 is_const: outer.is_const || field.qualifiers.is_const,
                 is_volatile: outer.is_volatile || field.qualifiers.is_volatile,
+                is_atomic: field.qualifiers.is_atomic,
                 ..Qualifiers::of(outer.space)
             });
             of = Expr::new(

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::attribute::Attributes;
-use super::{Parser, Symbol};
+use super::{Parser, Symbol, atomic};
+use crate::image::Access;
 use crate::lexer::{Kind, Token};
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Scalar, Space, Ty};
+use crate::types::{Qualifiers, Scalar, Space, Ty, UINT};
 
 /// A type with all that a `typedef` can carry.
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub struct Declared {
     pub align: u64,
     /// Whether it is `size_t` or its like, whose size differs between devices.
     pub is_address_sized: bool,
+    /// Whether it is `sampler_t`, which is a `uint` that may be `const` outside a function.
+    pub is_sampler: bool,
 }
 
 impl Declared {
@@ -26,6 +29,7 @@ impl Declared {
             qualifiers,
             align: 0,
             is_address_sized: false,
+            is_sampler: false,
         }
     }
 }
@@ -54,6 +58,7 @@ enum Word {
     Attribute,
     Primitive,
     Tagged,
+    Access(Access),
     TypeOf,
     Assertion,
     Unsupported(&'static str),
@@ -76,9 +81,9 @@ fn word(text: &str) -> Option<Word> {
         "void" | "bool" | "_Bool" | "char" | "short" | "int" | "long" | "half" | "float"
         | "double" | "signed" | "unsigned" => Word::Primitive,
         "struct" | "union" | "enum" => Word::Tagged,
-        "image1d_t" | "image1d_array_t" | "image1d_buffer_t" | "image2d_t" | "image2d_array_t"
-        | "image3d_t" | "sampler_t" | "read_only" | "__read_only" | "write_only"
-        | "__write_only" | "read_write" | "__read_write" => Word::Unsupported("images"),
+        "read_only" | "__read_only" => Word::Access(Access::Read),
+        "write_only" | "__write_only" => Word::Access(Access::Write),
+        "read_write" | "__read_write" => Word::Access(Access::ReadWrite),
         "auto" | "register" | "_Complex" | "_Atomic" | "_Alignas" | "_Generic" => {
             Word::Unsupported("not in OpenCL C")
         }
@@ -118,7 +123,14 @@ impl Parser<'_> {
         match self.look_up(&name.text) {
             Some(Symbol::Typedef(declared)) => Some(declared.clone()),
             Some(_) => None,
+            None if name.is("sampler_t") => Some(Declared {
+                is_sampler: true,
+                ..Declared::new(UINT, Qualifiers::default())
+            }),
             None => {
+                if let Some(declared) = atomic::named_type(&name.text, &self.program.records) {
+                    return Some(declared);
+                }
                 let address_sized = self.program.records.address_sized(&name.text);
                 let is_address_sized = address_sized.is_some();
                 let ty = address_sized.or_else(|| Ty::named(&name.text))?;
@@ -175,6 +187,7 @@ impl Parser<'_> {
             attributes: Attributes::default(),
         };
         let (mut primitives, mut named) = (Vec::new(), false);
+        let mut access = None;
         loop {
             if self.eat_qualifier(&mut found.base.qualifiers)? {
                 continue;
@@ -186,6 +199,7 @@ impl Parser<'_> {
                 Some(Word::Kernel) => found.is_kernel = true,
                 Some(Word::Static) => found.is_static = true,
                 Some(Word::Ignored) => {}
+                Some(Word::Access(own)) => access = Some(own),
                 Some(Word::Primitive) if !named => primitives.push(&*token.text),
                 Some(Word::Unsupported(why)) => {
                     return token.pos.unsupported(format!("`{}` ({why})", token.text));
@@ -207,6 +221,9 @@ impl Parser<'_> {
                     let Some(alias) = self.alias(token) else {
                         return match token.kind {
                             _ if self.is_faulty(token) => token.pos.consequence(),
+                            Kind::Name if token.text.starts_with("image2d_") => {
+                                token.pos.unsupported(format!("`{}`", token.text))
+                            }
                             Kind::Name => token.pos.fail(format!("unknown type `{}`", token.text)),
                             _ => self.expected("a type"),
                         };
@@ -220,6 +237,13 @@ impl Parser<'_> {
         }
         if !named {
             found.base.ty = primitive(&mut primitives, pos)?;
+        }
+        match (&mut found.base.ty, access) {
+            (Ty::Image(_, own), Some(access)) => *own = access,
+            (_, Some(access)) => {
+                return pos.fail(format!("only an image can be `{}`", access.name()));
+            }
+            _ => {}
         }
         self.require(&found.base.ty, pos)?;
         Ok(found)

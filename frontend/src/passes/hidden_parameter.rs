@@ -25,6 +25,7 @@ pub fn run(program: &mut Program, target: Target) {
         program.functions[kernel.function].params.push(Parameter {
             variable,
             spelling: String::new(),
+            image: None,
         });
     }
 }

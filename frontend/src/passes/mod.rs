@@ -9,6 +9,7 @@ mod called_kernels;
 mod constant_vectors;
 mod contraction;
 mod flatten;
+mod float_atomics;
 mod half_arithmetic;
 mod half_conversions;
 mod half_functions;
@@ -45,6 +46,7 @@ const OPENCL: &[Pass] = &[
     ("half_arithmetic", half_arithmetic::run),
     ("half_conversions", half_conversions::run),
     ("half_storage", half_storage::run),
+    ("float_atomics", float_atomics::run),
     ("ilogb", ilogb::run),
     ("printf_lengths", printf_lengths::run),
     ("array_values", array_values::run),
@@ -60,6 +62,7 @@ const GPU: &[Pass] = &[
     ("half_functions", half_functions::run),
     ("half_arithmetic", half_arithmetic::run),
     ("half_storage", half_storage::run),
+    ("float_atomics", float_atomics::run),
     ("padded_grid", padded_grid::run),
     ("contraction", contraction::run),
     ("flatten", flatten::run),
@@ -69,6 +72,7 @@ const HOST: &[Pass] = &[
     ("half_functions", half_functions::run),
     ("half_arithmetic", half_arithmetic::run),
     ("half_storage", half_storage::run),
+    ("float_atomics", float_atomics::run),
     ("contraction", contraction::run),
     ("barrier_statements", host::barrier_statements::run),
     ("barrier_loops", host::barrier_loops::run),

@@ -6,6 +6,20 @@
 #define CL_VERSION_1_2 120
 #define __ENDIAN_LITTLE__ 1
 #define __POLYQUEUE__ 1
+#define __IMAGE_SUPPORT__ 1
+#define __opencl_c_images 1
+#define __opencl_c_read_write_images 1
+#define __opencl_c_3d_image_writes 1
+#define cl_khr_3d_image_writes 1
+#define __opencl_c_int64 1
+#define __opencl_c_atomic_order_acq_rel 1
+#define __opencl_c_atomic_order_seq_cst 1
+#define __opencl_c_atomic_scope_device 1
+#define cl_ext_float_atomics 1
+#define __opencl_c_ext_fp32_global_atomic_add 1
+#define __opencl_c_ext_fp32_global_atomic_min_max 1
+#define __opencl_c_ext_fp32_local_atomic_add 1
+#define __opencl_c_ext_fp32_local_atomic_min_max 1
 #define cl_khr_byte_addressable_store 1
 #define cl_khr_fp16 1
 #define cl_khr_global_int32_base_atomics 1
@@ -64,7 +78,15 @@
 #define M_SQRT2_F 1.4142135623730951f
 #define M_SQRT1_2_F 0.7071067811865476f
 
+#if defined(cl_khr_fp64) && defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
+#define __opencl_c_ext_fp64_global_atomic_add 1
+#define __opencl_c_ext_fp64_global_atomic_min_max 1
+#define __opencl_c_ext_fp64_local_atomic_add 1
+#define __opencl_c_ext_fp64_local_atomic_min_max 1
+#endif
+
 #ifdef cl_khr_fp64
+#define __opencl_c_fp64 1
 #define HUGE_VAL (1.0 / 0.0)
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53

@@ -5,7 +5,7 @@ use super::{accepted, in_kernel, refused};
 #[test]
 fn what_is_not_supported_is_named() {
     for (source, name) in [
-        ("constant sampler_t s = 0;", "`sampler_t` (images)"),
+        ("void f(image2d_depth_t d);", "`image2d_depth_t`"),
         ("struct s { int bits : 3; };", "a bit-field"),
         ("void f(int (*g)(int));", "a pointer to a function"),
         ("void f(int n, ...);", "a variable number of arguments"),
@@ -108,6 +108,46 @@ fn faulty_statements_are_refused() {
         ("void f(void); f();", "never defined"),
     ] {
         refused(&in_kernel(statements), part);
+    }
+}
+
+#[test]
+fn images_and_atomics_are_used_only_through_their_functions() {
+    for (statements, part) in [
+        (
+            "write_imagef(i, (int2)0, 1.0f);",
+            "cannot take a `read_only` image",
+        ),
+        (
+            "read_imagef(o, (int2)0);",
+            "cannot take a `write_only` image",
+        ),
+        (
+            "read_imagef(i, (int4)0);",
+            "cannot convert `int4` to `int2`",
+        ),
+        ("get_image_depth(i);", "cannot take (read_only image2d_t)"),
+        (
+            "void f(image2d_t); f(o);",
+            "cannot convert `write_only image2d_t`",
+        ),
+        ("image2d_t copy = i;", "only be a parameter or an argument"),
+        ("i ? 1 : 2;", "only be a parameter or an argument"),
+        ("read_only int n;", "only an image"),
+        ("*a = 1;", "only be used through"),
+        (
+            "atomic_int own; atomic_load(&own);",
+            "`global` or `local` memory",
+        ),
+        ("a[1] + 1;", "only be used through"),
+        ("atomic_load_explicit(a);", "cannot take (global int *)"),
+        (
+            "atomic_fetch_or((global atomic_float *)a, 1);",
+            "cannot take",
+        ),
+    ] {
+        let params = "image2d_t i, write_only image2d_t o, global atomic_int *a";
+        refused(&format!("kernel void k({params}) {{ {statements} }}"), part);
     }
 }
 

@@ -14,6 +14,7 @@ cases![
     many_variables_outlast_one_barrier_or_many,
     a_barrier_works_in_a_group_of_three_axes,
     atomics_count_every_work_item,
+    the_last_group_acquires_what_the_others_released,
     a_group_copies_together,
     several_local_arguments_do_not_overlap,
     a_required_group_size_is_used,
@@ -154,4 +155,16 @@ fn several_local_arguments_do_not_overlap(cx: &Context) -> Outcome {
         &out,
         &by_item(|_, lane| 1 + lane % 3 + 101_010 * (GROUP - 1 - lane)),
     )
+}
+
+fn the_last_group_acquires_what_the_others_released(cx: &Context) -> Outcome {
+    const GROUPS: usize = 40;
+    let (queue, items) = (cx.queue()?, GROUPS * GROUP as usize);
+    let kernel = kernel(cx, include_str!("atomics.cl"), "gather")?;
+    let (sums, words) = (queue.zeros::<f32>(3)?, queue.zeros::<u32>(1 + GROUPS)?);
+    let grid = Grid::linear(items).group([GROUP as usize]);
+    // SAFETY: each group has its own part, and all else is changed atomically.
+    unsafe { queue.launch(&kernel, grid, (&sums, words.slice(..1)?, words.slice(1..)?))? };
+    let items = items as f32;
+    expect(&queue, &sums, &[items, items - 1.0, -items])
 }

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod environment;
 mod groups;
+mod images;
 mod launches;
 mod sources;
 
@@ -134,6 +135,12 @@ checked! {
     dialect, run:
     clangs_extensions_mean_what_they_do_there,
     bits_are_counted_and_bytes_multiplied,
+}
+
+checked! {
+    atomics, run:
+    newer_atomics_return_the_old_value,
+    floats_are_added_and_bounded_atomically,
 }
 
 checked! {

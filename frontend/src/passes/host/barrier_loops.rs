@@ -86,6 +86,7 @@ fn cut(program: &mut Program, analysis: &Analysis, kernel: usize) -> Steps {
     let added = [item, group, state].map(|variable| Parameter {
         variable,
         spelling: String::new(),
+        image: None,
     });
     function.params.splice(..0, added);
     (function.result, function.body) = (INT, Some(body));

@@ -71,6 +71,7 @@ fn scalar_name(scalar: Scalar) -> String {
 fn type_name(ty: &Ty) -> String {
     match ty {
         Ty::Void => "void".into(),
+        Ty::Image(..) => unreachable!("the parser takes images apart"),
         Ty::Event => "pq_size".into(),
         Ty::Scalar(scalar) | Ty::Signal(scalar) => scalar_name(*scalar),
         Ty::Vector(lane, width) => format!("pq_vector<{}, {width}>", scalar_name(*lane)),

@@ -112,8 +112,9 @@ mod tests {
             .filter(|row| !matches!(row.form, Form::Barrier | Form::Library));
         for name in rows.flat_map(|row| row.names.split_whitespace()) {
             let name = format!("pq_{}", prelude_name(name));
+            let is_cudas = name == "pq_atomic_add_real";
             assert!(
-                HOST.contains_key(&name) && GPU.contains_key(&name),
+                (is_cudas || HOST.contains_key(&name)) && GPU.contains_key(&name),
                 "{name}"
             );
         }

@@ -65,6 +65,7 @@ impl Writer<'_> {
                 format!("convert_{}{saturation}{rounding}", self.type_name(ty))
             }
             "select_lane" => "select".into(),
+            "device_fence" => "pq_device_fence".into(),
             // Not every driver has these two for scalars.
             "vloada_half" if !ty.is_vector() => "vload_half".into(),
             "vstorea_half" if !arguments[0].ty.is_vector() => {

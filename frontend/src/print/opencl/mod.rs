@@ -67,6 +67,12 @@ fn preamble(program: &Program, dialect: OpenClDialect) -> String {
     if program.uses_signals {
         text += include_str!("signals.h");
     }
+    if program.uses_device_fence {
+        if dialect == OpenClDialect::Nvidia {
+            text += "#define PQ_NVIDIA\n";
+        }
+        text += include_str!("fence.h");
+    }
     text
 }
 

@@ -46,6 +46,18 @@ template <int Local, class T> PQ_FN T pq_atomic_add(T* at, T x) {
   return atomicAdd((pq_bits<T>*)at, (pq_bits<T>)x);
 }
 
+// Only GPUs from sm_60 on add doubles.
+PQ_GENERIC T pq_atomic_add_real(T* at, T x) {
+#if __CUDA_ARCH__ < 600
+  if constexpr (sizeof(T) == 8) {
+    pq_ulong old = 0, seen;
+    while ((seen = atomicCAS((pq_ulong*)at, old, pq_as<pq_ulong>(pq_as<T>(old) + x))) != old) old = seen;
+    return pq_as<T>(old);
+  } else
+#endif
+  return atomicAdd(at, x);
+}
+
 template <int Local, class T> PQ_FN T pq_atomic_and(T* at, T x) {
   return atomicAnd((pq_bits<T>*)at, (pq_bits<T>)x);
 }

@@ -78,6 +78,8 @@ PQ_FN pq_ulong pq_get_global_offset(const pq_ids&, pq_uint) { return 0; }
 
 PQ_FN pq_uint pq_get_work_dim(const pq_ids& pq) { return pq.dimensions; }
 
+PQ_FN void pq_device_fence() { pq_mem_fence(2); }
+
 PQ_FN void pq_read_mem_fence(pq_uint flags) { pq_mem_fence(flags); }
 
 PQ_FN void pq_write_mem_fence(pq_uint flags) { pq_mem_fence(flags); }
