@@ -42,6 +42,16 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// The bytes at the start of dynamic shared memory that hold a kernel's `local` variables, given
+    /// their [size](crate::Signature::local_memory). CUDA allows no more than 48 KiB of static ones.
+    pub fn dynamic_local_memory(self, declared: usize) -> usize {
+        if self == Self::Cuda && declared > 48 << 10 {
+            declared
+        } else {
+            0
+        }
+    }
+
     /// The options that a translation needs beyond [`GPU_FLAGS`].
     pub fn flags(self) -> &'static [&'static str] {
         match self {

@@ -167,7 +167,8 @@ impl Unit {
     ///
     /// The block is the work-group. The launch's dynamic shared memory must cover every `local`
     /// argument; it is declared as `extern __shared__ … pq_shared[]`, and `local` variables are
-    /// static `__shared__` ones. Work-items beyond `global` return at once. A grid with more groups
+    /// static `__shared__` ones unless [`Dialect::dynamic_local_memory`] says otherwise.
+    /// Work-items beyond `global` return at once. A grid with more groups
     /// than the driver takes is launched in boxes that differ only in `first_group`.
     pub fn gpu_cpp(&self, dialect: Dialect) -> String {
         self.text(Target::Gpu(dialect))

@@ -56,6 +56,20 @@ impl Loaded {
         &self.module.context
     }
 
+    /// Lets a function's launches have this much dynamic shared memory. CUDA's default is 48 KiB in all.
+    ///
+    /// # Safety
+    /// The function is of this module.
+    pub unsafe fn allow_local_memory(&self, function: Handle, bytes: usize) -> Result<()> {
+        let context: &Context = self.context();
+        let Own::Cuda(cuda) = &context.driver.own else {
+            return Ok(());
+        };
+        let (which, _bound) = (sys::CUDA_MOST_DYNAMIC_LOCAL_MEMORY, context.bind()?);
+        // SAFETY: the function is alive, and its context is bound.
+        (context.driver).check(unsafe { cuda.set_function_attribute(function, which, bytes as _) })
+    }
+
     /// The function of this symbol, with its code on the device.
     pub fn function(&self, symbol: &CStr) -> Result<Option<Handle>> {
         let Object { raw, context, .. } = &self.module;

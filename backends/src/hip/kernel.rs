@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use polyqueue_frontend::{GpuAxis, GpuGeometry, Signature};
+use polyqueue_frontend::{Dialect, GpuAxis, GpuGeometry, Signature};
 
 use super::code::Loaded;
 use super::properties::Found;
@@ -24,6 +24,8 @@ pub(super) struct HipKernel {
     function: Handle,
     /// The alignment of each parameter's type. `None` for a native kernel.
     alignments: Option<Box<[usize]>>,
+    /// The dynamic shared memory that its own variables take, before any argument's.
+    pub own_shared_bytes: usize,
     early_launch: Option<&'static CudaLaunch>,
     /// A number of groups that one launch takes along any axis, whatever their size.
     always_fits: usize,
@@ -48,9 +50,12 @@ impl HipKernel {
         let device = module.context().device;
         let [x, y, z] = most_groups(device, device.properties.max_group_extent);
         let awaits = signature.is_some_and(|signature| signature.awaits_predecessor);
+        let dialect = device.driver.pick([Dialect::Hip, Dialect::Cuda]);
         Self {
             function,
             alignments,
+            own_shared_bytes: signature
+                .map_or(0, |own| dialect.dynamic_local_memory(own.local_memory)),
             early_launch: device.early_launch.as_ref().filter(|_| awaits),
             always_fits: x.min(y).min(z),
             device,
@@ -64,7 +69,7 @@ impl HipKernel {
     pub unsafe fn launch(&self, stream: Handle, geometry: &Geometry, args: &[Arg]) -> Result<()> {
         scratch!(words, args.len());
         scratch!(params, args.len() + 1);
-        let mut shared_bytes: usize = 0;
+        let mut shared_bytes: usize = self.own_shared_bytes;
         for (index, (arg, room)) in args.iter().zip(words.spare_room()).enumerate() {
             let word: u64 = match *arg {
                 Arg::Buffer(place, _) => place.memory.handle + place.offset as Address,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use polyqueue_frontend::{ParamKind, Signature};
+
 use super::code::Loaded;
 use super::context::Context;
 use super::kernel::HipKernel;
@@ -72,10 +74,25 @@ impl Module for HipModule {
                 context.get(|api, out| unsafe { api.function_attribute(out, which, function) });
             value.map(|value| value.max(0) as usize)
         };
+        let fixed: usize = attribute(sys::FUNCTION_LOCAL_MEMORY)?;
+        let kernel = HipKernel::new(self.loaded.clone(), function, signature);
+        let is_lent = |own: &Signature| {
+            own.params
+                .iter()
+                .any(|param| param.kind == ParamKind::Local)
+        };
+        if kernel.own_shared_bytes > 0 || signature.is_none_or(is_lent) {
+            let most: usize = self.loaded.context().device.properties.local_memory;
+            // SAFETY: the function is of this module.
+            unsafe {
+                self.loaded
+                    .allow_local_memory(function, most.saturating_sub(fixed))?
+            };
+        }
         Ok(Some(Kernel {
             max_group_size: attribute(sys::FUNCTION_MAX_GROUP_SIZE)?,
-            local_memory: attribute(sys::FUNCTION_LOCAL_MEMORY)?,
-            object: Owned::new(HipKernel::new(self.loaded.clone(), function, signature)),
+            local_memory: fixed + kernel.own_shared_bytes,
+            object: Owned::new(kernel),
         }))
     }
 

@@ -149,6 +149,9 @@ functions! {
         get_context = cuCtxGetCurrent(context: *mut Handle) -> Status;
         set_context = cuCtxSetCurrent(context: Handle) -> Status;
         event_synchronize = cuEventSynchronize(event: Handle) -> Status;
+        set_function_attribute = cuFuncSetAttribute(
+            function: Handle, attribute: c_int, value: c_int,
+        ) -> Status;
         copy_2d = cuMemcpy2DAsync_v2(copy: *const CudaCopy2d, stream: Handle) -> Status;
         module_load = cuModuleLoadDataEx(
             module: *mut Handle, image: *const c_void, count: c_uint, options: *mut c_int,
@@ -285,9 +288,10 @@ constants! {
         "hipDeviceAttributeMaxGridDimY" | "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y";
     MAX_GRID_Z: [c_int; 2] = [31, 7],
         "hipDeviceAttributeMaxGridDimZ" | "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z";
-    LOCAL_MEMORY: [c_int; 2] = [74, 8],
+    /// What a block can have, which on CUDA a function must ask for.
+    LOCAL_MEMORY: [c_int; 2] = [74, 97],
         "hipDeviceAttributeMaxSharedMemoryPerBlock"
-        | "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK";
+        | "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN";
     COMPUTE_UNITS: [c_int; 2] = [63, 16],
         "hipDeviceAttributeMultiprocessorCount" | "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT";
     INTEGRATED: [c_int; 2] = [16, 18],
@@ -308,6 +312,7 @@ constants! {
         "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK" | "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK";
     FUNCTION_LOCAL_MEMORY: c_int = 1,
         "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES" | "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES";
+    CUDA_MOST_DYNAMIC_LOCAL_MEMORY: c_int = 8, "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES";
 
     HOST_PINNED: c_uint = 1, "hipHostMallocPortable" | "CU_MEMHOSTALLOC_PORTABLE";
     /// HIP's portable memory is not coherent unless it is asked to be.

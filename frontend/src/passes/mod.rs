@@ -18,6 +18,7 @@ mod hidden_parameter;
 mod host;
 mod ilogb;
 mod library_calls;
+mod local_variables;
 mod padded_grid;
 mod printf_lengths;
 mod reachable;
@@ -63,6 +64,7 @@ const GPU: &[Pass] = &[
     ("half_arithmetic", half_arithmetic::run),
     ("half_storage", half_storage::run),
     ("float_atomics", float_atomics::run),
+    ("local_variables", local_variables::run),
     ("padded_grid", padded_grid::run),
     ("contraction", contraction::run),
     ("flatten", flatten::run),
@@ -76,7 +78,7 @@ const HOST: &[Pass] = &[
     ("contraction", contraction::run),
     ("barrier_statements", host::barrier_statements::run),
     ("barrier_loops", host::barrier_loops::run),
-    ("local_variables", host::local_variables::run),
+    ("local_variables", local_variables::run),
     ("flatten", flatten::run),
 ];
 

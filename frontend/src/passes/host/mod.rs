@@ -3,5 +3,4 @@
 pub mod barrier_loops;
 pub mod barrier_statements;
 mod frames;
-pub mod local_variables;
 mod uniform;

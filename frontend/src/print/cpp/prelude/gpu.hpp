@@ -8,6 +8,8 @@ struct pq_ids {
 
 extern __shared__ __attribute__((aligned(128))) char pq_shared[];
 
+PQ_INLINE char* pq_local_memory(const pq_ids&, pq_ulong offset) { return pq_shared + offset; }
+
 PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
   return axis == 0 ? x : axis == 1 ? y : axis == 2 ? z : beyond;
 }

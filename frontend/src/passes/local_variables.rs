@@ -1,4 +1,5 @@
-//! Puts each `local` variable at its offset in the memory that the entry point allocates.
+//! Puts each `local` variable at its offset in one block: the memory that the host's entry point
+//! allocates, or a GPU's dynamic shared memory if the variables are too large for the static one.
 
 use std::collections::HashMap;
 
@@ -9,13 +10,16 @@ use crate::ir::{Expr, ExprKind, Program};
 use crate::types::Scalar;
 use crate::types::Ty;
 
-pub fn run(program: &mut Program, _: Target) {
+pub fn run(program: &mut Program, target: Target) {
     program.each_body(|program, _, body| {
-        let offsets: HashMap<usize, u64> =
-            HashMap::from_iter(analysis::local_offsets(program, body).0);
-        if std::mem::take(&mut body.locals).is_empty() {
+        let (offsets, bytes) = analysis::local_offsets(program, body);
+        if bytes == 0
+            || matches!(target, Target::Gpu(own) if own.dynamic_local_memory(bytes as usize) == 0)
+        {
             return;
         }
+        body.locals.clear();
+        let offsets: HashMap<usize, u64> = HashMap::from_iter(offsets);
         body.rewrite(|expr| {
             if let ExprKind::Variable(id) = expr.kind
                 && let Some(&offset) = offsets.get(&id)
