@@ -1,6 +1,7 @@
 // `lanes` adjacent work-items share a row, so that long rows are read in wide accesses.
 
 #ifndef T
+#define T float
 #define WRAPPING float
 #define MAX_GROUP 256
 #endif
@@ -11,7 +12,7 @@
 
 // `lanes` is 2 to the power of `lane_bits`, and divides the group's size.
 kernel void spmv(global const uint *row_starts, global const uint *columns,
-                 global const WRAPPING *values, global const WRAPPING *x, global WRAPPING *y,
+                 global const T *values, global const T *x, global T *y,
                  ulong rows, uint lane_bits) {
     local WRAPPING partial[MAX_GROUP];
     uint item = get_local_id(0), lanes = 1u << lane_bits, lane = item & (lanes - 1);
@@ -20,7 +21,7 @@ kernel void spmv(global const uint *row_starts, global const uint *columns,
     if (row < rows) {
         ulong end = row_starts[row + 1];
         for (ulong entry = (ulong)row_starts[row] + lane; entry < end; entry += lanes)
-            sum += values[entry] * x[columns[entry]];
+            sum += (WRAPPING)values[entry] * (WRAPPING)x[columns[entry]];
     }
     partial[item] = sum;
     for (uint distance = lanes / 2; distance > 0; distance /= 2) {

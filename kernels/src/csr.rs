@@ -4,6 +4,7 @@ use polyqueue::{Buffer, DeviceKind, HostBatch, Queue, Result};
 
 use crate::Element;
 use crate::check::Check;
+use crate::element::Number;
 use crate::program::{Source, group_size, groups};
 
 /// The most work-items that share a row.
@@ -117,8 +118,15 @@ fn host_spmv<T: Element>(batch: &HostBatch) {
     let [values, x, y] = [2, 3, 4].map(|arg| batch.buffer::<T>(arg));
     for row in batch.spans().flatten().filter(|&row| row < y.len()) {
         let entries = starts.get(row) as usize..starts.get(row + 1) as usize;
-        let terms =
-            entries.map(|entry| values.get(entry).times(x.get(columns.get(entry) as usize)));
-        y.set(row, terms.fold(T::zeroed(), T::plus));
+        let term = |entry| {
+            values
+                .get(entry)
+                .widen()
+                .times(x.get(columns.get(entry) as usize).widen())
+        };
+        y.set(
+            row,
+            T::narrow(entries.map(term).fold(T::zeroed().widen(), Number::plus)),
+        );
     }
 }

@@ -3,6 +3,7 @@
 use polyqueue::{Buffer, HostBatch, Kernel, Program, Queue, Result};
 
 use crate::check::{Check, Named};
+use crate::element::Number;
 use crate::element::{greater, lesser};
 use crate::program::{Source, groups, host_tiles, tile};
 use crate::{Element, Float};
@@ -161,10 +162,11 @@ fn host_binary<T: Element>(batch: &HostBatch, operation: impl Fn(T, T) -> T) {
 }
 
 fn host_axpy<T: Element>(batch: &HostBatch) {
-    let factor = host_factor::<T>(batch);
+    let factor = host_factor::<T>(batch).widen();
     let [x, y] = [3, 4].map(|arg| batch.buffer::<T>(arg));
     for (_, elements) in host_tiles(batch, TILE, y.len()) {
-        elements.for_each(|i| y.set(i, factor.times(x.get(i)).plus(y.get(i))));
+        let sum = |i| factor.times(x.get(i).widen()).plus(y.get(i).widen());
+        elements.for_each(|i| y.set(i, T::narrow(sum(i))));
     }
 }
 

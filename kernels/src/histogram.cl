@@ -2,6 +2,7 @@
 
 #ifndef T
 #define T float
+#define WIDE float
 #define TILE 32768
 #endif
 #define LOCAL_BINS 2048
@@ -10,7 +11,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-uint bin_of(T value, T low, T high, T bins_per_unit, uint bins) {
+uint bin_of(WIDE value, WIDE low, WIDE high, WIDE bins_per_unit, uint bins) {
 #ifdef INTEGER
     return (uint)((ulong)((uint)value - (uint)low) * bins / ((ulong)((uint)high - (uint)low) + 1));
 #else
@@ -18,7 +19,7 @@ uint bin_of(T value, T low, T high, T bins_per_unit, uint bins) {
 #endif
 }
 
-kernel void histogram(global const T *x, ulong len, T low, T high, T bins_per_unit,
+kernel void histogram(global const T *x, ulong len, WIDE low, WIDE high, WIDE bins_per_unit,
                       global uint *counts, uint bins) {
     local uint own[LOCAL_BINS];
     uint item = get_local_id(0), items = get_local_size(0);
@@ -30,7 +31,7 @@ kernel void histogram(global const T *x, ulong len, T low, T high, T bins_per_un
     ulong start = (ulong)get_group_id(0) * TILE;
     uint count = (uint)min(len - start, (ulong)TILE);
     for (uint i = item; i < count; i += items) {
-        T value = x[start + i];
+        WIDE value = x[start + i];
         if (value >= low && value <= high) {
             uint bin = bin_of(value, low, high, bins_per_unit, bins);
             if (own_bins > 0)

@@ -7,6 +7,7 @@ use polyqueue::{Buffer, HostBatch, Program, Queue, Result};
 
 use crate::Element;
 use crate::check::Check;
+use crate::element::Number;
 use crate::program::{Source, groups, host_tiles};
 
 const TILE: usize = 32768;
@@ -35,8 +36,10 @@ pub fn histogram<T: Element>(
     check.that((1..=MAX_BINS).contains(&bins), || {
         format!("`counts` has {bins} elements, but must have 1 to {MAX_BINS}")
     })?;
-    let bins_per_unit = T::from_f64(bins as f64 / high.minus(low).into());
-    let is_divisible = !T::IS_FLOAT || (bins_per_unit > T::zeroed() && bins_per_unit < T::HIGHEST);
+    let (low, high) = (low.widen(), high.widen());
+    let bins_per_unit = T::Wide::from_f64(bins as f64 / high.minus(low).into());
+    let is_divisible =
+        !T::IS_FLOAT || (bins_per_unit.into() > 0.0 && bins_per_unit < T::Wide::HIGHEST);
     check.that(low <= high && is_divisible, || {
         format!("the range {low:?}..={high:?} is empty, or too narrow or wide for {bins} bins")
     })?;
@@ -67,10 +70,10 @@ fn complete<T: Element>(program: Program) -> Program {
 
 fn host_histogram<T: Element>(batch: &HostBatch) {
     let (x, counts) = (batch.buffer::<T>(0), batch.buffer::<u32>(5));
-    let [low, high, bins_per_unit] = [2, 3, 4].map(|arg| batch.value::<T>(arg));
+    let [low, high, bins_per_unit] = [2, 3, 4].map(|arg| batch.value::<T::Wide>(arg));
     let bins = counts.len();
-    let distance = |value: T| (value.into() - low.into()) as u64;
-    let bin_of = |value: T| {
+    let distance = |value: T::Wide| (value.into() - low.into()) as u64;
+    let bin_of = |value: T::Wide| {
         if T::IS_FLOAT {
             (value.minus(low).times(bins_per_unit).into() as usize).min(bins - 1)
         } else {
@@ -82,7 +85,7 @@ fn host_histogram<T: Element>(batch: &HostBatch) {
     // Threads that share a few counters would spend their time passing cache lines around.
     let mut own = vec![0; if bins <= TILE { bins } else { 0 }];
     let elements = host_tiles(batch, TILE, x.len()).flat_map(|(_, elements)| elements);
-    let values = elements.map(|i| x.get(i));
+    let values = elements.map(|i| x.get(i).widen());
     for bin in values
         .filter(|value| (low..=high).contains(value))
         .map(bin_of)

@@ -19,7 +19,8 @@
 //! backend it runs as Rust, with no C++ compiler.
 //!
 //! Integer arithmetic wraps. Floating-point results repeat exactly on one device, and may differ
-//! between devices by rounding.
+//! between devices by rounding. With the `half` feature, which is on by default, `half::f16` is an
+//! element too. Its sums and products are kept in `f32`, and only a result is rounded.
 //!
 //! # Errors
 //! Lengths that do not fit each other, and an output that overlaps an input in a way that the

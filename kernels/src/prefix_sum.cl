@@ -2,6 +2,7 @@
 // move less memory, but needs groups to wait for each other, which OpenCL does not promise to end.
 
 #ifndef T
+#define T float
 #define WRAPPING float
 #define MAX_GROUP 256
 #define LOADS 16
@@ -16,8 +17,8 @@
 
 // `totals[n]` is the sum of tiles 0 to n. `tile` has SLOT(TILE) elements.
 // The group's size is a power of two.
-kernel void tile_prefix_sum(global const WRAPPING *x, global const WRAPPING *totals,
-                            global WRAPPING *out, ulong len, uint inclusive,
+kernel void tile_prefix_sum(global const T *x, global const WRAPPING *totals,
+                            global T *out, ulong len, uint inclusive,
                             local WRAPPING *tile) {
     local WRAPPING run_totals[2][MAX_GROUP];
     size_t number = get_group_id(0);

@@ -4,6 +4,7 @@ use polyqueue::{Buffer, HostBatch, Local, Queue, Result};
 
 use crate::Element;
 use crate::check::Check;
+use crate::element::Number;
 use crate::program::{Source, groups, host_tiles, loads, tile};
 use crate::reduce::tile_sums;
 
@@ -47,9 +48,9 @@ fn scan<T: Element>(
         prefix_sum(queue, &sums, &sums)?;
         sums
     } else {
-        x.slice(..0)?
+        queue.alloc(0)?
     };
-    let slots = Local::<T>::new(tile + tile / 32);
+    let slots = Local::<T::Wide>::new(tile + tile / 32);
     let args = (x, totals, out, x.len() as u64, u32::from(inclusive), slots);
     // SAFETY: the kernel stops at the common length and has a total for each tile but the first.
     // A group reads all of its own tile before a barrier, and writes only that tile after it.
@@ -57,16 +58,20 @@ fn scan<T: Element>(
 }
 
 fn host_prefix_sum<T: Element>(batch: &HostBatch) {
-    let [x, totals, out] = [0, 1, 2].map(|arg| batch.buffer::<T>(arg));
+    let [x, out] = [0, 2].map(|arg| batch.buffer::<T>(arg));
+    let (totals, zero) = (batch.buffer::<T::Wide>(1), T::zeroed().widen());
     let inclusive = batch.value::<u32>(4) != 0;
     for (number, elements) in host_tiles(batch, tile(loads::<T>()), x.len()) {
         // Added last, so that small elements are not lost against a large total one by one.
-        let earlier_tiles = number.checked_sub(1).map_or(T::zeroed(), |n| totals.get(n));
-        let mut sum = T::zeroed();
+        let earlier_tiles = number.checked_sub(1).map_or(zero, |n| totals.get(n));
+        let mut sum = zero;
         for i in elements {
             let before = sum;
-            sum = sum.plus(x.get(i));
-            out.set(i, earlier_tiles.plus(if inclusive { sum } else { before }));
+            sum = sum.plus(x.get(i).widen());
+            out.set(
+                i,
+                T::narrow(earlier_tiles.plus(if inclusive { sum } else { before })),
+            );
         }
     }
 }

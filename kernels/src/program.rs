@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use polyqueue::{Error, ErrorKind, Grid, HostBatch, Kernel, Program, Queue, Result};
 
 use crate::Element;
+use crate::element::Number;
 
 /// Kernels size their local memory for groups up to this.
 const MAX_GROUP: usize = 256;
@@ -35,6 +36,7 @@ impl Source {
         let make = || {
             let program = Program::portable(self.text)
                 .define("T", T::C_TYPE)
+                .define("WIDE", T::Wide::C_TYPE)
                 .define("WRAPPING", T::C_WRAPPING)
                 .define("MAX_GROUP", MAX_GROUP);
             (self.complete)(program)
@@ -57,9 +59,9 @@ pub(crate) fn groups(kernel: &Kernel, count: usize) -> Grid {
 }
 
 /// The elements that a work-item loads before it uses any. A GPU needs about 64 bytes in flight
-/// per work-item to keep its memory busy.
-pub(crate) const fn loads<T>() -> usize {
-    64 / size_of::<T>()
+/// per work-item to keep its memory busy. Registers and local memory hold them widened.
+pub(crate) const fn loads<T: Element>() -> usize {
+    64 / size_of::<T::Wide>()
 }
 
 /// The elements that a group takes when each work-item has `loads` of them.

@@ -2,6 +2,8 @@
 
 #ifndef T
 #define T float
+#define WIDE float
+#define RESULT float
 #define WRAPPING float
 #define MAX_GROUP 256
 #define LOADS 16
@@ -14,32 +16,32 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-T plus(T a, T b) { return (T)((WRAPPING)a + (WRAPPING)b); }
+WIDE plus(WIDE a, WIDE b) { return (WIDE)((WRAPPING)a + (WRAPPING)b); }
 // `best` starts as an infinity, so a NaN never replaces it.
-T lesser(T best, T other) { return other < best ? other : best; }
-T greater(T best, T other) { return other > best ? other : best; }
+WIDE lesser(WIDE best, WIDE other) { return other < best ? other : best; }
+WIDE greater(WIDE best, WIDE other) { return other > best ? other : best; }
 
 // Only `tile_dot` reads `y`. A full tile has a path of its own with constant offsets, because on a
 // fast GPU the arithmetic of addresses and bounds would cost more than the loads.
 #define REDUCTION(name, combine, term)                                                    \
-    kernel void name(global const T *x, global const T *y, ulong len, T identity,         \
-                     global T *results) {                                                 \
-        local T partial[MAX_GROUP];                                                       \
+    kernel void name(global const T *x, global const T *y, ulong len, WIDE identity,      \
+                     global RESULT *results) {                                            \
+        local WIDE partial[MAX_GROUP];                                                    \
         ulong start = (ulong)get_group_id(0) * TILE;                                      \
         uint count = (uint)min(len - start, (ulong)TILE);                                 \
         uint item = get_local_id(0), items = get_local_size(0);                           \
-        T own = identity;                                                                 \
+        WIDE own = identity;                                                              \
         if (count == TILE && items == MAX_GROUP) {                                        \
-            T terms[LOADS];                                                               \
+            WIDE terms[LOADS];                                                            \
             for (uint k = 0; k < LOADS; k++) {                                            \
                 ulong i = start + item + k * MAX_GROUP;                                   \
-                terms[k] = (T)(term);                                                     \
+                terms[k] = (WIDE)(term);                                                  \
             }                                                                             \
             for (uint k = 0; k < LOADS; k++)                                              \
                 own = combine(own, terms[k]);                                             \
         } else {                                                                          \
             for (ulong i = start + item; i < start + count; i += items)                   \
-                own = combine(own, (T)(term));                                            \
+                own = combine(own, (WIDE)(term));                                         \
         }                                                                                 \
         partial[item] = own;                                                              \
         barrier(CLK_LOCAL_MEM_FENCE);                                                     \

@@ -4,7 +4,7 @@ use polyqueue::{Buffer, HostBatch, Program, Queue, Result};
 
 use crate::Element;
 use crate::check::Check;
-use crate::element::{greater, lesser};
+use crate::element::{Number, greater, lesser};
 use crate::program::{Source, groups, host_tiles, loads, tile};
 
 /// Writes the sum of `x` to the one element of `out`, which may not lie in `x`.
@@ -51,29 +51,39 @@ fn reduce<T: Element>(
     check.len(("out", out), 1)?;
     check.apart(("x", x), ("out", out))?;
     check.apart(("y", y), ("out", out))?;
+    reduce_all(queue, reduction, [x, y], out)
+}
+
+/// The tiles' results stay wide, so that only the last is rounded to the type of `out`.
+fn reduce_all<T: Element, Out: Element>(
+    queue: &Queue,
+    reduction: Reduction,
+    [x, y]: [&Buffer<T>; 2],
+    out: &Buffer<Out>,
+) -> Result<()> {
     if x.len() <= tile(loads::<T>()) {
         return reduce_tiles(queue, reduction, [x, y], Some(out)).map(drop);
     }
-    let partial = reduce_tiles(queue, reduction, [x, y], None)?;
+    let partial: Buffer<T::Wide> = reduce_tiles(queue, reduction, [x, y], None)?;
     let rest = match reduction {
         Reduction::Dot => Reduction::Sum,
         same => same,
     };
-    reduce(check, queue, rest, [&partial, &partial], out)
+    reduce_all(queue, rest, [&partial, &partial], out)
 }
 
 /// The sum of each tile of `x`, in a new buffer.
-pub(crate) fn tile_sums<T: Element>(queue: &Queue, x: &Buffer<T>) -> Result<Buffer<T>> {
+pub(crate) fn tile_sums<T: Element>(queue: &Queue, x: &Buffer<T>) -> Result<Buffer<T::Wide>> {
     reduce_tiles(queue, Reduction::Sum, [x, x], None)
 }
 
 /// A result per tile, and one for no elements: in `out`, which is checked, or else a new buffer.
-fn reduce_tiles<T: Element>(
+fn reduce_tiles<T: Element, Out: Element>(
     queue: &Queue,
     reduction: Reduction,
     [x, y]: [&Buffer<T>; 2],
-    out: Option<&Buffer<T>>,
-) -> Result<Buffer<T>> {
+    out: Option<&Buffer<Out>>,
+) -> Result<Buffer<Out>> {
     let (name, identity) = match reduction {
         Reduction::Sum => ("tile_sum", T::zeroed()),
         Reduction::Dot => ("tile_dot", T::zeroed()),
@@ -81,46 +91,60 @@ fn reduce_tiles<T: Element>(
         Reduction::Max => ("tile_max", T::LOWEST),
     };
     let source = Source {
-        name: "reduce",
+        name: if Out::C_TYPE == T::Wide::C_TYPE {
+            "reduce"
+        } else {
+            "reduce and narrow"
+        },
         text: include_str!("reduce.cl"),
-        complete: complete::<T>,
+        complete: complete::<T, Out>,
     };
     let kernel = source.kernel::<T>(queue, name)?;
     let tiles = x.len().div_ceil(tile(loads::<T>())).max(1);
     let results = out.map_or_else(|| queue.alloc(tiles), |out| Ok(out.clone()))?;
-    let args = (x, y, x.len() as u64, identity, &results);
+    let args = (x, y, x.len() as u64, identity.widen(), &results);
     // SAFETY: the kernel stops at the common length, and each group writes its own result, which
     // is apart from the inputs.
     unsafe { queue.launch(&kernel, groups(&kernel, tiles), args)? };
     Ok(results)
 }
 
-fn complete<T: Element>(program: Program) -> Program {
-    let first = |x: T, _| x;
+fn complete<T: Element, Out: Element>(program: Program) -> Program {
+    let first = |x: T::Wide, _| x;
     program
         .define("LOADS", loads::<T>())
-        .host_kernel("tile_sum", move |batch| host_reduce(batch, T::plus, first))
-        .host_kernel("tile_dot", |batch| host_reduce(batch, T::plus, T::times))
-        .host_kernel("tile_min", move |batch| host_reduce(batch, lesser, first))
-        .host_kernel("tile_max", move |batch| host_reduce(batch, greater, first))
+        .define("RESULT", Out::C_TYPE)
+        .host_kernel("tile_sum", move |batch| {
+            host_reduce::<T, Out>(batch, Number::plus, first)
+        })
+        .host_kernel("tile_dot", |batch| {
+            host_reduce::<T, Out>(batch, Number::plus, Number::times)
+        })
+        .host_kernel("tile_min", move |batch| {
+            host_reduce::<T, Out>(batch, lesser, first)
+        })
+        .host_kernel("tile_max", move |batch| {
+            host_reduce::<T, Out>(batch, greater, first)
+        })
 }
 
-fn host_reduce<T: Element>(
+fn host_reduce<T: Element, Out: Element>(
     batch: &HostBatch,
-    combine: impl Fn(T, T) -> T + Copy,
-    term: impl Fn(T, T) -> T,
+    combine: impl Fn(T::Wide, T::Wide) -> T::Wide + Copy,
+    term: impl Fn(T::Wide, T::Wide) -> T::Wide,
 ) {
     // Separate chains round less than one long one, and the processor overlaps them.
     const CHAINS: usize = 16;
-    let [x, y, results] = [0, 1, 4].map(|arg| batch.buffer::<T>(arg));
-    let identity = batch.value::<T>(3);
+    let [x, y] = [0, 1].map(|arg| batch.buffer::<T>(arg));
+    let (identity, results) = (batch.value::<T::Wide>(3), batch.buffer::<Out>(4));
     for (number, elements) in host_tiles(batch, tile(loads::<T>()), x.len()) {
         let mut chains = [identity; CHAINS];
         for first in elements.clone().step_by(CHAINS) {
             for (chain, i) in chains.iter_mut().zip(first..elements.end) {
-                *chain = combine(*chain, term(x.get(i), y.get(i)));
+                *chain = combine(*chain, term(x.get(i).widen(), y.get(i).widen()));
             }
         }
-        results.set(number, chains.into_iter().fold(identity, combine));
+        let result: f64 = chains.into_iter().fold(identity, combine).into();
+        results.set(number, Out::from_f64(result));
     }
 }

@@ -8,7 +8,7 @@ use crate::program::{Source, groups, loads, tile};
 
 const TILE_COLUMNS: usize = 64;
 
-const fn tile_rows<T>() -> usize {
+const fn tile_rows<T: Element>() -> usize {
     tile(loads::<T>()) / TILE_COLUMNS
 }
 

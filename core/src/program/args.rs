@@ -15,7 +15,8 @@ use sealed::{Element, Given, Passed};
 ///
 /// Count, kind and size are checked against the signature before anything runs. So are primitive
 /// types: an `i32` is no `float`, and a `Buffer<i32>` no `float *`. Signedness is not checked, and a
-/// `Buffer<f32>` passes for a `float4 *` if it is aligned for one.
+/// `Buffer<f32>` passes for a `float4 *` if it is aligned for one. A `half` is a `half::f16`, or its bits
+/// as a `u16`.
 pub trait Arg: Send + Sync + sealed::Arg {}
 
 /// A kernel's arguments: a tuple of 0 to 24, or a slice for a list made at run time.
@@ -169,10 +170,13 @@ impl Element {
                 $($(if is::<T, $lane>() { Some(Number::$class(size_of::<$lane>())) } else)*)* { None }
             };
         }
+        let lane = lane!(Float: f32 f64; Integer: u32 i32 u8 i8 u16 i16 u64 i64 usize isize;);
+        #[cfg(feature = "half")]
+        let lane = lane.or(lane!(Float: half::f16;));
         Self {
             name: type_name::<T>(),
             size: size_of::<T>(),
-            lane: lane!(Float: f32 f64; Integer: u32 i32 u8 i8 u16 i16 u64 i64 usize isize;),
+            lane,
         }
     }
 }

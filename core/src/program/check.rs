@@ -271,10 +271,13 @@ impl Passed<'_> {
 }
 
 impl Element {
-    /// Whether its numbers are the parameter's. Rust has no `half`, so `u16` stands for one.
+    /// Whether its numbers are the parameter's. A `half` and its bits stand for each other.
     fn has_lane_of(&self, ty: &Type) -> bool {
         match (self.lane, ty.lane) {
-            (Some(Number::Integer(2)), Some(Number::Float(2))) | (None, _) | (_, None) => true,
+            (Some(Number::Integer(2)), Some(Number::Float(2)))
+            | (Some(Number::Float(2)), Some(Number::Integer(2)))
+            | (None, _)
+            | (_, None) => true,
             (Some(given), Some(wanted)) => given == wanted,
         }
     }

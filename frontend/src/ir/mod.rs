@@ -32,7 +32,7 @@ pub struct Program {
     /// In source order. Empty until the lowerings have run.
     pub kernels: Vec<Kernel>,
     /// The function that each text of the library became, by that text and its macros.
-    pub linked: HashMap<(&'static str, Vec<(String, String)>), usize>,
+    pub linked: HashMap<(&'static str, Macros), usize>,
     pub uses_double: bool,
     pub uses_signals: bool,
     pub uses_long_atomics: bool,
@@ -40,6 +40,9 @@ pub struct Program {
     /// Whether `a * b + c` must round twice.
     pub no_contraction: bool,
 }
+
+/// Names and their replacements.
+pub type Macros = Vec<(String, String)>;
 
 #[derive(Clone)]
 pub struct Kernel {

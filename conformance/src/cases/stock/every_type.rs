@@ -6,7 +6,7 @@ use polyqueue_kernels::*;
 use super::{require_double, small};
 use crate::harness::prelude::*;
 
-cases![with_f32, with_f64, with_i32, with_u32];
+cases![with_f16, with_f32, with_f64, with_i32, with_u32];
 
 /// Over two tiles of any kernel, and a multiple of nothing.
 const ROWS: usize = 127;
@@ -88,6 +88,12 @@ fn check<T: Element + std::fmt::Debug>(
         assert_same(&counts, &[count(1), count(2)]);
     }
     Ok(())
+}
+
+/// The sums pass 2,048, where adding 1 to an `f16` changes nothing.
+fn with_f16(cx: &Context) -> Outcome {
+    let nearest = |value: u16| half::f16::from_f32(value.into());
+    check(cx, nearest, |queue, [x, y, out]| divide(queue, x, y, out))
 }
 
 fn with_f32(cx: &Context) -> Outcome {
