@@ -186,7 +186,7 @@ impl Ty {
     pub fn named(name: &str) -> Option<Ty> {
         Some(match name {
             "void" => Ty::Void,
-            "cl_mem_fence_flags" => UINT,
+            "cl_mem_fence_flags" | "sampler_t" => UINT,
             "event_t" => Ty::Event,
             "pq_signal32" => Ty::Signal(Scalar::UInt),
             "pq_signal64" => Ty::Signal(Scalar::ULong),

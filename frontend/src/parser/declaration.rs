@@ -57,10 +57,11 @@ impl Parser<'_> {
             ty,
             mut qualifiers,
             align,
-            is_sampler,
             ..
         } = declarator.declared;
-        if is_sampler && qualifiers.is_const && (self.function.is_none() || specifiers.is_static) {
+        // From OpenCL C 2.0 on it is `global`, but nothing can write it.
+        let is_lasting: bool = self.function.is_none() || specifiers.is_static;
+        if is_lasting && qualifiers.is_const && qualifiers.space == Space::Private {
             qualifiers.space = Space::Constant;
         }
         let function = self
@@ -71,9 +72,9 @@ impl Parser<'_> {
         let broken_rule = match qualifiers.space {
             _ if specifiers.is_kernel => Some("only a function can be a `kernel`"),
             Space::Constant => (!has_value).then_some("a `constant` variable needs a value"),
-            _ if function.is_none() || specifiers.is_static => {
-                Some("a variable that is `static` or outside a function must be `constant`")
-            }
+            _ if function.is_none() || specifiers.is_static => Some(
+                "a variable that is `static` or outside a function must be `constant` or `const`",
+            ),
             Space::Global => Some("a variable cannot be `global`; only what it points to can"),
             Space::Local if has_value => Some("a `local` variable cannot have an initialiser"),
             Space::Local if function.is_some_and(|function| !function.is_kernel) => {

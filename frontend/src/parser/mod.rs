@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use crate::ir::{Body, Program};
 use crate::lexer::{Kind, Token};
-use crate::preprocess::{Pragma, Preprocessed};
+use crate::preprocess::{Packing, Pragma, Preprocessed};
 use crate::source::{Faults, Pos, Result};
 use crate::types::{Scalar, Ty};
 use crate::{Features, limits};
@@ -39,6 +39,7 @@ pub fn parse(source: &Preprocessed, program: Program, faults: &mut Faults) -> Re
     let mut parser = Parser {
         tokens: &source.tokens,
         pragmas: &source.pragmas,
+        packing: &source.packing,
         at: 0,
         features: program.features,
         faults,
@@ -63,6 +64,7 @@ pub fn parse(source: &Preprocessed, program: Program, faults: &mut Faults) -> Re
 struct Parser<'a> {
     tokens: &'a [Token],
     pragmas: &'a [(usize, Pragma)],
+    packing: &'a Packing,
     at: usize,
     features: Features,
     faults: &'a mut Faults,

@@ -19,7 +19,7 @@ struct Member {
 
 impl Parser<'_> {
     pub(super) fn tagged_type(&mut self) -> Result<Ty> {
-        let keyword = self.bump();
+        let (bound, keyword) = (self.packing.at(self.at), self.bump());
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
         let tag = self.eat_name();
@@ -65,7 +65,7 @@ impl Parser<'_> {
             Some(id) if defines => {
                 let members = self.member_list(id)?;
                 self.attributes(&mut attributes)?;
-                self.complete(id, members, attributes, keyword.pos)?;
+                self.complete(id, members, attributes, bound, keyword.pos)?;
             }
             None if defines => {
                 ty = self.enumerators()?;
@@ -179,6 +179,7 @@ impl Parser<'_> {
         id: usize,
         members: Vec<Member>,
         attributes: Attributes,
+        bound: Option<u64>,
         pos: Pos,
     ) -> Result<()> {
         let Record {
@@ -221,7 +222,8 @@ impl Parser<'_> {
             let packed = attributes.packed || own.packed;
             let align = own
                 .align
-                .max(if packed { 1 } else { layout.align.max(align) });
+                .max(if packed { 1 } else { layout.align.max(align) })
+                .min(bound.unwrap_or(u64::MAX));
             let offset = if record.is_union {
                 0
             } else {

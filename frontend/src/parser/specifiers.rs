@@ -7,7 +7,7 @@ use super::{Parser, Symbol, atomic};
 use crate::image::Access;
 use crate::lexer::{Kind, Token};
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Scalar, Space, Ty, UINT};
+use crate::types::{Qualifiers, Scalar, Space, Ty};
 
 /// A type with all that a `typedef` can carry.
 #[derive(Clone)]
@@ -18,8 +18,6 @@ pub struct Declared {
     pub align: u64,
     /// Whether it is `size_t` or its like, whose size differs between devices.
     pub is_address_sized: bool,
-    /// Whether it is `sampler_t`, which is a `uint` that may be `const` outside a function.
-    pub is_sampler: bool,
 }
 
 impl Declared {
@@ -29,7 +27,6 @@ impl Declared {
             qualifiers,
             align: 0,
             is_address_sized: false,
-            is_sampler: false,
         }
     }
 }
@@ -123,10 +120,7 @@ impl Parser<'_> {
         match self.look_up(&name.text) {
             Some(Symbol::Typedef(declared)) => Some(declared.clone()),
             Some(_) => None,
-            None if name.is("sampler_t") => Some(Declared {
-                is_sampler: true,
-                ..Declared::new(UINT, Qualifiers::default())
-            }),
+
             None => {
                 if let Some(declared) = atomic::named_type(&name.text, &self.program.records) {
                     return Some(declared);

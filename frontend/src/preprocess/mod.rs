@@ -3,6 +3,7 @@
 mod condition;
 mod expand;
 mod include;
+mod pack;
 mod query;
 
 use std::collections::HashSet;
@@ -13,12 +14,14 @@ use crate::lexer::{Kind, Token, lex, normalize, spell};
 use crate::source::{File, Files, Pos, Result, Severity};
 use crate::{Input, builtins, encoding, limits, literal};
 use expand::Macros;
+pub use pack::Packing;
 
 /// A program after preprocessing.
 pub struct Preprocessed {
     /// The last is [`Kind::End`].
     pub tokens: Vec<Token>,
     pub pragmas: Vec<(usize, Pragma)>,
+    pub packing: Packing,
 }
 
 /// A pragma that has an effect. It is listed with the index of the token that follows it.
@@ -41,6 +44,7 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
         output: Preprocessed {
             tokens: Vec::new(),
             pragmas: Vec::new(),
+            packing: Packing::default(),
         },
     };
     let predefined =
@@ -316,7 +320,13 @@ impl Preprocessor<'_> {
                     _ => return Ok(()),
                 }
             }
-            ["pack", ..] => return pos.unsupported("`#pragma pack` (use the `packed` attribute)"),
+            ["pack", ..] => {
+                let operands = self.macros.expand(&tokens[1..], self.files)?;
+                return self
+                    .output
+                    .packing
+                    .change(&operands, self.output.tokens.len(), pos);
+            }
             ["push_macro" | "pop_macro", ..] => {
                 return pos.unsupported(format!("`#pragma {}`", words[0]));
             }

@@ -1,9 +1,11 @@
-// The macros of OpenCL C 1.2.
+// The macros that every device has, and those that follow from its extensions.
 #define __OPENCL_VERSION__ 120
 #define __OPENCL_C_VERSION__ 120
 #define CL_VERSION_1_0 100
 #define CL_VERSION_1_1 110
 #define CL_VERSION_1_2 120
+#define CL_VERSION_2_0 200
+#define CL_VERSION_3_0 300
 #define __ENDIAN_LITTLE__ 1
 #define __POLYQUEUE__ 1
 #define __IMAGE_SUPPORT__ 1

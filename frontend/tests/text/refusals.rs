@@ -17,7 +17,7 @@ fn what_is_not_supported_is_named() {
             "typedef int v __attribute__((ext_vector_type(5)));",
             "5 lanes",
         ),
-        ("#pragma pack(1)", "`#pragma pack`"),
+        ("#pragma pack(push, named, 1)", "`#pragma pack`"),
         ("void f(int4 v) { v.xyz.hi; }", "a three-lane swizzle"),
         (
             "void g(void); void f(void) { g(); } void g(void) { f(); } kernel void k() { f(); }",

@@ -13,6 +13,8 @@ OVERLOADED int kind(local int *p) { return 5; }
 int OVERLOADED kind(uint2 x) { return 3; }
 OVERLOADED int max(Nested a, Nested b) { return max(a.tag, b.tag); }
 
+static const int LENGTH = 3, ODD[LENGTH] = {1, 3, 5};
+
 enum wide { SMALL = 1, LARGE = 1UL << 40, NEXT };
 enum mixed { BELOW = -1, ABOVE = 0x80000000 };
 
@@ -36,6 +38,7 @@ CASE(clangs_extensions_mean_what_they_do_there) {
     SAME(NEXT * one, 0x10000000001);
     SAME(sizeof SMALL + 10 * sizeof LARGE + 100 * sizeof(enum mixed), 884);
     SAME(ABOVE > BELOW && ANSWERED, 1);
+    SAME(ODD[one] + (__OPENCL_C_VERSION__ >= CL_VERSION_2_0), 3);
 
     int4 colour = (int4)(1, 2, 3, 4) * one;
     colour.ar = colour.gb;

@@ -40,6 +40,11 @@ CASE(packed_structs_have_no_padding) {
     SAME(sizeof tight, 7);
     SAME(((char *)&tight)[V(4)], 5);
     SAME(tight.b, 0x05040302);
+#pragma pack(push, 2)
+    struct { char a; long b; char c; } even = {1, V(-2L), 3};
+#pragma pack(pop)
+    SAME(sizeof even * 100 + sizeof(struct { char a; long b; }), 1216);
+    SAME(even.b + ((char *)&even)[V(10)], 1);
 }
 
 CASE(unions_share_their_bytes) {
