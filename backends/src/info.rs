@@ -1,6 +1,6 @@
 //! What is known of a device before it is opened.
 
-use polyqueue_frontend::Features;
+use polyqueue_frontend::{Features, SubGroups};
 
 /// The class of a device, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -47,6 +47,8 @@ pub struct Properties {
     pub int64_base_atomics: bool,
     /// Whether kernels have `atom_min`, `atom_and` and their like on 64-bit integers.
     pub int64_extended_atomics: bool,
+    /// The hardware's sub-groups, as far as portable kernels use them.
+    pub sub_groups: SubGroups,
     /// The width of a kernel's pointers and `size_t`: 32 or 64.
     pub address_bits: u32,
     /// Whether queues can profile and take timestamps.
@@ -70,6 +72,7 @@ impl Properties {
         Features {
             address_bits: self.address_bits,
             double: self.double,
+            sub_groups: self.sub_groups,
             int64_base_atomics: self.int64_base_atomics,
             int64_extended_atomics: self.int64_extended_atomics,
         }

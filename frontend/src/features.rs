@@ -3,6 +3,40 @@
 pub const INT64_BASE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 pub const INT64_EXTENDED_ATOMICS: &str = "cl_khr_int64_extended_atomics";
 
+/// The sub-groups of a device's hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SubGroups {
+    /// It has none that we can use.
+    Absent,
+    /// Warps or waves of this many work-items, in the order of their ids: HIP, CUDA and NVIDIA's OpenCL.
+    Warps(u32),
+    /// Those of `cl_intel_subgroups`. This is the sum of the sizes that a kernel can require.
+    Intel(u32),
+}
+
+impl SubGroups {
+    /// Intel's, if any of these sizes is of use.
+    pub fn intel(sizes: impl IntoIterator<Item = usize>) -> Self {
+        let usable = sizes
+            .into_iter()
+            .filter(|size| size.is_power_of_two() && (2..=64).contains(size));
+        match usable.fold(0, |all, size| all | size as u32) {
+            0 => Self::Absent,
+            all => Self::Intel(all),
+        }
+    }
+
+    /// The size for a kernel that requires none.
+    pub fn usual_size(self) -> u32 {
+        match self {
+            Self::Absent => 1,
+            Self::Warps(lanes) => lanes,
+            Self::Intel(sizes) if sizes & 16 != 0 => 16,
+            Self::Intel(sizes) => 1 << sizes.trailing_zeros(),
+        }
+    }
+}
+
 /// What the meaning of a program depends on, of the device that it is built for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Features {
@@ -14,6 +48,8 @@ pub struct Features {
     pub int64_base_atomics: bool,
     /// `cl_khr_int64_extended_atomics`.
     pub int64_extended_atomics: bool,
+    /// They must be of a kind that the target has.
+    pub sub_groups: SubGroups,
 }
 
 impl Features {
@@ -23,6 +59,7 @@ impl Features {
         double: true,
         int64_base_atomics: true,
         int64_extended_atomics: true,
+        sub_groups: SubGroups::Absent,
     };
 
     /// The optional extensions that the device has.
@@ -54,6 +91,7 @@ impl Default for Features {
             double: false,
             int64_base_atomics: false,
             int64_extended_atomics: false,
+            sub_groups: SubGroups::Absent,
         }
     }
 }

@@ -46,7 +46,7 @@ pub use abi::{
     HostEntry, HostGeometry, OpenClDialect, entry_name,
 };
 pub use error::Error;
-pub use features::Features;
+pub use features::{Features, SubGroups};
 pub use image::{ChannelOrder, ChannelType, ImageKind, PixelFormat};
 pub use layout::KernelLayout;
 pub use signature::{Number, Param, ParamKind, Signature, Type};

@@ -26,6 +26,9 @@ pub const PRIVATE_BYTES: u64 = 1 << 20;
 pub const BARRIERS: usize = 1024;
 /// Times that the program is read to find what its generic pointers point into.
 pub const INFERENCE_ROUNDS: usize = 32;
+/// Work-items in a group whose functions exchange values through `local` memory, unless the kernel
+/// requires a size.
+pub const SCRATCH_ITEMS: u64 = 1024;
 /// Errors that one build reports, and warnings.
 pub const DIAGNOSTICS: usize = 20;
 /// Kernels in a program.

@@ -11,6 +11,10 @@ pub struct Signature {
     pub params: Vec<Param>,
     /// The size given by `reqd_work_group_size`.
     pub required_group: Option<[usize; 3]>,
+    /// The most work-items in a group, if the kernel sets a limit of its own.
+    pub max_group_size: Option<usize>,
+    /// The work-items of a full sub-group.
+    pub sub_group_size: usize,
     /// Whether the kernel, or a function that it calls, can tell how the grid is cut into groups.
     /// One that cannot may run on a padded grid, whose extra work-items have no effect. Its group
     /// must still be 1 along an axis on which the grid is 1.

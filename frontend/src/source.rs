@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::limits;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pos {
     pub file: u32,
     pub line: u32,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use polyqueue_frontend::FIRST_AWAITING_ARCH;
+use polyqueue_frontend::{FIRST_AWAITING_ARCH, SubGroups};
 
 use super::compiler::Compiler;
 use super::driver::Driver;
@@ -76,6 +76,7 @@ pub(super) fn describe(
         local_memory: number(sys::LOCAL_MEMORY)?,
         max_fill_pattern: 4,
         double: true,
+        sub_groups: SubGroups::Warps(lanes(&target)),
         int64_base_atomics: true,
         int64_extended_atomics: true,
         address_bits: 64,
@@ -98,6 +99,18 @@ pub(super) fn describe(
         // Some HIP runtimes give 2^32 - 1 as an int. Every GPU takes 65,535.
         max_grid: max_grid.map(|groups| if groups == 0 { 65_535 } else { groups }),
     })
+}
+
+/// What the compiler makes warps or waves of: 64 lanes up to `gfx9xx`, and otherwise 32.
+fn lanes(target: &str) -> u32 {
+    match target
+        .split(':')
+        .next()
+        .and_then(|own| own.strip_prefix("gfx"))
+    {
+        Some(model) if model.len() == 3 => 64,
+        _ => 32,
+    }
 }
 
 fn early_launch(driver: &Driver, target: &str) -> Option<CudaLaunch> {

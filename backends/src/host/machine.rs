@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
+use polyqueue_frontend::SubGroups;
+
 use crate::{DeviceKind, Properties};
 
 /// The limits of common GPUs, so that what runs on one of them also runs here.
@@ -46,6 +48,7 @@ pub fn properties() -> Properties {
         local_memory: LOCAL_MEMORY,
         max_fill_pattern: 128,
         double: true,
+        sub_groups: SubGroups::Absent,
         int64_base_atomics: cfg!(target_has_atomic = "64"),
         int64_extended_atomics: cfg!(target_has_atomic = "64"),
         address_bits: usize::BITS,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use polyqueue_frontend::SubGroups;
+
 use super::clock::Clock;
 use super::status::{ask, ask_list};
 use super::sys::{Core, ListWait, Replay};
@@ -92,6 +94,10 @@ pub(super) fn describe(
         compute.maxGroupSizeY,
         compute.maxGroupSizeZ,
     ];
+    let sub_group_sizes = compute
+        .subGroupSizes
+        .into_iter()
+        .take(compute.numSubGroupSizes as usize);
     let properties = Properties {
         name,
         vendor: match is_intel {
@@ -117,6 +123,10 @@ pub(super) fn describe(
         double: modules.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
         int64_base_atomics: modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0,
         int64_extended_atomics: modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0,
+        sub_groups: match is_intel {
+            true => SubGroups::intel(sub_group_sizes.map(|size| size as usize)),
+            false => SubGroups::Absent,
+        },
         address_bits: usize::BITS,
         profiling: clock.runs(),
         disjoint_access: true,

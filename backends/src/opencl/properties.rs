@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use opencl_sys::{self as cl, cl_bitfield, cl_device_id, cl_platform_id, cl_uint};
-use polyqueue_frontend::OpenClDialect;
+use polyqueue_frontend::{OpenClDialect, SubGroups};
 
 use super::status::{Query, query, query_list, query_text};
 use super::sys::{Core, Il, Svm};
@@ -201,6 +201,7 @@ impl Questions {
             }),
             max_fill_pattern: 128,
             double: has("cl_khr_fp64"),
+            sub_groups: self.sub_groups(is_nvidia)?,
             int64_base_atomics: has("cl_khr_int64_base_atomics"),
             int64_extended_atomics: has("cl_khr_int64_extended_atomics"),
             address_bits,
@@ -212,6 +213,27 @@ impl Questions {
             // Elsewhere they are commands' own events, which may keep those commands' buffers.
             inert_events: is_nvidia,
             hardware_queues: 1,
+        })
+    }
+
+    /// Elsewhere a kernel cannot fix their size. PoCL's is that of a row of the work-group.
+    fn sub_groups(&self, is_nvidia: bool) -> Result<SubGroups> {
+        let needed = [
+            "cl_intel_subgroups",
+            "cl_intel_required_subgroup_size",
+            "cl_khr_subgroup_ballot",
+        ];
+        let has = self.extensions()?;
+        Ok(if is_nvidia && has("cl_nv_device_attribute_query") {
+            SubGroups::Warps(32)
+        } else if needed.into_iter().all(has)
+            && self.text(cl::CL_DEVICE_VENDOR)?.starts_with("Intel")
+        {
+            SubGroups::intel(query_list::<usize>(
+                self.about(cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL),
+            )?)
+        } else {
+            SubGroups::Absent
         })
     }
 

@@ -95,7 +95,11 @@ impl Loaded {
         let missing =
             || Error::invalid(format!("the program's native code has no kernel {name:?}"));
         let (driver, device) = (found.ok_or_else(missing)?, context.properties());
-        let group_size = driver.max_group_size.min(device.max_group_size);
+        let own_limit: Option<usize> = signature.as_ref().and_then(|own| own.max_group_size);
+        let group_size = driver
+            .max_group_size
+            .min(device.max_group_size)
+            .min(own_limit.unwrap_or(usize::MAX));
         Ok(Kernel::new(Arc::new(Entry {
             context: context.clone(),
             name: name.to_owned(),
@@ -159,6 +163,14 @@ impl Kernel {
     #[inline]
     pub fn max_group_size(&self) -> usize {
         self.0.entry.group_limits.size
+    }
+
+    /// The work-items of a full sub-group: what the kernel requires, or else the device's usual number,
+    /// which is 1 without sub-groups in hardware. A group's last sub-group may have fewer.
+    pub fn sub_group_size(&self) -> usize {
+        let usual = || self.context().properties().sub_groups.usual_size() as usize;
+        self.signature()
+            .map_or_else(usual, |own| own.sub_group_size)
     }
 
     #[inline]

@@ -2,9 +2,11 @@
 
 mod calls;
 mod signature;
+mod uniform;
 
 pub use calls::{callees_first, calls, kernels, order};
 pub use signature::{describe_kernels, local_offsets};
+pub use uniform::{Pauses, Uniformity};
 
 use crate::builtins::{Builtin, Form};
 use crate::ir::{Expr, ExprKind, Function, Program, Stmt};
@@ -26,6 +28,8 @@ pub struct Facts {
     pub has_barrier: bool,
     /// The barriers in its own text.
     pub own_barriers: usize,
+    /// Whether it uses a function of sub-groups or work-groups that is not yet lowered.
+    pub has_collective: bool,
     pub reads_ids: bool,
     pub observes_groups: bool,
     /// As in [`Kernel`](crate::ir::Kernel).
@@ -58,6 +62,7 @@ impl Analysis {
         function.defined().each_expression(|expr| match &expr.kind {
             ExprKind::Builtin(builtin, arguments) => {
                 facts.own_barriers += usize::from(builtin.form == Form::Barrier);
+                facts.has_collective |= builtin.is_collective();
                 facts.reads_ids |= builtin.form == Form::WithIds;
                 facts.observes_groups |= builtin.observes_groups();
                 facts.tells_rows_apart |= tells_rows_apart(builtin, arguments);
@@ -65,6 +70,7 @@ impl Analysis {
             ExprKind::Call(callee, _) => {
                 let known: Facts = self.facts[*callee];
                 self.pausing_calls[id].extend(known.has_barrier.then_some(callee));
+                facts.has_collective |= known.has_collective;
                 facts.reads_ids |= known.reads_ids;
                 facts.observes_groups |= known.observes_groups;
                 facts.tells_rows_apart |= known.tells_rows_apart;

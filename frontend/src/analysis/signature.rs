@@ -14,6 +14,8 @@ pub fn describe_kernels(program: &Program, analysis: &Analysis) -> Vec<Kernel> {
             name: function.name.to_string(),
             params: params().map(|own| param(program, own)).collect(),
             required_group: function.required_group,
+            max_group_size: function.groups.max_size,
+            sub_group_size: program.sub_group_size(id) as usize,
             observes_groups: facts.observes_groups,
             local_memory: local_offsets(program, function.defined()).1 as usize,
             awaits_predecessor: !params()

@@ -30,6 +30,10 @@ pub enum Form {
     Barrier,
     /// Not at all: a pass puts a function of the library in its place.
     Library,
+    /// Not at all: a pass lowers it. The work-items of a sub-group or work-group call it together.
+    Collective,
+    /// Not at all: the same pass lowers it, but it waits for nobody.
+    Query,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +100,16 @@ impl Builtin {
         }
     }
 
+    pub fn is_collective(&self) -> bool {
+        matches!(self.form, Form::Collective | Form::Query)
+    }
+
+    /// Whether it is a fault if only part of a sub-group makes this call.
+    pub fn needs_every_lane(&self) -> bool {
+        let for_any_lanes = ["shuffle", "ballot", "non_uniform", "elect", "first"];
+        !for_any_lanes.iter().any(|part| self.name.contains(part))
+    }
+
     pub fn observes_groups(&self) -> bool {
         matches!(self.form, Form::WithIds | Form::Barrier)
             && !matches!(
@@ -155,7 +169,9 @@ type Outcome = std::result::Result<Resolved, Miss>;
 fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -> Outcome {
     let (stem, rounding) = split_rounding(text);
     let (stem, width) = match split_width(stem) {
-        Some((stem, width)) if stem.starts_with('v') => (stem, Some(width)),
+        Some((stem, width)) if stem.starts_with('v') || stem.contains("_block_") => {
+            (stem, Some(width))
+        }
         _ => (stem, None),
     };
     let is_bytes = |value: &Expr| matches!(value.ty, Ty::Vector(Scalar::Char | Scalar::UChar, 4));
@@ -187,6 +203,7 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
     let mut builtin = Builtin::new(name.trim_start_matches("pq_"), row.form);
     builtin.is_told_result = name.starts_with("vload") || name == "upsample";
     builtin.has_effects = result == Ty::Void || row.patterns[0].contains(['*', '@', 'G']);
+    builtin.has_effects |= row.form == Form::Collective || name.starts_with("pq_lane_");
     builtin.needs_shared_memory = row.patterns[0].contains('@');
     if name == "select" && result.is_vector() {
         builtin = Builtin::select_lanes();

@@ -138,6 +138,7 @@ fn decode(code: u8, lane: Scalar, width: u8, size_type: &Ty) -> Ty {
         b'e' => Ty::Event,
         b'c' => Ty::Vector(Scalar::Char, 4),
         b'b' => Ty::Vector(Scalar::UChar, 4),
+        b'm' => Ty::Vector(Scalar::UInt, 4),
         _ => Ty::Void,
     }
 }

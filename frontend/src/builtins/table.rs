@@ -9,6 +9,7 @@
 //! | `I`, `R` | as many `int`s as `T` has lanes, and the result of comparing `T`s |
 //! | `i`, `u`, `z`, `h`, `e`, `v` | `int`, `uint`, `size_t`, `half`, `event_t`, `void` |
 //! | `c`, `b` | `char4`, `uchar4` |
+//! | `m` | `uint4`, with a bit for each work-item of a sub-group |
 //! | `G` | the signal whose word is `T` |
 //! | `&`, `*`, `@` | before a code, a pointer: to read, to write, and `global` or `local` to write |
 
@@ -32,6 +33,7 @@ const FLOATS: &[Scalar] = &[Half, Float, Double];
 const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
 const ANY: &[u8] = &[1, 2, 3, 4, 8, 16];
 const VECTORS: &[u8] = &[2, 3, 4, 8, 16];
+const BLOCKS: &[u8] = &[1, 2, 4, 8, 16];
 const POINTS: &[u8] = &[1, 2, 3, 4];
 
 const fn row(
@@ -142,6 +144,49 @@ pub const ROWS: &[Row] = &[
     row("atomic_xchg", &[Int, UInt, Long, ULong, Float], &[1], &["T @T T"], Whole),
     row("atomic_inc atomic_dec", WORDS, &[1], &["T @T"], Whole),
     row("atomic_cmpxchg", WORDS, &[1], &["T @T T T"], Whole),
+
+    fixed("get_sub_group_local_id get_sub_group_size get_max_sub_group_size get_sub_group_id \
+           get_num_sub_groups get_enqueued_num_sub_groups", &["u"], Query),
+    fixed("get_local_linear_id get_global_linear_id", &["z"], Query),
+    fixed("get_enqueued_local_size", &["z u"], Query),
+    fixed("sub_group_barrier work_group_barrier", &["v u", "v u i"], Collective),
+    row("sub_group_reduce_add sub_group_reduce_min sub_group_reduce_max \
+         sub_group_scan_inclusive_add sub_group_scan_inclusive_min sub_group_scan_inclusive_max \
+         sub_group_scan_exclusive_add sub_group_scan_exclusive_min sub_group_scan_exclusive_max",
+        NUMBERS, &[1], &["T T"], Collective),
+    row("work_group_reduce_add work_group_reduce_min work_group_reduce_max \
+         work_group_scan_inclusive_add work_group_scan_inclusive_min work_group_scan_inclusive_max \
+         work_group_scan_exclusive_add work_group_scan_exclusive_min work_group_scan_exclusive_max",
+        NUMBERS.split_at(4).1, &[1], &["T T"], Collective),
+    row("work_group_broadcast", NUMBERS.split_at(4).1, &[1], &["T T z", "T T z z", "T T z z z"], Collective),
+    row("sub_group_broadcast sub_group_non_uniform_broadcast sub_group_shuffle sub_group_shuffle_xor \
+         sub_group_shuffle_up sub_group_shuffle_down intel_sub_group_shuffle intel_sub_group_shuffle_xor",
+        NUMBERS, ANY, &["T T u"], Collective),
+    row("intel_sub_group_shuffle_up intel_sub_group_shuffle_down", NUMBERS, ANY, &["T T T u"], Collective),
+    row("sub_group_broadcast_first", NUMBERS, &[1], &["T T"], Collective),
+    fixed("sub_group_any sub_group_all sub_group_non_uniform_any sub_group_non_uniform_all \
+           work_group_any work_group_all", &["i i"], Collective),
+    row("sub_group_non_uniform_all_equal", NUMBERS, &[1], &["i T"], Collective),
+    fixed("sub_group_elect", &["i"], Collective),
+    fixed("sub_group_ballot", &["m i"], Collective),
+    fixed("sub_group_inverse_ballot", &["i m"], Query),
+    fixed("sub_group_ballot_bit_extract", &["i m u"], Query),
+    fixed("sub_group_ballot_bit_count sub_group_ballot_inclusive_scan sub_group_ballot_exclusive_scan \
+           sub_group_ballot_find_lsb sub_group_ballot_find_msb", &["u m"], Query),
+    fixed("get_sub_group_eq_mask get_sub_group_ge_mask get_sub_group_gt_mask get_sub_group_le_mask \
+           get_sub_group_lt_mask", &["m"], Query),
+    // The width is part of these names.
+    row("intel_sub_group_block_read intel_sub_group_block_read_ui", &[UInt], BLOCKS, &["T &S"], Query),
+    row("intel_sub_group_block_read_us", &[UShort], BLOCKS, &["T &S"], Query),
+    row("intel_sub_group_block_read_uc", &[UChar], BLOCKS, &["T &S"], Query),
+    row("intel_sub_group_block_write intel_sub_group_block_write_ui", &[UInt], BLOCKS, &["v *S T"], Query),
+    row("intel_sub_group_block_write_us", &[UShort], BLOCKS, &["v *S T"], Query),
+    row("intel_sub_group_block_write_uc", &[UChar], BLOCKS, &["v *S T"], Query),
+    // What the library makes them of. A last parameter has a bit for each lane that calls.
+    fixed("pq_lane_id pq_lane_count pq_lane_group pq_lane_groups pq_lane_activity", &["u"], Whole),
+    fixed("pq_lane_read", &["u u u u"], Whole),
+    row("pq_lane_ballot", &[ULong], &[1], &["T i u"], Whole),
+    fixed("pq_lane_barrier", &["v u"], Whole),
 
     // For the library.
     fixed("pq_device_fence", &["v"], Whole),

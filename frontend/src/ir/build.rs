@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, Expr, ExprKind, Program, Stmt, Variable};
+use super::{Body, Expr, ExprKind, Parameter, Program, Stmt, Variable};
 use crate::Features;
 use crate::builtins::Builtin;
 use crate::operator::Op;
@@ -73,7 +73,23 @@ impl Expr {
     }
 }
 
+impl Parameter {
+    /// One that a pass adds.
+    pub fn hidden(variable: usize) -> Parameter {
+        Parameter {
+            variable,
+            spelling: String::new(),
+            image: None,
+        }
+    }
+}
+
 impl Program {
+    pub fn sub_group_size(&self, kernel: usize) -> u32 {
+        let required: Option<u32> = self.functions[kernel].groups.sub_group_size;
+        required.unwrap_or(self.features.sub_groups.usual_size())
+    }
+
     pub fn new(features: Features) -> Program {
         let mut program = Program {
             features,

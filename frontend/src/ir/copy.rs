@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Body, ExprKind, Function, Program, Stmt, Variable};
+use super::{Body, ExprKind, Function, Program, Stmt};
 
 impl Program {
-    /// Adds a copy of a defined function, with variables of its own. `variables` are those that the
-    /// original refers to.
-    pub fn add_copy(&mut self, original: &Function, variables: &[Variable]) -> usize {
+    /// Adds a copy of a defined function, with variables of its own.
+    pub fn add_copy(&mut self, original: &Function) -> usize {
         let mut renamed: HashMap<usize, usize> = HashMap::new();
         for id in original.variables() {
             renamed.insert(id, self.variables.len());
-            self.variables.push(variables[id].clone());
+            self.variables.push(self.variables[id].clone());
         }
         let rename = |id: &mut usize| *id = renamed.get(id).copied().unwrap_or(*id);
         let mut copy: Function = original.clone();

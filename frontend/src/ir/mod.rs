@@ -107,10 +107,22 @@ pub struct Function {
     pub params: Vec<Parameter>,
     pub is_kernel: bool,
     pub required_group: Option<[usize; 3]>,
+    pub groups: GroupRules,
     /// `always_inline` or `noinline`.
     pub inlines: Option<bool>,
     /// `None` if it is only declared, or if no kernel reaches it.
     pub body: Option<Body>,
+}
+
+/// What a kernel asks of its groups, apart from an exact size.
+#[derive(Clone, Copy, Default)]
+pub struct GroupRules {
+    /// From an attribute.
+    pub sub_group_size: Option<u32>,
+    /// Whether the driver must be told that size.
+    pub has_drivers_sub_groups: bool,
+    /// The most work-items for which it has scratch memory.
+    pub max_size: Option<usize>,
 }
 
 #[derive(Clone, Default)]

@@ -1,8 +1,10 @@
 //! Functions that are written in the kernel language, and linked into a program that needs them.
 
 mod builtins;
+mod collectives;
 
 pub use builtins::implement;
+pub use collectives::{Exchange, Shape, collective, value_type};
 
 use crate::ir::{Expr, Program};
 use crate::source::{Faults, Files, Pos};

@@ -13,6 +13,7 @@ pub struct Attributes {
     /// What `ext_vector_type` asks for.
     pub lanes: Option<u8>,
     pub required_group: Option<[usize; 3]>,
+    pub sub_group_size: Option<u32>,
     /// `always_inline` or `noinline`.
     pub inlines: Option<bool>,
 }
@@ -94,6 +95,28 @@ impl Parser<'_> {
                     };
                 }
                 found.required_group = Some(size);
+                self.expect(")")?;
+            }
+            "intel_reqd_sub_group_size" => {
+                self.expect("(")?;
+                found.sub_group_size = match self.constant_integer()? {
+                    size @ 1..=128 if size.count_ones() == 1 => Some(size as u32),
+                    _ => {
+                        return name
+                            .pos
+                            .fail("a sub-group's size must be a power of two up to 128");
+                    }
+                };
+                self.expect(")")?;
+            }
+            // Of the 128 lanes that Qualcomm's larger GPUs have.
+            "qcom_reqd_sub_group_size" => {
+                self.expect("(")?;
+                found.sub_group_size = match &*self.bump().text {
+                    "\"half\"" => Some(64),
+                    "\"full\"" => Some(128),
+                    _ => return name.pos.fail("expected \"half\" or \"full\""),
+                };
                 self.expect(")")?;
             }
             other if is_among(REFUSED, other) || other.contains("reqd_") => {

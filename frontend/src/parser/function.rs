@@ -3,7 +3,7 @@
 use super::declarator::{Declarator, ParamDeclaration, ParamList};
 use super::specifiers::Specifiers;
 use super::{OpenFunction, Parser, Symbol, image};
-use crate::ir::{Body, Function, Parameter};
+use crate::ir::{Body, Function, GroupRules, Parameter};
 use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::{BOOL, Qualifiers, Space, Ty};
@@ -56,6 +56,10 @@ impl Parser<'_> {
             params,
             is_kernel: specifiers.is_kernel,
             required_group: declarator.attributes.required_group,
+            groups: GroupRules {
+                sub_group_size: declarator.attributes.sub_group_size,
+                ..GroupRules::default()
+            },
             inlines: declarator.attributes.inlines,
             body: None,
         };
@@ -91,10 +95,12 @@ impl Parser<'_> {
         }
         new.inlines = new.inlines.or(old.inlines);
         new.required_group = new.required_group.or(old.required_group);
+        new.groups.sub_group_size = new.groups.sub_group_size.or(old.groups.sub_group_size);
         if defines {
             self.program.functions[id] = new;
         } else {
             self.program.functions[id].required_group = new.required_group;
+            self.program.functions[id].groups = new.groups;
         }
         Ok(id)
     }

@@ -413,7 +413,14 @@ impl<'a> Inference<'a> {
             .copies
             .entry((original, types))
             .or_insert_with_key(|(_, types)| {
-                let copy: usize = self.program.add_copy(function, &self.variables);
+                let copy: usize = self.program.add_copy(function);
+                for (own, old) in self.program.functions[copy]
+                    .variables()
+                    .into_iter()
+                    .zip(function.variables())
+                {
+                    self.program.variables[own] = self.variables[old].clone();
+                }
                 for (param, ty) in self.program.functions[copy].params.iter().zip(types) {
                     self.program.variables[param.variable].ty = ty.clone();
                 }

@@ -22,11 +22,9 @@ pub fn run(program: &mut Program, target: Target) {
         program.complete_struct(record, fields, layout.align as u64);
         let variable =
             program.add_variable("hidden".into(), Ty::Record(record), Qualifiers::default());
-        program.functions[kernel.function].params.push(Parameter {
-            variable,
-            spelling: String::new(),
-            image: None,
-        });
+        program.functions[kernel.function]
+            .params
+            .push(Parameter::hidden(variable));
     }
 }
 

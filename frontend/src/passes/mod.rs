@@ -6,6 +6,7 @@
 mod address_spaces;
 mod array_values;
 mod called_kernels;
+mod collectives;
 mod constant_vectors;
 mod contraction;
 mod flatten;
@@ -38,6 +39,7 @@ pub const LOWERINGS: &[Lowering] = &[
     ("reachable", reachable::run),
     ("address_spaces", address_spaces::run),
     ("called_kernels", called_kernels::run),
+    ("collectives", collectives::run),
     ("constant_vectors", constant_vectors::run),
     ("library_calls", library_calls::run),
 ];

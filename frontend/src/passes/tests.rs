@@ -32,11 +32,7 @@ fn parsed(name: &str) -> Program {
 /// OpenCL C serves as the IR's own notation. NVIDIA's shows a contraction as `fma`.
 fn check(name: &str, program: &Program) {
     program.verify().unwrap();
-    let text: String = print::opencl::print(program, OpenClDialect::Nvidia, None);
-    let lines = text
-        .lines()
-        .filter(|line| !line.starts_with("#pragma OPENCL"));
-    let text: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let text: String = print::opencl::without_preamble(program, OpenClDialect::Nvidia, None);
     expect_file![path(&format!("{name}.out"))].assert_eq(&text);
 }
 

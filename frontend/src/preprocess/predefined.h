@@ -31,6 +31,15 @@
 #define __opencl_c_integer_dot_product_input_4x8bit_packed 1
 #define cl_khr_local_int32_base_atomics 1
 #define cl_khr_local_int32_extended_atomics 1
+#define cl_khr_subgroups 1
+#define cl_khr_subgroup_ballot 1
+#define cl_khr_subgroup_extended_types 1
+#define cl_khr_subgroup_non_uniform_vote 1
+#define cl_khr_subgroup_shuffle 1
+#define cl_khr_subgroup_shuffle_relative 1
+#define cl_intel_required_subgroup_size 1
+#define __opencl_c_subgroups 1
+#define __opencl_c_work_group_collective_functions 1
 #define __kernel_exec(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1)))
 #define kernel_exec(X, type) __kernel_exec(X, type)
 #define NULL 0

@@ -9,7 +9,8 @@ use super::translate;
 
 const ODD_WORDS: &str = "# ## \\ \" ' /* \n \r \0 é ... #define #if #else #endif #line #pragma defined \
     0x 1e999 0x1p-99999 18446744073709551615 -1 0 '\\x' void half union typedef local constant \
-    volatile goto sizeof printf(\"%v3d\", barrier(1) __attribute__(( [] {} .hi .s0 event_t";
+    volatile goto sizeof printf(\"%v3d\", barrier(1) __attribute__(( [] {} .hi .s0 event_t global * & 1.5h \
+    sub_group_reduce_add __attribute__((intel_reqd_sub_group_size(4)))";
 
 /// Names, numbers and single marks, with the space around them.
 fn words(text: &str) -> Vec<&str> {
@@ -58,10 +59,13 @@ fn mutate(text: &str, rng: &mut Rng) -> String {
 #[test]
 fn any_text_gives_a_unit_or_an_error() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/src/cases/language");
-    let includes = [(
-        "check.h".into(),
-        fs::read_to_string(folder.join("check.h")).unwrap(),
-    )];
+    let read = |name: &str| {
+        (
+            name.to_owned(),
+            fs::read_to_string(folder.join(name)).unwrap(),
+        )
+    };
+    let includes = ["check.h", "sub_groups.h"].map(read);
     let mut paths: Vec<_> = fs::read_dir(folder)
         .unwrap()
         .map(|e| e.unwrap().path())

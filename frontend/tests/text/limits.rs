@@ -52,6 +52,27 @@ fn every_kind_of_nesting_is_bounded() {
 }
 
 #[test]
+fn the_work_on_generic_pointers_is_bounded() {
+    let calls = |count: usize| {
+        chain(
+            "int f0(int *p) { return *p; }",
+            "int f$(int *p) { return f@(p); }",
+            count,
+        ) + &in_kernel(&format!("f{count}(p);"))
+    };
+    accepted(&calls(500));
+    let results = |count: usize| {
+        chain(
+            "int *f0(int *p) { return p; }",
+            "int *f$(int *p) { return f@(p); }",
+            count,
+        ) + &in_kernel(&format!("*f{count}(p) = 1;"))
+    };
+    accepted(&results(20));
+    refused(&results(100), OVER);
+}
+
+#[test]
 fn a_long_expression_is_bounded() {
     for (first, terms) in [("n", 1000), ("(barrier(0), n)", 300)] {
         let sum = |terms| in_kernel(&format!("*p = {first}{};", " + n".repeat(terms)));

@@ -7,6 +7,7 @@ mod fuzz;
 mod limits;
 mod refusals;
 mod signatures;
+mod sub_groups;
 
 use polyqueue_frontend::{Dialect, Error, Input, OpenClDialect, Unit};
 

@@ -40,8 +40,8 @@ fn faulty_statements_are_refused() {
     for (statements, part) in [
         ("p[0] = m;", "`m` is not declared"),
         (
-            "sub_group_barrier(0);",
-            "`sub_group_barrier` is neither declared nor",
+            "sub_group_clustered_reduce_add(n, 2);",
+            "`sub_group_clustered_reduce_add` is neither declared nor",
         ),
         ("n = min(n, 1u);", "ambiguous"),
         ("dot((float4)0, (float2)0);", "cannot take (float4, float2)"),

@@ -6,6 +6,7 @@ mod groups;
 mod images;
 mod launches;
 mod sources;
+mod sub_groups;
 
 use crate::harness::prelude::*;
 

@@ -8,18 +8,20 @@
 //! Each function with barriers that the kernel calls is a block of the same function. As there is no
 //! recursion, a call is a `goto`, with the way back noted in a frame.
 
+use std::collections::HashSet;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::frames::Frames;
-use super::uniform;
+
 use crate::abi::Target;
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Pauses, Uniformity};
 use crate::ir::{Body, Expr, ExprKind, Function, Parameter, Program, Steps, Stmt};
 use crate::types::{INT, Qualifiers, Ty};
 
 /// Up to this many barriers, each state gets a loop of its own. More would take too long to compile.
-pub const MOST_WITH_OWN_LOOPS: usize = 15;
+const MOST_WITH_OWN_LOOPS: usize = 15;
 
 pub fn run(program: &mut Program, _: Target) {
     let analysis = Analysis::of(program);
@@ -47,9 +49,35 @@ fn copy_changing_parameters(program: &mut Program, id: usize) {
     });
 }
 
+/// The uniform variables that are worth keeping once. `None` unless it is certain that all
+/// work-items of a group reach the same barriers.
+fn uniform_variables(
+    program: &Program,
+    analysis: &Analysis,
+    functions: &[usize],
+) -> Option<HashSet<usize>> {
+    let uniformity = Uniformity::of(program, analysis, functions, Pauses::Barriers);
+    let barriers: usize = functions
+        .iter()
+        .map(|&id| analysis.facts[id].own_barriers)
+        .sum();
+    // A loop that serves every state would really copy the group's frame for each work-item.
+    let is_worth_it =
+        |id: usize| program.variables[id].is_unaliased() && barriers <= MOST_WITH_OWN_LOOPS;
+    let declared = functions
+        .iter()
+        .flat_map(|&id| program.functions[id].variables());
+    let kept = declared.filter(|&id| is_worth_it(id) && uniformity.is_uniform(id));
+    uniformity
+        .doubtful_pauses()
+        .next()
+        .is_none()
+        .then(|| kept.collect())
+}
+
 fn cut(program: &mut Program, analysis: &Analysis, kernel: usize) -> Steps {
     let functions: Vec<usize> = analysis.with_barriers(kernel);
-    let uniform = uniform::variables(program, analysis, &functions);
+    let uniform = uniform_variables(program, analysis, &functions);
     let (in_step, pos) = (uniform.is_some(), program.functions[kernel].pos);
     let state: usize = program.add_variable("state".into(), INT, Qualifiers::default());
     let mut body = Body {
@@ -83,11 +111,7 @@ fn cut(program: &mut Program, analysis: &Analysis, kernel: usize) -> Steps {
 
     let (frames, [item, group]) = frames.finish(&mut body);
     let function: &mut Function = &mut program.functions[kernel];
-    let added = [item, group, state].map(|variable| Parameter {
-        variable,
-        spelling: String::new(),
-        image: None,
-    });
+    let added = [item, group, state].map(Parameter::hidden);
     function.params.splice(..0, added);
     (function.result, function.body) = (INT, Some(body));
     Steps {

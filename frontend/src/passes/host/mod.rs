@@ -3,4 +3,3 @@
 pub mod barrier_loops;
 pub mod barrier_statements;
 mod frames;
-mod uniform;

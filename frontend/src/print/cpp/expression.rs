@@ -60,6 +60,7 @@ impl Writer<'_> {
         );
         match variable.qualifiers.space {
             Space::Constant => format!("const_cast<{}&>({name})", type_name(&variable.ty)),
+            Space::Local => format!("pq_at_run_time({name})"),
             _ => name,
         }
     }
@@ -242,6 +243,7 @@ impl Writer<'_> {
             }
             Form::Library => unreachable!("a pass has replaced it"),
             Form::Barrier => format!("({}, __syncthreads())", self.values(arguments).join(", ")),
+            Form::Collective | Form::Query => unreachable!("a pass lowers these"),
         }
     }
 }

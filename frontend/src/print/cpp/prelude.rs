@@ -107,9 +107,15 @@ mod tests {
 
     #[test]
     fn every_built_in_is_defined_for_every_target() {
-        let rows = table::ROWS
-            .iter()
-            .filter(|row| !matches!(row.form, Form::Barrier | Form::Library));
+        let is_lowered = |form| {
+            matches!(
+                form,
+                Form::Barrier | Form::Library | Form::Collective | Form::Query
+            )
+        };
+        let rows = table::ROWS.iter().filter(|row| !is_lowered(row.form));
+        // Only some targets have lanes.
+        let rows = rows.filter(|row| !row.names.starts_with("pq_lane_"));
         for name in rows.flat_map(|row| row.names.split_whitespace()) {
             let name = format!("pq_{}", prelude_name(name));
             let is_cudas = name == "pq_atomic_add_real";

@@ -64,6 +64,8 @@ impl Writer<'_> {
                 let rounding: &str = rounding(options[1], (!is_float).into());
                 format!("convert_{}{saturation}{rounding}", self.type_name(ty))
             }
+            _ if name.starts_with("lane_") => format!("pq_{name}"),
+            "from_half" | "to_half" => format!("pq_{name}{}", width(ty)),
             "select_lane" => "select".into(),
             "device_fence" => "pq_device_fence".into(),
             // Not every driver has these two for scalars.

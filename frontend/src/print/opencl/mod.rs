@@ -15,6 +15,17 @@ use crate::{OpenClDialect, analysis, entry_name, literal};
 
 /// With `files`, the text has `#line` directives, for drivers' messages and debuggers.
 pub fn print(program: &Program, dialect: OpenClDialect, files: Option<&Files>) -> String {
+    let text: String = without_preamble(program, dialect, files);
+    let needed =
+        (helpers(dialect).iter()).filter(|(names, _)| names.iter().any(|name| text.contains(name)));
+    preamble(program, dialect) + &needed.map(|own| own.1).collect::<String>() + &text
+}
+
+pub fn without_preamble(
+    program: &Program,
+    dialect: OpenClDialect,
+    files: Option<&Files>,
+) -> String {
     let strings = (program.constants.iter()).filter_map(|(id, value)| match &value.kind {
         ExprKind::String(bytes) => Some((*id, &bytes[..])),
         _ => None,
@@ -36,7 +47,7 @@ pub fn print(program: &Program, dialect: OpenClDialect, files: Option<&Files>) -
     for id in analysis::order(program) {
         writer.function(id);
     }
-    preamble(program, dialect) + &writer.text.all
+    writer.text.all
 }
 
 struct Writer<'a> {
@@ -48,6 +59,21 @@ struct Writer<'a> {
     strings: HashMap<usize, &'a [u8]>,
     /// What the last `#line` said, and the count of lines after it was written.
     located: Option<(Pos, usize)>,
+}
+
+/// Texts that define functions, each with what the names of those start with. A user's name could
+/// only add a needless text.
+fn helpers(dialect: OpenClDialect) -> &'static [(&'static [&'static str], &'static str)] {
+    match dialect {
+        OpenClDialect::Standard => &[(&["pq_lane_"], include_str!("intel_lanes.h"))],
+        OpenClDialect::Nvidia => &[
+            (&["pq_lane_"], include_str!("nvidia_lanes.h")),
+            (
+                &["pq_from_half", "pq_to_half"],
+                include_str!("nvidia_halves.h"),
+            ),
+        ],
+    }
 }
 
 fn preamble(program: &Program, dialect: OpenClDialect) -> String {
@@ -99,6 +125,10 @@ impl Writer<'_> {
         let mut head = String::from(start);
         if let Some([x, y, z]) = function.required_group.filter(|_| function.is_kernel) {
             head += &format!("__attribute__((reqd_work_group_size({x}, {y}, {z}))) ");
+        }
+        if function.groups.has_drivers_sub_groups {
+            let size: u32 = self.program.sub_group_size(id);
+            head += &format!("__attribute__((intel_reqd_sub_group_size({size}))) ");
         }
         head += &self.declarator(&function.result, "", format!("{name}({params})"));
         self.locate(function.pos);

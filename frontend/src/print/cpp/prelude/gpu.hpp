@@ -10,6 +10,9 @@ extern __shared__ __attribute__((aligned(128))) char pq_shared[];
 
 PQ_INLINE char* pq_local_memory(const pq_ids&, pq_ulong offset) { return pq_shared + offset; }
 
+// hiprtc would put a shared variable's address in a static initialiser, and then refuse that.
+template <class T> PQ_INLINE T& pq_at_run_time(T& variable) { return variable; }
+
 PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
   return axis == 0 ? x : axis == 1 ? y : axis == 2 ? z : beyond;
 }
@@ -115,6 +118,41 @@ PQ_FN pq_half pq_multiply_halves(pq_half a, pq_half b) {
   return a;
 #else
   return pq_to_half<0>(pq_from_half(a) * pq_from_half(b));
+#endif
+}
+
+// The lanes of AMD's waves run in step, so it does not matter which are `members`.
+PQ_INLINE pq_uint pq_lane_read(pq_uint word, pq_uint from, pq_uint members) {
+#if defined(PQ_CUDA)
+  return __shfl_sync(members, word, from);
+#else
+  return __builtin_amdgcn_ds_bpermute(from << 2, word);
+#endif
+}
+
+PQ_INLINE pq_ulong pq_lane_ballot(int vote, pq_uint members) {
+#if defined(PQ_CUDA)
+  return __ballot_sync(members, vote);
+#else
+  return __ballot(vote);
+#endif
+}
+
+PQ_INLINE pq_uint pq_lane_activity() {
+#if defined(PQ_CUDA)
+  return __activemask();
+#else
+  return ~0u;
+#endif
+}
+
+PQ_INLINE void pq_lane_barrier(pq_uint members) {
+#if defined(PQ_CUDA)
+  __syncwarp(members);
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 #endif
 }
 

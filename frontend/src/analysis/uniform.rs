@@ -1,4 +1,4 @@
-//! Which variables have one value for a whole group, so that the host keeps them once.
+//! Which variables have one value for a whole group, and which calls the whole group reaches.
 //!
 //! Variables and stretches of code are the nodes of a graph. A stretch varies if only some
 //! work-items may run it, and an edge says that if one node varies, so does the other. What cannot
@@ -6,19 +6,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::barrier_loops::MOST_WITH_OWN_LOOPS;
-use crate::analysis::Analysis;
+use super::{Analysis, Facts};
 use crate::builtins::{Builtin, Form};
 use crate::ir::{Expr, ExprKind, Program, Stmt};
 use crate::operator::Op;
+use crate::source::Pos;
 use crate::types::{Space, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     /// What differs between work-items by its nature.
     Varying,
-    /// The code that leads to any barrier.
-    Barriers,
+    /// Entering a function.
+    Entry(usize),
     Variable(usize),
     Stretch(usize),
     /// A value that nothing uses.
@@ -34,50 +34,64 @@ struct Place {
     continued: Node,
 }
 
-/// The uniform variables that are worth keeping once. `None` unless it is certain that all
-/// work-items of a group reach the same barriers.
-pub fn variables(
-    program: &Program,
-    analysis: &Analysis,
-    with_barriers: &[usize],
-) -> Option<HashSet<usize>> {
-    let mut graph = Graph {
-        program,
-        analysis,
-        edges: HashMap::new(),
-        stretches: 0,
-        barriers: 0,
-        returns: Vec::new(),
-        has_paused: false,
-    };
-    let mut declared: Vec<usize> = Vec::new();
-    for function in with_barriers.iter().map(|&id| &program.functions[id]) {
-        let body = function.defined();
-        if !body.labels.is_empty() {
-            return None;
+/// The calls at which work-items wait for one another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pauses {
+    /// For the host, which runs work-items one after another, so that each may find memory changed.
+    Barriers,
+    /// Those of sub-groups and work-groups. Memory at one address is taken to hold one value, as it
+    /// does without a data race.
+    Collectives,
+}
+
+pub struct Uniformity {
+    varying: HashSet<Node>,
+    pauses: Vec<(Node, Pos)>,
+}
+
+impl Uniformity {
+    /// `functions` are kernels, and all that they call on the way to a pause.
+    pub fn of(program: &Program, analysis: &Analysis, functions: &[usize], kind: Pauses) -> Self {
+        let mut graph = Graph {
+            program,
+            analysis,
+            kind,
+            edges: HashMap::new(),
+            stretches: 0,
+            pauses: Vec::new(),
+            survivors: Node::Discarded,
+        };
+        functions.iter().for_each(|&id| graph.function(id));
+        Uniformity {
+            pauses: std::mem::take(&mut graph.pauses),
+            varying: graph.into_varying(),
         }
-        graph.function(&body.statements);
-        declared.extend(function.variables());
     }
-    // A loop that serves every state would really copy the group's frame for each work-item.
-    declared.retain(|&id| {
-        program.variables[id].is_unaliased() && graph.barriers <= MOST_WITH_OWN_LOOPS
-    });
-    let varying: HashSet<Node> = graph.into_varying();
-    declared.retain(|&id| !varying.contains(&Node::Variable(id)));
-    (!varying.contains(&Node::Barriers)).then(|| declared.into_iter().collect())
+
+    /// Only for an [unaliased](crate::ir::Variable::is_unaliased) variable.
+    pub fn is_uniform(&self, variable: usize) -> bool {
+        !self.varying.contains(&Node::Variable(variable))
+    }
+
+    /// Those that perhaps only part of a group reaches.
+    pub fn doubtful_pauses(&self) -> impl Iterator<Item = Pos> {
+        let doubtful = self
+            .pauses
+            .iter()
+            .filter(|own| self.varying.contains(&own.0));
+        doubtful.map(|own| own.1)
+    }
 }
 
 struct Graph<'a> {
     program: &'a Program,
     analysis: &'a Analysis,
+    kind: Pauses,
     edges: HashMap<Node, Vec<Node>>,
     stretches: usize,
-    barriers: usize,
-    /// The stretches of this function that return, and that no barrier is yet known to follow.
-    returns: Vec<Node>,
-    /// Whether the function's current outermost statement has a barrier.
-    has_paused: bool,
+    pauses: Vec<(Node, Pos)>,
+    /// The work-items that have not returned by the end of the function's current outermost statement.
+    survivors: Node,
 }
 
 impl Graph<'_> {
@@ -109,23 +123,23 @@ impl Graph<'_> {
         inner
     }
 
-    /// A function starts uniform, because a call of it counts as a barrier.
-    fn function(&mut self, statements: &[Stmt]) {
+    /// Its variables are uniform if they are among those who call it.
+    fn function(&mut self, id: usize) {
+        let body = self.program.functions[id].defined();
+        self.survivors = Node::Entry(id);
+        if !body.labels.is_empty() {
+            self.edge(Node::Varying, self.survivors);
+        }
         let stretch = self.new_stretch();
         let place = Place {
             stretch,
             broken: stretch,
             continued: stretch,
         };
-        for statement in statements {
+        for statement in &body.statements {
+            self.survivors = self.branch(self.survivors, []);
             self.statement(statement, place);
-            if std::mem::take(&mut self.has_paused) {
-                while let Some(returning) = self.returns.pop() {
-                    self.edge(returning, Node::Barriers);
-                }
-            }
         }
-        self.returns.clear();
     }
 
     fn block(&mut self, statements: &[Stmt], place: Place) {
@@ -176,7 +190,7 @@ impl Graph<'_> {
                 if let Some(value) = value {
                     self.expression(value, here, Node::Discarded);
                 }
-                self.returns.push(here);
+                self.edge(here, self.survivors);
             }
             Stmt::Declare(_, None) | Stmt::Case(_) | Stmt::Label(_) | Stmt::Goto(_) => {}
         }
@@ -187,9 +201,18 @@ impl Graph<'_> {
         self.expression(value, here, Node::Variable(id));
     }
 
-    fn pause(&mut self, here: Node) {
-        self.edge(here, Node::Barriers);
-        self.has_paused = true;
+    /// The work-items that get here.
+    fn arrivals(&mut self, here: Node) -> Node {
+        let arrivals: Node = self.branch(here, []);
+        self.edge(self.survivors, arrivals);
+        arrivals
+    }
+
+    fn leads_to_pause(&self, facts: Facts) -> bool {
+        match self.kind {
+            Pauses::Barriers => facts.has_barrier,
+            Pauses::Collectives => facts.has_collective,
+        }
     }
 
     /// Notes the effects of `expr`, which runs in `here`, and that `user` depends on its value.
@@ -207,19 +230,28 @@ impl Graph<'_> {
             ExprKind::Binary(Op::And | Op::Or, test, rest) => {
                 self.choose(test, std::slice::from_ref(rest), here, user)
             }
-            ExprKind::Call(id, arguments) if self.analysis.facts[*id].has_barrier => {
+            ExprKind::Call(id, arguments) if self.leads_to_pause(self.analysis.facts[*id]) => {
                 for (param, value) in self.program.functions[*id].params.iter().zip(arguments) {
                     self.assign(param.variable, value, here);
                 }
-                self.pause(here);
+                let arrivals: Node = self.arrivals(here);
+                self.edge(arrivals, Node::Entry(*id));
                 self.edge(Node::Varying, user);
             }
             kind => {
-                if matches!(kind, ExprKind::Builtin(builtin, _) if builtin.form == Form::Barrier) {
-                    self.barriers += 1;
-                    self.pause(here);
+                let pause: Form = match self.kind {
+                    Pauses::Barriers => Form::Barrier,
+                    Pauses::Collectives => Form::Collective,
+                };
+                if matches!(kind, ExprKind::Builtin(builtin, _) if builtin.form == pause) {
+                    let arrivals: Node = self.arrivals(here);
+                    self.pauses.push((arrivals, expr.pos));
                 }
-                if !follows_from_operands(kind) {
+                let user: Node = match kind {
+                    ExprKind::Builtin(builtin, _) if is_of_whole_group(builtin) => Node::Discarded,
+                    _ => user,
+                };
+                if !self.follows_from_operands(expr) {
                     self.edge(Node::Varying, user);
                 }
                 for operand in kind.operands() {
@@ -241,24 +273,45 @@ impl Graph<'_> {
         let variable = &self.program.variables[id];
         match (variable.qualifiers.space, &variable.ty) {
             _ if variable.is_unaliased() => self.edge(Node::Variable(id), user),
+            (Space::Private, _) if self.kind == Pauses::Collectives && !variable.is_addressed => {
+                self.edge(Node::Variable(id), user)
+            }
+            (Space::Local, _) if self.kind == Pauses::Collectives => {}
             // An array stands for its address.
             (Space::Constant, _) | (Space::Local, Ty::Array(..)) => {}
             _ => self.edge(Node::Varying, user),
         }
     }
-}
 
-/// Whether work-items with equal operands get equal values.
-fn follows_from_operands(kind: &ExprKind) -> bool {
-    match kind {
-        ExprKind::Deref(_) | ExprKind::AddressOf(_) | ExprKind::Call(..) => false,
-        ExprKind::Builtin(Builtin { name, .. }, _) if ITEM_IDS.contains(name) => false,
-        ExprKind::Builtin(builtin, arguments) => {
-            let reads_memory = (arguments.iter()).any(|own| matches!(own.ty, Ty::Pointer(..)));
-            !(builtin.has_effects || reads_memory)
+    /// Whether work-items with equal operands get equal values.
+    fn follows_from_operands(&self, expr: &Expr) -> bool {
+        let trusts_memory: bool = self.kind == Pauses::Collectives && !expr.is_volatile();
+        match &expr.kind {
+            ExprKind::Deref(_) | ExprKind::AddressOf(_) => trusts_memory,
+            ExprKind::Call(id, _) => {
+                let facts: Facts = self.analysis.facts[*id];
+                trusts_memory && !facts.reads_ids && !facts.tells_rows_apart
+            }
+            ExprKind::Builtin(builtin, _)
+                if builtin.is_collective() || ITEM_IDS.contains(&builtin.name) =>
+            {
+                false
+            }
+            ExprKind::Builtin(builtin, arguments) => {
+                let reads_memory = (arguments.iter()).any(|own| matches!(own.ty, Ty::Pointer(..)));
+                !builtin.has_effects && (trusts_memory || !reads_memory)
+            }
+            _ => true,
         }
-        _ => true,
     }
 }
 
 const ITEM_IDS: [&str; 2] = ["get_global_id", "get_local_id"];
+
+/// Whether it gives all work-items one value, whatever they pass.
+fn is_of_whole_group(builtin: &Builtin) -> bool {
+    match builtin.name {
+        "get_max_sub_group_size" | "get_num_sub_groups" | "get_enqueued_num_sub_groups" => true,
+        name => name.starts_with("work_group_") && !name.contains("scan"),
+    }
+}
