@@ -4,8 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const ROWS: &str =
-    "launch two-queues round-trip hop host-fn graph alloc upload download pinned triad pipeline";
+const ROWS: &str = "launch two-queues round-trip hop host-fn graph alloc upload download pinned triad matvec pipeline";
 
 /// The report's rows, or `None` if the machine cannot run kernels on this backend.
 fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {
@@ -37,7 +36,8 @@ fn every_row_is_compared_with_plain_opencl() {
         return;
     };
     assert!(rows.iter().map(|row| &row["name"]).eq(ROWS.split(' ')));
-    for row in rows {
+    // Its peer is CUDA, which only some machines have.
+    for row in rows.iter().filter(|row| row["name"] != "matvec") {
         let [ours, raw] = ["polyqueue", "raw"].map(|side| row[side]["seconds"].as_f64().unwrap());
         let speedup = row["speedup"].as_f64().unwrap();
         assert!((speedup * ours / raw - 1.0).abs() < 1e-9, "{row}");

@@ -70,6 +70,7 @@ impl Side for CubeCl {
             match launch.kernel {
                 side::Kernel::Tick => tick::launch_unchecked(client, count, size, a, b, c),
                 side::Kernel::Triad => triad::launch_unchecked(client, count, size, a, b, c),
+                side::Kernel::Matvec => return Err("this side has no such kernel".into()),
             }
         }
         Ok(())

@@ -91,7 +91,7 @@ impl Side for Cudarc {
                     written = c.borrow_mut();
                     builder.arg(&mut *written)
                 }
-                Kernel::Triad => {
+                Kernel::Triad | Kernel::Matvec => {
                     read = c.borrow();
                     builder.arg(&*read)
                 }

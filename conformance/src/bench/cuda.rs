@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::raw::{Handle, Owner, call, is_named, table};
-use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
+use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, Side};
 
 table!(Driver {
     cuInit(u32) -> i32;
@@ -56,7 +56,7 @@ pub struct Cuda {
     cu: &'static Driver,
     streams: Vec<Handle>,
     events: [Handle; EVENTS],
-    kernels: [Handle; 2],
+    kernels: [Handle; 3],
 }
 
 fn compile(major: i32, minor: i32) -> Result<Vec<u8>> {
@@ -92,7 +92,7 @@ impl Cuda {
             cu,
             streams: vec![null_mut(); queues],
             events: [null_mut(); EVENTS],
-            kernels: [null_mut(); 2],
+            kernels: [null_mut(); 3],
         };
         let (mut device, mut found, mut major, mut minor) = (0, [0; 256], 0, 0);
         let (mut context, mut module) = (null_mut(), null_mut());
@@ -121,7 +121,11 @@ impl Cuda {
                 cu,
                 cuModuleLoadData(&mut module, compile(major, minor)?.as_ptr())
             )?;
-            for (kernel, name) in this.kernels.iter_mut().zip(KERNEL_NAMES) {
+            for (kernel, name) in this
+                .kernels
+                .iter_mut()
+                .zip(KERNEL_NAMES.into_iter().chain([MATVEC_NAME]))
+            {
                 call!(
                     cu,
                     cuModuleGetFunction(kernel, module, CString::new(name)?.as_ptr())
@@ -209,7 +213,7 @@ impl Side for Cuda {
         let kernel = self.kernels[launch.kernel as usize];
         let args = launch.buffers.map(|buffer| &raw const buffer.0);
         let (groups, size, args) = ((launch.items / GROUP) as u32, GROUP as u32, args.as_ptr());
-        // SAFETY: both kernels take three buffers, which the workloads size for the grid.
+        // SAFETY: all kernels take three buffers, which the workloads size for the grid.
         self.enqueue(on, |stream| unsafe {
             call!(
                 self.cu,

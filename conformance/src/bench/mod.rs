@@ -43,6 +43,7 @@ enum Raw {
 pub struct Bench {
     ours: ours::Ours,
     raw: Result<Raw>,
+    name: String,
     source: Vec<f32>,
 }
 
@@ -68,6 +69,7 @@ impl Bench {
                 Backend::OpenCl => opencl::OpenCl::new(info.name(), QUEUES).map(Raw::OpenCl),
                 _ => Err("only CUDA and OpenCL are also called directly".into()),
             },
+            name: info.name().into(),
             source: workloads::source(mebibytes),
         })
     }
@@ -80,11 +82,18 @@ impl Bench {
     /// Times one workload for about `budget`, and checks its results.
     pub fn measure(&self, workload: Workload, budget: Duration) -> Result<Row> {
         let (source, amount) = (&self.source, workload.amount(&self.source));
+        // Plain OpenCL has no portable sub-groups, so this row's peer is CUDA on the same GPU, if any.
+        let borrows_cuda = workload == Workload::Matvec && matches!(self.raw, Ok(Raw::OpenCl(_)));
+        let cuda = borrows_cuda.then(|| cuda::Cuda::new(&self.name, 0, QUEUES));
         let mut trials = vec![("polyqueue", workload.prepare(&self.ours, source)?)];
-        match &self.raw {
-            Ok(Raw::Cuda(side)) => trials.push(("raw CUDA", workload.prepare(side, source)?)),
-            Ok(Raw::OpenCl(side)) => trials.push(("raw OpenCL", workload.prepare(side, source)?)),
-            Err(_) => {}
+        match (&self.raw, &cuda) {
+            (Ok(Raw::Cuda(side)), _) | (_, Some(Ok(side))) => {
+                trials.push(("raw CUDA", workload.prepare(side, source)?))
+            }
+            (Ok(Raw::OpenCl(side)), None) => {
+                trials.push(("raw OpenCL", workload.prepare(side, source)?))
+            }
+            _ => {}
         }
         let timings = measure::interleave(&mut trials, amount, budget)?;
         let (polyqueue, raw) = (timings[0], timings.get(1).copied());

@@ -4,27 +4,28 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue::{Buffer, Device, Graph, Grid, Kernel, Pinned, Program, Queue};
 
-use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
+use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, Side};
 
 pub struct Ours {
     queues: Vec<Queue>,
-    kernels: [Kernel; 2],
+    kernels: [Kernel; 3],
 }
 
 impl Ours {
     pub fn new(device: &Device, queues: usize) -> Result<Self> {
         let module = device.build(&Program::portable(include_str!("kernels.cl")))?;
         let [tick, triad] = KERNEL_NAMES.map(|name| module.kernel(name));
+        let matvec = device.build(&Program::portable(include_str!("matvec.cl")))?;
         let queues = (0..queues).map(|_| device.queue());
         Ok(Self {
             queues: queues.collect::<polyqueue::Result<_>>()?,
-            kernels: [tick?, triad?],
+            kernels: [tick?, triad?, matvec.kernel(MATVEC_NAME)?],
         })
     }
 
     fn launch_on(&self, queue: &Queue, launch: &Launch<'_, Buffer<f32>>) -> polyqueue::Result<()> {
         let (kernel, [a, b, c]) = (&self.kernels[launch.kernel as usize], launch.buffers);
-        // SAFETY: each work-item touches its own element, and the workloads size their buffers so.
+        // SAFETY: each work-item writes its own element, and the workloads size their buffers so.
         unsafe { queue.launch(kernel, Grid::linear(launch.items).group([GROUP]), (a, b, c)) }
     }
 }

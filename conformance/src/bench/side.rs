@@ -10,14 +10,16 @@ pub const EVENTS: usize = 8;
 /// The work-group size of every launch.
 pub const GROUP: usize = 256;
 
-/// The kernels of `kernels.cl`.
+/// The kernels of `kernels.cl`, and that of `matvec.cl`, which plain OpenCL may lack the means for.
 #[derive(Clone, Copy)]
 pub enum Kernel {
     Tick,
     Triad,
+    Matvec,
 }
 
 pub const KERNEL_NAMES: [&str; 2] = ["tick", "triad"];
+pub const MATVEC_NAME: &str = "matvec";
 
 pub struct Launch<'a, B> {
     pub kernel: Kernel,

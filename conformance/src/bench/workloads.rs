@@ -7,6 +7,7 @@ use super::side::{EVENTS, FullSide, GROUP, Kernel, Launch, On, QUEUES, Result, S
 const LAUNCHES: usize = 1000;
 const STEPS: usize = 200;
 const TRIADS: usize = 10;
+const MATVECS: usize = 10;
 const CHUNKS: usize = 64;
 /// The pipeline's chunks on the device at once.
 const SLOTS: usize = EVENTS / 2;
@@ -36,6 +37,8 @@ pub enum Workload {
     Pinned,
     /// A kernel that is bound by memory bandwidth
     Triad,
+    /// A matrix of halves times a vector, with a sub-group reduction
+    Matvec,
     /// Upload, compute and download of 64 chunks on three queues
     Pipeline,
 }
@@ -78,6 +81,7 @@ impl Workload {
             Self::Upload | Self::Download => Amount::Bytes(bytes),
             Self::Pinned | Self::Pipeline => Amount::Bytes(2 * bytes),
             Self::Triad => Amount::Bytes(3 * TRIADS * bytes),
+            Self::Matvec => Amount::Bytes(MATVECS * bytes),
         }
     }
 
@@ -113,6 +117,7 @@ impl Workload {
             Self::Upload => upload(side, source),
             Self::Download => download(side, source),
             Self::Triad => triad(side, source),
+            Self::Matvec => matvec(side, source),
             Self::Pipeline => pipeline(side, source),
             Self::HostFn | Self::Graph | Self::Pinned => Err("this side has no such thing".into()),
         }
@@ -310,6 +315,41 @@ fn triad<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
             side.finish(0)
         }
         Step::Check(_) => compare_buffer(side, &buffers[0], source, 4.0),
+    }))
+}
+
+/// The matrix has the bytes of `source`, and whole numbers so small that every sum is exact.
+fn matvec<'a, S: Side>(side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
+    // As in the kernel.
+    const COLUMNS: usize = 4096;
+    const LANES: usize = 32;
+    /// The numbers from 0 to 7.
+    const HALVES: [u32; 8] = [0, 0x3c00, 0x4000, 0x4200, 0x4400, 0x4500, 0x4600, 0x4700];
+    let weights = |seed: f32| [seed as usize % 8, seed as usize / 8 % 7];
+    let packed = |[low, high]: [usize; 2]| f32::from_bits(HALVES[low] | HALVES[high] << 16);
+    let matrix: Vec<f32> = source.iter().map(|&seed| packed(weights(seed))).collect();
+    let x: Vec<f32> = (0..COLUMNS).map(|column| (1 + column % 5) as f32).collect();
+    let product = |row: &[f32]| -> f32 {
+        let row = row.iter().flat_map(|&seed| weights(seed));
+        row.zip(&x).map(|(weight, x)| weight as f32 * x).sum()
+    };
+    let due: Vec<f32> = source.chunks(COLUMNS / 2).map(product).collect();
+    let buffers = [
+        blank(side, due.len())?,
+        buffer_of(side, &matrix)?,
+        buffer_of(side, &x)?,
+    ];
+    Ok(Box::new(move |step| match step {
+        Step::Run => {
+            let launch = Launch {
+                kernel: Kernel::Matvec,
+                items: due.len() * LANES,
+                buffers: buffers.each_ref(),
+            };
+            (0..MATVECS).try_for_each(|_| side.launch(On::default(), &launch))?;
+            side.finish(0)
+        }
+        Step::Check(_) => compare_buffer(side, &buffers[0], &due, 1.0),
     }))
 }
 
