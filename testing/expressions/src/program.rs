@@ -77,7 +77,7 @@ impl Program {
     }
 
     pub fn source(&self) -> String {
-        let mut text = [builder::DECLARATIONS, forms::DECLARATIONS].concat();
+        let mut text = builder::DECLARATIONS.to_owned() + &forms::DECLARATIONS.concat();
         let mut calls = String::new();
         for (index, sample) in self.samples.iter().enumerate() {
             // Apart, as a compiler's time grows faster than a function's length.

@@ -2,13 +2,15 @@
 
 mod conversions;
 mod floats;
+mod halves;
 mod integers;
 mod operators;
 mod vectors;
 
 use crate::builder::Form;
 
-pub use floats::DECLARATIONS;
+/// What the forms need before the kernel.
+pub const DECLARATIONS: [&str; 2] = [floats::DECLARATIONS, halves::DECLARATIONS];
 
 /// One that is listed twice is twice as likely.
 pub const FORMS: &[Form] = &[
@@ -52,4 +54,6 @@ pub const FORMS: &[Form] = &[
     floats::exponent,
     floats::test,
     floats::special_case,
+    halves::arithmetic,
+    halves::arithmetic,
 ];
