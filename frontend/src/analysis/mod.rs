@@ -20,6 +20,8 @@ pub struct Analysis {
     pub order: Vec<usize>,
     /// By function: the functions with barriers that it calls, once for each call.
     pub pausing_calls: Vec<Vec<usize>>,
+    /// What [`Self::is_pause`] looks for.
+    pub pauses_at: Pauses,
 }
 
 /// What holds of a function or of one that it calls.
@@ -41,6 +43,7 @@ impl Analysis {
         let mut analysis = Analysis {
             facts: vec![Facts::default(); program.functions.len()],
             order: order(program),
+            pauses_at: Pauses::Barriers,
             pausing_calls: vec![Vec::new(); program.functions.len()],
         };
         for index in 0..analysis.order.len() {
@@ -93,11 +96,17 @@ impl Analysis {
         found
     }
 
-    /// Whether this is a barrier, or a call of a function with one.
+    /// Whether this is a pause, or a call of a function with one.
     pub fn is_pause(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            ExprKind::Call(id, _) => self.facts[*id].has_barrier,
-            ExprKind::Builtin(builtin, _) => builtin.form == Form::Barrier,
+            ExprKind::Call(id, _) if self.pauses_at == Pauses::Barriers => {
+                self.facts[*id].has_barrier
+            }
+            ExprKind::Call(id, _) => self.facts[*id].has_collective,
+            ExprKind::Builtin(builtin, _) if self.pauses_at == Pauses::Barriers => {
+                builtin.form == Form::Barrier
+            }
+            ExprKind::Builtin(builtin, _) => builtin.form == Form::Collective,
             _ => false,
         }
     }

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Analysis, Facts};
-use crate::builtins::{Builtin, Form};
+use crate::builtins::Builtin;
 use crate::ir::{Expr, ExprKind, Program, Stmt};
 use crate::operator::Op;
 use crate::source::Pos;
@@ -51,11 +51,10 @@ pub struct Uniformity {
 
 impl Uniformity {
     /// `functions` are kernels, and all that they call on the way to a pause.
-    pub fn of(program: &Program, analysis: &Analysis, functions: &[usize], kind: Pauses) -> Self {
+    pub fn of(program: &Program, analysis: &Analysis, functions: &[usize]) -> Self {
         let mut graph = Graph {
             program,
             analysis,
-            kind,
             edges: HashMap::new(),
             stretches: 0,
             pauses: Vec::new(),
@@ -86,7 +85,6 @@ impl Uniformity {
 struct Graph<'a> {
     program: &'a Program,
     analysis: &'a Analysis,
-    kind: Pauses,
     edges: HashMap<Node, Vec<Node>>,
     stretches: usize,
     pauses: Vec<(Node, Pos)>,
@@ -208,13 +206,6 @@ impl Graph<'_> {
         arrivals
     }
 
-    fn leads_to_pause(&self, facts: Facts) -> bool {
-        match self.kind {
-            Pauses::Barriers => facts.has_barrier,
-            Pauses::Collectives => facts.has_collective,
-        }
-    }
-
     /// Notes the effects of `expr`, which runs in `here`, and that `user` depends on its value.
     fn expression(&mut self, expr: &Expr, here: Node, user: Node) {
         match &expr.kind {
@@ -230,7 +221,7 @@ impl Graph<'_> {
             ExprKind::Binary(Op::And | Op::Or, test, rest) => {
                 self.choose(test, std::slice::from_ref(rest), here, user)
             }
-            ExprKind::Call(id, arguments) if self.leads_to_pause(self.analysis.facts[*id]) => {
+            ExprKind::Call(id, arguments) if self.analysis.is_pause(expr) => {
                 for (param, value) in self.program.functions[*id].params.iter().zip(arguments) {
                     self.assign(param.variable, value, here);
                 }
@@ -239,11 +230,7 @@ impl Graph<'_> {
                 self.edge(Node::Varying, user);
             }
             kind => {
-                let pause: Form = match self.kind {
-                    Pauses::Barriers => Form::Barrier,
-                    Pauses::Collectives => Form::Collective,
-                };
-                if matches!(kind, ExprKind::Builtin(builtin, _) if builtin.form == pause) {
+                if self.analysis.is_pause(expr) {
                     let arrivals: Node = self.arrivals(here);
                     self.pauses.push((arrivals, expr.pos));
                 }
@@ -273,10 +260,12 @@ impl Graph<'_> {
         let variable = &self.program.variables[id];
         match (variable.qualifiers.space, &variable.ty) {
             _ if variable.is_unaliased() => self.edge(Node::Variable(id), user),
-            (Space::Private, _) if self.kind == Pauses::Collectives && !variable.is_addressed => {
+            (Space::Private, _)
+                if self.analysis.pauses_at == Pauses::Collectives && !variable.is_addressed =>
+            {
                 self.edge(Node::Variable(id), user)
             }
-            (Space::Local, _) if self.kind == Pauses::Collectives => {}
+            (Space::Local, _) if self.analysis.pauses_at == Pauses::Collectives => {}
             // An array stands for its address.
             (Space::Constant, _) | (Space::Local, Ty::Array(..)) => {}
             _ => self.edge(Node::Varying, user),
@@ -285,7 +274,8 @@ impl Graph<'_> {
 
     /// Whether work-items with equal operands get equal values.
     fn follows_from_operands(&self, expr: &Expr) -> bool {
-        let trusts_memory: bool = self.kind == Pauses::Collectives && !expr.is_volatile();
+        let trusts_memory: bool =
+            self.analysis.pauses_at == Pauses::Collectives && !expr.is_volatile();
         match &expr.kind {
             ExprKind::Deref(_) | ExprKind::AddressOf(_) => trusts_memory,
             ExprKind::Call(id, _) => {

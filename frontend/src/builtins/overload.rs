@@ -4,7 +4,7 @@ use super::table::Row;
 use crate::ir::Expr;
 use crate::lexer::Token;
 use crate::source::Fault;
-use crate::types::{BOOL, INT, Qualifiers, Records, Scalar, Ty, UINT};
+use crate::types::{BOOL, INT, Qualifiers, Records, Scalar, Space, Ty, UINT};
 
 /// How well an argument fits a parameter, best first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -149,6 +149,7 @@ fn pointer(access: u8, wanted: Ty, argument: &Expr) -> Option<Ty> {
     };
     let allowed = match access {
         b'&' => true,
+        b'%' => place.space != Space::Constant,
         _ => place.is_writable(),
     };
     let fits = **to == wanted || **to == Ty::Void;

@@ -12,6 +12,7 @@
 //! | `m` | `uint4`, with a bit for each work-item of a sub-group |
 //! | `G` | the signal whose word is `T` |
 //! | `&`, `*`, `@` | before a code, a pointer: to read, to write, and `global` or `local` to write |
+//! | `%` | the same, to write even if it is `const`, as drivers allow with a warning |
 
 use super::Form::{self, *};
 use crate::types::Scalar::{self, *};
@@ -179,9 +180,9 @@ pub const ROWS: &[Row] = &[
     row("intel_sub_group_block_read intel_sub_group_block_read_ui", &[UInt], BLOCKS, &["T &S"], Query),
     row("intel_sub_group_block_read_us", &[UShort], BLOCKS, &["T &S"], Query),
     row("intel_sub_group_block_read_uc", &[UChar], BLOCKS, &["T &S"], Query),
-    row("intel_sub_group_block_write intel_sub_group_block_write_ui", &[UInt], BLOCKS, &["v *S T"], Query),
-    row("intel_sub_group_block_write_us", &[UShort], BLOCKS, &["v *S T"], Query),
-    row("intel_sub_group_block_write_uc", &[UChar], BLOCKS, &["v *S T"], Query),
+    row("intel_sub_group_block_write intel_sub_group_block_write_ui", &[UInt], BLOCKS, &["v %S T"], Query),
+    row("intel_sub_group_block_write_us", &[UShort], BLOCKS, &["v %S T"], Query),
+    row("intel_sub_group_block_write_uc", &[UChar], BLOCKS, &["v %S T"], Query),
     // What the library makes them of. A last parameter has a bit for each lane that calls.
     fixed("pq_lane_id pq_lane_count pq_lane_group pq_lane_groups pq_lane_activity", &["u"], Whole),
     fixed("pq_lane_read", &["u u u u"], Whole),

@@ -1,4 +1,5 @@
-// Sub-groups, and the `work_group_` functions. Each takes the group's scratch memory first.
+// Sub-groups, and the `work_group_` functions. Each first takes the group's scratch memory, and
+// whether the work-item really makes the call or is only led through it.
 //
 // `IS_` + the built-in's name is defined, without `intel_` and, for a reduction or scan, without the
 // operation, which is `COMBINE` with its `IDENTITY`. `T` is the type of the value, which has
@@ -8,7 +9,8 @@
 // out if `BY_DRIVER` is defined. Without `LANES` they meet in `scratch`, and the whole group must call.
 // `CONVERGES` is 1 if it is certain that the whole sub-group calls.
 
-#define SCRATCH local uint *scratch
+#define PARAMETERS local uint *scratch, bool is_active
+#define CONTEXT scratch, is_active
 // rusticl 22 misplaces values that are narrower than the words of the array.
 #define SLOTS ((local SLOT *)scratch)
 #define BOTH_FENCES (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -49,18 +51,18 @@ uint lowest(uint4 bits) {
 // What the rest is made of.
 
 #if LANES == 1
-uint read_word(SCRATCH, uint word, uint from) { return word; }
-uint4 ballot(SCRATCH, int vote) { return (uint4)(vote != 0, 0, 0, 0); }
+uint read_word(PARAMETERS, uint word, uint from) { return word; }
+uint4 ballot(PARAMETERS, int vote) { return (uint4)(vote != 0, 0, 0, 0); }
 void meet(void) {}
 
 #elif LANES
 #define OWN_BITS (ULONG_MAX >> (64 - WIDTH))
 uint first_lane(void) { return WIDTH < LANES ? item() % LANES - lane() : 0; }
 uint members(void) { return (uint)(OWN_BITS << first_lane()) & (CONVERGES ? UINT_MAX : pq_lane_activity()); }
-uint read_word(SCRATCH, uint word, uint from) { return pq_lane_read(word, first_lane() + from % WIDTH, members()); }
+uint read_word(PARAMETERS, uint word, uint from) { return pq_lane_read(word, first_lane() + from % WIDTH, members()); }
 void meet(void) { pq_lane_barrier(members()); }
 
-uint4 ballot(SCRATCH, int vote) {
+uint4 ballot(PARAMETERS, int vote) {
     ulong bits = pq_lane_ballot(vote, members()) >> first_lane() & OWN_BITS;
     return (uint4)((uint)bits, (uint)(bits >> 32), 0, 0);
 }
@@ -68,7 +70,7 @@ uint4 ballot(SCRATCH, int vote) {
 #else
 void meet(void) { barrier(BOTH_FENCES); }
 
-uint read_word(SCRATCH, uint word, uint from) {
+uint read_word(PARAMETERS, uint word, uint from) {
     scratch[item()] = word;
     barrier(CLK_LOCAL_MEM_FENCE);
     word = scratch[item() - lane() + min(from % WIDTH, size() - 1)];
@@ -76,8 +78,8 @@ uint read_word(SCRATCH, uint word, uint from) {
     return word;
 }
 
-uint4 ballot(SCRATCH, int vote) {
-    scratch[item()] = vote != 0;
+uint4 ballot(PARAMETERS, int vote) {
+    scratch[item()] = is_active && vote;
     barrier(CLK_LOCAL_MEM_FENCE);
     uint4 bits = 0;
     for (uint at = 0, first = item() - lane(), end = size(); at < end; at++) {
@@ -88,52 +90,55 @@ uint4 ballot(SCRATCH, int vote) {
 }
 #endif
 
-T read(SCRATCH, T x, uint from) {
-    if (WIDTH == 1) return x;
+T read(PARAMETERS, T x, uint from) {
+#if WIDTH == 1
+    return x;
+#else
     union { T value; uint words[WORDS]; } both;
     both.words[0] = 0, both.value = x;
 #if WORDS == 1
-    both.words[0] = read_word(scratch, both.words[0], from);
+    both.words[0] = read_word(CONTEXT, both.words[0], from);
 #else
 #pragma unroll
-    for (int at = 0; at < WORDS; at++) both.words[at] = read_word(scratch, both.words[at], from);
+    for (int at = 0; at < WORDS; at++) both.words[at] = read_word(CONTEXT, both.words[at], from);
 #endif
     return both.value;
+#endif
 }
 
 #if defined(COMBINE)
 T combine(T a, T b) { return COMBINE; }
 
 #if LANES
-T inclusive(SCRATCH, T x) {
+T inclusive(PARAMETERS, T x) {
 #pragma unroll
     for (uint distance = 1; distance < WIDTH; distance *= 2) {
-        T earlier = read(scratch, x, lane() - distance);
+        T earlier = read(CONTEXT, x, lane() - distance);
         if (lane() >= distance) x = combine(earlier, x);
     }
     return x;
 }
 
-T exclusive(SCRATCH, T x) {
-    x = read(scratch, inclusive(scratch, x), lane() - 1);
+T exclusive(PARAMETERS, T x) {
+    x = read(CONTEXT, inclusive(CONTEXT, x), lane() - 1);
     return lane() ? x : (T)IDENTITY;
 }
 
 // In a short sub-group, only the first lane is sure to get every value.
-T reduce(SCRATCH, T x) {
+T reduce(PARAMETERS, T x) {
 #pragma unroll
     for (uint distance = WIDTH / 2; distance; distance /= 2) {
-        T other = read(scratch, x, lane() ^ distance);
+        T other = read(CONTEXT, x, lane() ^ distance);
         if ((lane() ^ distance) < size()) x = combine(x, other);
     }
-    return size() < WIDTH ? read(scratch, x, 0) : x;
+    return size() < WIDTH ? read(CONTEXT, x, 0) : x;
 }
 
 #define TOTAL(index) SLOTS[index]
 
 // Leaves each sub-group's total in `TOTAL`, and gives what precedes the work-item in its own.
-T publish(SCRATCH, T x) {
-    T before = exclusive(scratch, x);
+T publish(PARAMETERS, T x) {
+    T before = exclusive(CONTEXT, x);
     if (lane() == size() - 1) TOTAL(sub_group()) = combine(before, x);
     barrier(CLK_LOCAL_MEM_FENCE);
     return before;
@@ -142,7 +147,7 @@ T publish(SCRATCH, T x) {
 #else
 #define TOTAL(index) SLOTS[min((index) * WIDTH + WIDTH, items()) - 1]
 
-T publish(SCRATCH, T x) {
+T publish(PARAMETERS, T x) {
     SLOTS[item()] = x;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint at = item() + 1, end = lane() ? 0 : item() + size(); at < end; at++) {
@@ -153,40 +158,40 @@ T publish(SCRATCH, T x) {
 }
 
 T release(T x) { return barrier(CLK_LOCAL_MEM_FENCE), x; }
-T inclusive(SCRATCH, T x) { return publish(scratch, x), release(SLOTS[item()]); }
-T exclusive(SCRATCH, T x) { return release(publish(scratch, x)); }
-T reduce(SCRATCH, T x) { return publish(scratch, x), release(TOTAL(sub_group())); }
+T inclusive(PARAMETERS, T x) { return publish(CONTEXT, x), release(SLOTS[item()]); }
+T exclusive(PARAMETERS, T x) { return release(publish(CONTEXT, x)); }
+T reduce(PARAMETERS, T x) { return publish(CONTEXT, x), release(TOTAL(sub_group())); }
 #endif
 
 // The totals of the first `count` sub-groups and then `last`. It is the last use of the scratch memory.
-T after_totals(SCRATCH, uint count, T last) {
+T after_totals(PARAMETERS, uint count, T last) {
     T sum = IDENTITY;
     for (uint index = 0; index < count; index++) sum = combine(sum, TOTAL(index));
     barrier(CLK_LOCAL_MEM_FENCE);
     return combine(sum, last);
 }
 
-T reduce_group(SCRATCH, T x) { return publish(scratch, x), after_totals(scratch, sub_groups(), IDENTITY); }
+T reduce_group(PARAMETERS, T x) { return publish(CONTEXT, x), after_totals(CONTEXT, sub_groups(), IDENTITY); }
 #endif
 
 // The built-in function itself.
 
 #if defined(IS_get_sub_group_local_id)
-uint built_in(SCRATCH) { return lane(); }
+uint built_in(PARAMETERS) { return lane(); }
 #elif defined(IS_get_sub_group_size)
-uint built_in(SCRATCH) { return size(); }
+uint built_in(PARAMETERS) { return size(); }
 #elif defined(IS_get_sub_group_id)
-uint built_in(SCRATCH) { return sub_group(); }
+uint built_in(PARAMETERS) { return sub_group(); }
 #elif defined(IS_get_num_sub_groups) || defined(IS_get_enqueued_num_sub_groups)
-uint built_in(SCRATCH) { return sub_groups(); }
+uint built_in(PARAMETERS) { return sub_groups(); }
 #elif defined(IS_get_max_sub_group_size)
-uint built_in(SCRATCH) { return WIDTH; }
+uint built_in(PARAMETERS) { return WIDTH; }
 #elif defined(IS_get_local_linear_id)
-size_t built_in(SCRATCH) { return item(); }
+size_t built_in(PARAMETERS) { return item(); }
 #elif defined(IS_get_enqueued_local_size)
-size_t built_in(SCRATCH, uint axis) { return get_local_size(axis); }
+size_t built_in(PARAMETERS, uint axis) { return get_local_size(axis); }
 #elif defined(IS_get_global_linear_id)
-size_t built_in(SCRATCH) {
+size_t built_in(PARAMETERS) {
     return get_global_id(0) + get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2));
 }
 
@@ -195,9 +200,9 @@ size_t built_in(SCRATCH) {
 #define meet() barrier(BOTH_FENCES)
 #endif
 #if ARGUMENTS == 1
-void built_in(SCRATCH, uint flags) { meet(); }
+void built_in(PARAMETERS, uint flags) { meet(); }
 #else
-void built_in(SCRATCH, uint flags, int scope) {
+void built_in(PARAMETERS, uint flags, int scope) {
     atomic_work_item_fence(flags, memory_order_release, scope);
     meet();
     atomic_work_item_fence(flags, memory_order_acquire, scope);
@@ -205,23 +210,23 @@ void built_in(SCRATCH, uint flags, int scope) {
 #endif
 
 #elif defined(IS_sub_group_broadcast) || defined(IS_sub_group_non_uniform_broadcast) || defined(IS_sub_group_shuffle)
-T built_in(SCRATCH, T x, uint from) { return read(scratch, x, from); }
+T built_in(PARAMETERS, T x, uint from) { return read(CONTEXT, x, from); }
 #elif defined(IS_sub_group_broadcast_first)
-T built_in(SCRATCH, T x) { return read(scratch, x, lowest(ballot(scratch, 1))); }
+T built_in(PARAMETERS, T x) { return read(CONTEXT, x, lowest(ballot(CONTEXT, 1))); }
 #elif defined(IS_sub_group_shuffle_xor)
-T built_in(SCRATCH, T x, uint mask) { return read(scratch, x, lane() ^ mask); }
+T built_in(PARAMETERS, T x, uint mask) { return read(CONTEXT, x, lane() ^ mask); }
 #elif defined(IS_sub_group_shuffle_up) && ARGUMENTS == 2
-T built_in(SCRATCH, T x, uint distance) { return read(scratch, x, lane() - distance); }
+T built_in(PARAMETERS, T x, uint distance) { return read(CONTEXT, x, lane() - distance); }
 #elif defined(IS_sub_group_shuffle_down) && ARGUMENTS == 2
-T built_in(SCRATCH, T x, uint distance) { return read(scratch, x, lane() + distance); }
+T built_in(PARAMETERS, T x, uint distance) { return read(CONTEXT, x, lane() + distance); }
 #elif defined(IS_sub_group_shuffle_up)
-T built_in(SCRATCH, T previous, T current, uint distance) {
-    previous = read(scratch, previous, lane() - distance), current = read(scratch, current, lane() - distance);
+T built_in(PARAMETERS, T previous, T current, uint distance) {
+    previous = read(CONTEXT, previous, lane() - distance), current = read(CONTEXT, current, lane() - distance);
     return distance <= lane() ? current : previous;
 }
 #elif defined(IS_sub_group_shuffle_down)
-T built_in(SCRATCH, T current, T next, uint distance) {
-    current = read(scratch, current, lane() + distance), next = read(scratch, next, lane() + distance);
+T built_in(PARAMETERS, T current, T next, uint distance) {
+    current = read(CONTEXT, current, lane() + distance), next = read(CONTEXT, next, lane() + distance);
     return lane() + distance < WIDTH ? current : next;
 }
 
@@ -232,74 +237,74 @@ T built_in(SCRATCH, T current, T next, uint distance) {
 #define PART(at) x[at]
 #endif
 #if defined(READS_BLOCK)
-T built_in(SCRATCH, POINTER from) {
+T built_in(PARAMETERS, POINTER from) {
     T x = 0;
 #pragma unroll
     for (uint at = 0; at < COUNT; at++) PART(at) = from[lane() + at * WIDTH];
     return x;
 }
 #else
-void built_in(SCRATCH, POINTER to, T x) {
+void built_in(PARAMETERS, POINTER to, T x) {
 #pragma unroll
     for (uint at = 0; at < COUNT; at++) to[lane() + at * WIDTH] = PART(at);
 }
 #endif
 
 #elif defined(IS_sub_group_any) || defined(IS_sub_group_non_uniform_any)
-int built_in(SCRATCH, int vote) { return count(ballot(scratch, vote)) != 0; }
+int built_in(PARAMETERS, int vote) { return count(ballot(CONTEXT, vote)) != 0; }
 #elif defined(IS_sub_group_all) || defined(IS_sub_group_non_uniform_all)
-int built_in(SCRATCH, int vote) { return count(ballot(scratch, !vote)) == 0; }
+int built_in(PARAMETERS, int vote) { return count(ballot(CONTEXT, !vote)) == 0; }
 #elif defined(IS_sub_group_non_uniform_all_equal)
-int built_in(SCRATCH, T x) { return count(ballot(scratch, x != read(scratch, x, lowest(ballot(scratch, 1))))) == 0; }
+int built_in(PARAMETERS, T x) { return count(ballot(CONTEXT, x != read(CONTEXT, x, lowest(ballot(CONTEXT, 1))))) == 0; }
 #elif defined(IS_sub_group_elect)
-int built_in(SCRATCH) { return lane() == lowest(ballot(scratch, 1)); }
+int built_in(PARAMETERS) { return lane() == lowest(ballot(CONTEXT, 1)); }
 #elif defined(IS_sub_group_ballot)
-uint4 built_in(SCRATCH, int vote) { return ballot(scratch, vote); }
+uint4 built_in(PARAMETERS, int vote) { return ballot(CONTEXT, vote); }
 
 #elif defined(IS_sub_group_inverse_ballot)
-int built_in(SCRATCH, uint4 bits) { return count(bits & below(lane() + 1) & ~below(lane())); }
+int built_in(PARAMETERS, uint4 bits) { return count(bits & below(lane() + 1) & ~below(lane())); }
 #elif defined(IS_sub_group_ballot_bit_extract)
-int built_in(SCRATCH, uint4 bits, uint at) { return count(bits & below(at + 1) & ~below(at)); }
+int built_in(PARAMETERS, uint4 bits, uint at) { return count(bits & below(at + 1) & ~below(at)); }
 #elif defined(IS_sub_group_ballot_bit_count)
-uint built_in(SCRATCH, uint4 bits) { return count(bits & below(size())); }
+uint built_in(PARAMETERS, uint4 bits) { return count(bits & below(size())); }
 #elif defined(IS_sub_group_ballot_inclusive_scan)
-uint built_in(SCRATCH, uint4 bits) { return count(bits & below(lane() + 1)); }
+uint built_in(PARAMETERS, uint4 bits) { return count(bits & below(lane() + 1)); }
 #elif defined(IS_sub_group_ballot_exclusive_scan)
-uint built_in(SCRATCH, uint4 bits) { return count(bits & below(lane())); }
+uint built_in(PARAMETERS, uint4 bits) { return count(bits & below(lane())); }
 #elif defined(IS_sub_group_ballot_find_lsb)
-uint built_in(SCRATCH, uint4 bits) { return lowest(bits & below(size())); }
+uint built_in(PARAMETERS, uint4 bits) { return lowest(bits & below(size())); }
 #elif defined(IS_sub_group_ballot_find_msb)
-uint built_in(SCRATCH, uint4 bits) { return highest(bits & below(size())); }
+uint built_in(PARAMETERS, uint4 bits) { return highest(bits & below(size())); }
 #elif defined(IS_get_sub_group_eq_mask)
-uint4 built_in(SCRATCH) { return below(lane() + 1) & ~below(lane()); }
+uint4 built_in(PARAMETERS) { return below(lane() + 1) & ~below(lane()); }
 #elif defined(IS_get_sub_group_ge_mask)
-uint4 built_in(SCRATCH) { return below(WIDTH) & ~below(lane()); }
+uint4 built_in(PARAMETERS) { return below(WIDTH) & ~below(lane()); }
 #elif defined(IS_get_sub_group_gt_mask)
-uint4 built_in(SCRATCH) { return below(WIDTH) & ~below(lane() + 1); }
+uint4 built_in(PARAMETERS) { return below(WIDTH) & ~below(lane() + 1); }
 #elif defined(IS_get_sub_group_le_mask)
-uint4 built_in(SCRATCH) { return below(lane() + 1); }
+uint4 built_in(PARAMETERS) { return below(lane() + 1); }
 #elif defined(IS_get_sub_group_lt_mask)
-uint4 built_in(SCRATCH) { return below(lane()); }
+uint4 built_in(PARAMETERS) { return below(lane()); }
 
 #elif defined(IS_sub_group_reduce)
-T built_in(SCRATCH, T x) { return reduce(scratch, x); }
+T built_in(PARAMETERS, T x) { return reduce(CONTEXT, x); }
 #elif defined(IS_sub_group_scan_inclusive)
-T built_in(SCRATCH, T x) { return inclusive(scratch, x); }
+T built_in(PARAMETERS, T x) { return inclusive(CONTEXT, x); }
 #elif defined(IS_sub_group_scan_exclusive)
-T built_in(SCRATCH, T x) { return exclusive(scratch, x); }
+T built_in(PARAMETERS, T x) { return exclusive(CONTEXT, x); }
 
 #elif defined(IS_work_group_reduce)
-T built_in(SCRATCH, T x) { return reduce_group(scratch, x); }
+T built_in(PARAMETERS, T x) { return reduce_group(CONTEXT, x); }
 #elif defined(IS_work_group_any)
-int built_in(SCRATCH, int vote) { return reduce_group(scratch, vote != 0) != 0; }
+int built_in(PARAMETERS, int vote) { return reduce_group(CONTEXT, vote != 0) != 0; }
 #elif defined(IS_work_group_all)
-int built_in(SCRATCH, int vote) { return reduce_group(scratch, vote == 0) == 0; }
+int built_in(PARAMETERS, int vote) { return reduce_group(CONTEXT, vote == 0) == 0; }
 #elif defined(IS_work_group_scan_inclusive)
-T built_in(SCRATCH, T x) { return after_totals(scratch, sub_group(), combine(publish(scratch, x), x)); }
+T built_in(PARAMETERS, T x) { return after_totals(CONTEXT, sub_group(), combine(publish(CONTEXT, x), x)); }
 #elif defined(IS_work_group_scan_exclusive)
-T built_in(SCRATCH, T x) { return after_totals(scratch, sub_group(), publish(scratch, x)); }
+T built_in(PARAMETERS, T x) { return after_totals(CONTEXT, sub_group(), publish(CONTEXT, x)); }
 #elif defined(IS_work_group_broadcast)
-T broadcast(SCRATCH, T x, uint from) {
+T broadcast(PARAMETERS, T x, uint from) {
     if (item() == from) *SLOTS = x;
     barrier(CLK_LOCAL_MEM_FENCE);
     x = *SLOTS;
@@ -307,11 +312,11 @@ T broadcast(SCRATCH, T x, uint from) {
     return x;
 }
 #if ARGUMENTS == 2
-T built_in(SCRATCH, T value, size_t x) { return broadcast(scratch, value, x); }
+T built_in(PARAMETERS, T value, size_t x) { return broadcast(CONTEXT, value, x); }
 #elif ARGUMENTS == 3
-T built_in(SCRATCH, T value, size_t x, size_t y) { return broadcast(scratch, value, item_at(x, y, 0)); }
+T built_in(PARAMETERS, T value, size_t x, size_t y) { return broadcast(CONTEXT, value, item_at(x, y, 0)); }
 #else
-T built_in(SCRATCH, T value, size_t x, size_t y, size_t z) { return broadcast(scratch, value, item_at(x, y, z)); }
+T built_in(PARAMETERS, T value, size_t x, size_t y, size_t z) { return broadcast(CONTEXT, value, item_at(x, y, z)); }
 #endif
 #else
 #error no such function

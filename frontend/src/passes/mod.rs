@@ -5,6 +5,7 @@
 
 mod address_spaces;
 mod array_values;
+mod barrier_statements;
 mod called_kernels;
 mod collectives;
 mod constant_vectors;
@@ -78,7 +79,7 @@ const HOST: &[Pass] = &[
     ("half_storage", half_storage::run),
     ("float_atomics", float_atomics::run),
     ("contraction", contraction::run),
-    ("barrier_statements", host::barrier_statements::run),
+    ("barrier_statements", barrier_statements::run),
     ("barrier_loops", host::barrier_loops::run),
     ("local_variables", local_variables::run),
     ("flatten", flatten::run),

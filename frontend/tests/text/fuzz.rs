@@ -72,10 +72,15 @@ fn any_text_gives_a_unit_or_an_error() {
         .collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));
     paths.sort();
-    let files: Vec<_> = paths
+    let mut files: Vec<_> = paths
         .iter()
         .map(|path| fs::read_to_string(path).unwrap())
         .collect();
+
+    files.push(format!(
+        "#define SIZE __attribute__((intel_reqd_sub_group_size(8)))\n{}",
+        includes[1].1
+    ));
 
     let rounds = std::env::var("POLYQUEUE_FUZZ_ROUNDS").map_or(1500, |text| text.parse().unwrap());
     let mut built = 0;

@@ -1,4 +1,4 @@
-use polyqueue_frontend::{Error, Features, Input, SubGroups, Unit};
+use polyqueue_frontend::{Error, Features, Input, OpenClDialect, SubGroups, Unit};
 
 use super::in_kernel;
 
@@ -46,18 +46,21 @@ fn every_function_links_for_every_kind_of_sub_group() {
 }
 
 #[test]
-fn local_memory_stands_in_only_where_the_whole_group_calls() {
+fn a_group_goes_in_lockstep_only_if_its_sub_groups_may_part() {
     let functions = "
         #define SUM sub_group_reduce_add(1)
         int twice(int x) { return 2 * x; }
         int sum_if(int wanted) { return wanted ? SUM : 0; }\n";
-    let build = |statements: &str| lowered(SubGroups::Absent, 16, functions, statements);
+    let in_lockstep = |hardware: SubGroups, statements: &str| {
+        let unit: Unit = lowered(hardware, 16, functions, statements).unwrap();
+        unit.opencl(OpenClDialect::Standard).contains("_idle")
+    };
     for whole in [
         "if (get_group_id(0) >= p[n]) return; for (int i = 0; i < twice(n); i++) SUM;",
         "for (int i = get_sub_group_local_id(); i < n; i++) p[i] = 0; sum_if(get_num_sub_groups());",
         "while (work_group_any(p[get_local_id(0)]--)) SUM;",
     ] {
-        build(whole).unwrap();
+        assert!(!in_lockstep(SubGroups::Absent, whole), "{whole}");
     }
     for part in [
         "if (get_sub_group_id() >= n) return; sum_if(1);",
@@ -65,11 +68,16 @@ fn local_memory_stands_in_only_where_the_whole_group_calls() {
         "while (SUM < n) {}",
         "int own = 0, *alias = &own; *alias = get_local_id(0); if (own) SUM;",
         "if (atomic_inc(p)) SUM;",
-        "if (get_local_id(0)) goto end; SUM; end:;",
     ] {
-        let error: Error = build(part).expect_err(part);
+        assert!(in_lockstep(SubGroups::Absent, part), "{part}");
+        assert!(!in_lockstep(SubGroups::Warps(32), part), "{part}");
+    }
+    for unstructured in [
+        "if (get_local_id(0)) goto end; SUM; end:;",
+        "switch (get_sub_group_id()) { case 1: SUM; }",
+    ] {
+        let error: Error = lowered(SubGroups::Absent, 16, functions, unstructured).unwrap_err();
         assert!(error.message.contains("no sub-groups of 16"), "{error}");
-        lowered(SubGroups::Warps(32), 16, functions, part).unwrap();
     }
 }
 

@@ -41,3 +41,35 @@ SIZE IN_GROUPS(90, 1) kernel void exchange(global long *out, local int *board, i
     intel_sub_group_block_write2(block, (uint2)(1, x));
     *row++ = (int)block[lane + get_max_sub_group_size()] * (int)intel_sub_group_block_read2(block).x;
 }
+
+// Sub-groups turn, skip and leave at different times.
+int winding(int id, int x) {
+    int sum = 0, weights[] = {1, 10, 100, 1000};
+    if (id % 5 == 4) return -1;
+    for (int turn = 0; turn < 2 + id % 3; turn++) {
+        if (turn == id) continue;
+        for (int inner = 0; inner < 3; inner++) {
+            if (inner * turn == 6) return -sum;
+        }
+        sum += weights[turn] * sub_group_reduce_min(x);
+        if (id == 1) break;
+    }
+    return sum;
+}
+
+SIZE IN_GROUPS(90, 1) kernel void apart(global long *out) {
+    global long *row = ROW;
+    uint lane = get_sub_group_local_id();
+    int x = value();
+    *row++ = get_sub_group_id(), *row++ = lane;
+    if (get_sub_group_id() % 2) row[0] = sub_group_reduce_max(x);
+    if (x > 0) {
+        uint4 present = sub_group_ballot(1);
+        row[1] = sub_group_ballot_bit_count(present & get_sub_group_ge_mask());
+        row[2] = sub_group_ballot_find_msb(present);
+        row[3] = sub_group_broadcast_first(x);
+        row[4] = sub_group_elect() + 2 * sub_group_non_uniform_all_equal(x > 5);
+    }
+    row[5] = winding(get_sub_group_id(), x);
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_sub_group);
+}

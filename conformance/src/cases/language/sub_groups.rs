@@ -9,7 +9,6 @@ cases![
     a_narrow_required_size_is_honoured,
     a_wide_required_size_is_honoured,
     sub_groups_and_their_lanes_may_go_different_ways,
-    a_required_size_is_honoured_or_refused_where_sub_groups_part,
     a_work_group_reduces_scans_and_broadcasts,
 ];
 
@@ -108,9 +107,10 @@ fn sub_groups_reduce_scan_shuffle_and_vote(cx: &Context) -> Outcome {
 
 fn required(cx: &Context, attribute: &str, width: usize) -> Outcome {
     let source = format!("#define SIZE __attribute__(({attribute}))\n#include \"sub_groups.h\"");
-    let kernel: Kernel = kernel(cx, &source, "exchange")?;
-    assert_eq!(kernel.sub_group_size(), width);
-    exchange(cx, &kernel)
+    let together: Kernel = kernel(cx, &source, "exchange")?;
+    assert_eq!(together.sub_group_size(), width);
+    exchange(cx, &together)?;
+    apart(cx, &kernel(cx, &source, "apart")?)
 }
 
 fn a_narrow_required_size_is_honoured(cx: &Context) -> Outcome {
@@ -122,10 +122,27 @@ fn a_wide_required_size_is_honoured(cx: &Context) -> Outcome {
 }
 
 fn sub_groups_and_their_lanes_may_go_different_ways(cx: &Context) -> Outcome {
-    let kernel: Kernel = kernel(cx, USUAL, "apart")?;
+    apart(cx, &kernel(cx, USUAL, "apart")?)
+}
+
+/// What the function of this name gives.
+fn winding(id: i64, least: i64) -> i64 {
+    let weights: i64 = match (id, id % 3) {
+        _ if id % 5 == 4 => return -1,
+        (0, _) => 10,
+        (1, _) => 1,
+        (2, _) => -11,
+        (_, 0) => 11,
+        (_, 1) => 111,
+        _ => -111,
+    };
+    weights * least
+}
+
+fn apart(cx: &Context, kernel: &Kernel) -> Outcome {
     // SAFETY: each work-item writes its own row.
     let rows = rows(cx, |queue, out| unsafe {
-        queue.launch(&kernel, line(), (out,))
+        queue.launch(kernel, line(), (out,))
     })?;
     check(&rows, kernel.sub_group_size(), |id, lane, all| {
         let mut due = vec![
@@ -135,6 +152,7 @@ fn sub_groups_and_their_lanes_may_go_different_ways(cx: &Context) -> Outcome {
             0,
             0,
         ];
+        due.push(winding(id, all.iter().fold(i64::MAX, |a, &b| a.min(b))));
         let present: Vec<usize> = (0..all.len()).filter(|&other| all[other] > 0).collect();
         if let Some(rank) = present.iter().position(|&other| other == lane) {
             let agree = present
@@ -148,31 +166,6 @@ fn sub_groups_and_their_lanes_may_go_different_ways(cx: &Context) -> Outcome {
         due
     });
     Ok(())
-}
-
-fn a_required_size_is_honoured_or_refused_where_sub_groups_part(cx: &Context) -> Outcome {
-    let program = Program::portable(
-        "__attribute__((intel_reqd_sub_group_size(16))) kernel void count(global int *out) {
-            if (get_sub_group_id() == 1)
-                atomic_add(out, sub_group_reduce_add(1));
-        }",
-    );
-    let module = match cx.device()?.build(&program) {
-        Err(error) if error.kind() == ErrorKind::Build => {
-            let text: String = error.to_string();
-            assert!(
-                text.contains("source:3:") && text.contains("no sub-groups of 16"),
-                "{text}"
-            );
-            return Ok(());
-        }
-        built => cx.supported(built)?,
-    };
-    let (kernel, queue) = (module.kernel("count")?, cx.queue()?);
-    let out = queue.upload(&[0i32])?;
-    // SAFETY: the one element is changed atomically.
-    unsafe { queue.launch(&kernel, Grid::linear(64).group([64]), (&out,))? };
-    expect(&queue, &out, &[16 * 16])
 }
 
 fn a_work_group_reduces_scans_and_broadcasts(cx: &Context) -> Outcome {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::frames::Frames;
 
 use crate::abi::Target;
-use crate::analysis::{Analysis, Pauses, Uniformity};
+use crate::analysis::{Analysis, Uniformity};
 use crate::ir::{Body, Expr, ExprKind, Function, Parameter, Program, Steps, Stmt};
 use crate::types::{INT, Qualifiers, Ty};
 
@@ -56,7 +56,7 @@ fn uniform_variables(
     analysis: &Analysis,
     functions: &[usize],
 ) -> Option<HashSet<usize>> {
-    let uniformity = Uniformity::of(program, analysis, functions, Pauses::Barriers);
+    let uniformity = Uniformity::of(program, analysis, functions);
     let barriers: usize = functions
         .iter()
         .map(|&id| analysis.facts[id].own_barriers)

@@ -1,7 +1,9 @@
 //! Replaces the functions of sub-groups and work-groups with the library's.
 //!
 //! Kernels may differ in their sub-groups, so each function that leads to such a call is copied for
-//! each shape. The copy also takes the kernel's scratch memory.
+//! each shape. The copy also takes the kernel's scratch memory, and whether the work-item is active.
+
+mod lockstep;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -12,7 +14,7 @@ use crate::ir::{Body, Expr, ExprKind, Function, Parameter, Program, Stmt};
 use crate::library::{self, Exchange, Shape};
 use crate::limits;
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Space, Ty, UINT};
+use crate::types::{BOOL, Qualifiers, Space, Ty, UINT};
 
 pub fn run(program: &mut Program) -> Result<()> {
     // A plain barrier keeps its flags where the driver can see them.
@@ -23,24 +25,71 @@ pub fn run(program: &mut Program) -> Result<()> {
             (builtin.name, builtin.form) = ("barrier", Form::Barrier);
         }
     });
-    let analysis = Analysis::of(program);
-    let mut families: BTreeMap<(Shape, bool), Vec<usize>> = BTreeMap::new();
+    let analysis = Analysis {
+        pauses_at: Pauses::Collectives,
+        ..Analysis::of(program)
+    };
+    let mut families: BTreeMap<(Shape, bool), Family> = BTreeMap::new();
+    let mut studied_tokens: usize = 0;
     for kernel in analysis::kernels(program) {
-        if analysis.facts[kernel].has_collective {
-            let function: &Function = &program.functions[kernel];
-            let width: u32 = program.sub_group_size(kernel);
-            let is_whole_group = group_items(function).is_some_and(|items| items <= width.into());
-            let shape = Shape::new(program.features.sub_groups, width);
-            families
-                .entry((shape, is_whole_group))
-                .or_default()
-                .push(kernel);
+        if !analysis.facts[kernel].has_collective {
+            continue;
+        }
+        let functions: Vec<usize> = with_collectives(program, &analysis, kernel);
+        studied_tokens += functions
+            .iter()
+            .map(|&id| program.functions[id].defined().tokens.len())
+            .sum::<usize>();
+        if studied_tokens > limits::EXPANSION_TOKENS {
+            let what = "tokens in functions with sub-group functions, counted for each kernel,";
+            return (program.functions[kernel].pos).over_limit(what, limits::EXPANSION_TOKENS);
+        }
+        let doubtful: Vec<Pos> = Uniformity::of(program, &analysis, &functions)
+            .doubtful_pauses()
+            .collect();
+        let shape = Shape::new(program.features.sub_groups, program.sub_group_size(kernel));
+        let in_lockstep: bool = shape.exchange == Exchange::Memory && !doubtful.is_empty();
+        let family: &mut Family = families.entry((shape, in_lockstep)).or_default();
+        family.functions.extend(functions);
+        family.doubtful.extend(doubtful);
+    }
+    for ((shape, in_lockstep), family) in families {
+        let mut lowering = Lowering {
+            analysis: &analysis,
+            shape,
+            in_lockstep,
+            doubtful: family.doubtful,
+            copies: HashMap::new(),
+        };
+        for &id in analysis
+            .order
+            .iter()
+            .filter(|id| family.functions.contains(id))
+        {
+            lowering.function(program, id)?;
         }
     }
-    for ((shape, is_whole_group), kernels) in families {
-        lower(program, &analysis, &kernels, shape, is_whole_group)?;
-    }
     super::reachable::run(program)
+}
+
+/// Kernels that are lowered in one way.
+#[derive(Default)]
+struct Family {
+    functions: HashSet<usize>,
+    doubtful: HashSet<Pos>,
+}
+
+/// The kernel, and the functions that it calls on the way to a collective call.
+fn with_collectives(program: &Program, analysis: &Analysis, kernel: usize) -> Vec<usize> {
+    let (mut found, mut seen, mut next) = (vec![kernel], HashSet::new(), 0);
+    while let Some(&id) = found.get(next) {
+        let callees = analysis::calls(program.functions[id].defined())
+            .into_iter()
+            .map(|call| call.0);
+        found.extend(callees.filter(|&own| analysis.facts[own].has_collective && seen.insert(own)));
+        next += 1;
+    }
+    found
 }
 
 fn group_items(kernel: &Function) -> Option<u64> {
@@ -51,37 +100,6 @@ fn group_items(kernel: &Function) -> Option<u64> {
             .map(|&axis| axis as u64)
             .product(),
     )
-}
-
-/// Lowers kernels whose sub-groups have one shape, and are all, or are not, their whole group.
-fn lower(
-    program: &mut Program,
-    analysis: &Analysis,
-    kernels: &[usize],
-    shape: Shape,
-    is_whole_group: bool,
-) -> Result<()> {
-    let mut reached: HashSet<usize> = kernels.iter().copied().collect();
-    let mut functions: Vec<usize> = Vec::new();
-    for &id in analysis.order.iter().rev() {
-        if reached.contains(&id) && analysis.facts[id].has_collective {
-            let calls = analysis::calls(program.functions[id].defined());
-            reached.extend(calls.into_iter().map(|(callee, _)| callee));
-            functions.push(id);
-        }
-    }
-    let uniformity = Uniformity::of(program, analysis, &functions, Pauses::Collectives);
-    let mut lowering = Lowering {
-        shape,
-        is_whole_group,
-        doubtful: uniformity.doubtful_pauses().collect(),
-        copies: HashMap::new(),
-        refusal: Ok(()),
-    };
-    for &id in functions.iter().rev() {
-        lowering.function(program, id);
-    }
-    lowering.refusal
 }
 
 /// The scratch memory that a function needs.
@@ -100,18 +118,19 @@ impl Need {
     }
 }
 
-struct Lowering {
+struct Lowering<'a> {
+    analysis: &'a Analysis,
     shape: Shape,
-    is_whole_group: bool,
+    /// Whether the group must be led through each call together.
+    in_lockstep: bool,
     /// The calls that perhaps only part of a group makes.
     doubtful: HashSet<Pos>,
     /// By the original.
     copies: HashMap<usize, (usize, Need)>,
-    refusal: Result<()>,
 }
 
-impl Lowering {
-    fn function(&mut self, program: &mut Program, original: usize) {
+impl Lowering<'_> {
+    fn function(&mut self, program: &mut Program, original: usize) -> Result<()> {
         let Function { is_kernel, pos, .. } = program.functions[original];
         let id: usize = if is_kernel {
             original
@@ -120,10 +139,23 @@ impl Lowering {
         };
         let pointer: Ty = UINT.pointer(Qualifiers::of(Space::Local));
         let scratch: usize = program.add_variable("scratch".into(), pointer, Qualifiers::default());
+        let entered: usize = program.add_variable("is_active".into(), BOOL, Qualifiers::default());
+        let mut is_active: Expr = Expr::constant(1, &BOOL, pos);
+        if self.in_lockstep {
+            let at_entry: Expr = if is_kernel {
+                is_active
+            } else {
+                program.variable(entered, pos)
+            };
+            is_active = lockstep::run(program, self.analysis, id, at_entry).ok_or_else(|| {
+pos.fault(format!("this device has no sub-groups of {}, and local memory cannot stand in for them \
+ in a function with a label, or with a sub-group function in a `switch`", self.shape.width))
+})?;
+        }
+        let context: [Expr; 2] = [program.variable(scratch, pos), is_active];
         let mut need = Need::default();
         program.with_body(id, |program, body| {
-            let scratch: Expr = program.variable(scratch, pos);
-            body.rewrite(|expr| need.add(self.call(program, expr, &scratch)));
+            body.rewrite(|expr| need.add(self.call(program, expr, &context)))
         });
         if is_kernel {
             program.with_body(id, |program, body| {
@@ -134,12 +166,13 @@ impl Lowering {
         } else {
             program.functions[id]
                 .params
-                .insert(0, Parameter::hidden(scratch));
+                .splice(..0, [scratch, entered].map(Parameter::hidden));
             self.copies.insert(original, (id, need));
         }
+        Ok(())
     }
 
-    fn call(&mut self, program: &mut Program, expr: &mut Expr, scratch: &Expr) -> Need {
+    fn call(&mut self, program: &mut Program, expr: &mut Expr, context: &[Expr]) -> Need {
         let (id, need) = match &expr.kind {
             ExprKind::Call(id, _) if self.copies.contains_key(id) => self.copies[id],
             ExprKind::Builtin(builtin, _) if builtin.is_collective() => {
@@ -147,14 +180,13 @@ impl Lowering {
             }
             _ => return Need::default(),
         };
-        let mut arguments: Vec<Expr> = vec![scratch.clone()];
+        let mut arguments: Vec<Expr> = context.to_vec();
         arguments.extend(expr.kind.operands_mut().into_iter().map(Expr::take));
         *expr = program.call(id, arguments, expr.pos);
         need
     }
 
     fn link(&mut self, program: &mut Program, builtin: &Builtin, call: &Expr) -> (usize, Need) {
-        let pos: Pos = call.pos;
         let (name, is_of_group) = (builtin.name, builtin.name.starts_with("work_group_"));
         let shape: Shape = match is_of_group {
             true => Shape::of_work_group(program.features.sub_groups),
@@ -162,15 +194,11 @@ impl Lowering {
         };
         let exchanges: bool = builtin.form == Form::Collective;
         let in_memory: bool = exchanges && shape.exchange == Exchange::Memory;
-        let is_sure: bool = !exchanges || is_of_group || !self.doubtful.contains(&pos);
-        let converges: bool = is_sure || builtin.needs_every_lane();
-        if in_memory && !(is_sure || converges && self.is_whole_group) && self.refusal.is_ok() {
-            self.refusal = pos.fail(format!(
-                "this device has no sub-groups of {}, and local memory cannot stand in for them, \
-                 since only part of the work-group may reach this `{name}`",
-                shape.width
-            ));
-        }
+        // With memory, the answer would only make needless copies.
+        let converges: bool = !exchanges
+            || in_memory
+            || builtin.needs_every_lane()
+            || !self.doubtful.contains(&call.pos);
         let keeps_values: bool = (in_memory || is_of_group) && !name.ends_with("barrier");
         let bytes: u64 = program.records.size(library::value_type(call));
         let need = Need {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use crate::abi::Target;
 use crate::analysis::Analysis;
-use crate::ir::{Expr, ExprKind, Loop, Program, Stmt};
+use crate::ir::{Body, Expr, ExprKind, Loop, Program, Stmt};
 use crate::operator::Op;
 use crate::source::Pos;
 use crate::types::{BOOL, Ty};
@@ -14,22 +14,25 @@ use crate::types::{BOOL, Ty};
 pub fn run(program: &mut Program, _: Target) {
     let analysis = Analysis::of(program);
     program.each_body(|program, id, body| {
-        if !analysis.facts[id].has_barrier {
-            return;
+        if analysis.facts[id].has_barrier {
+            lift(program, &analysis, body);
         }
-        // A compound literal lasts to the end of its block, and so stays the function's.
-        let movable = (body.temporaries.iter()).filter(|&&id| !program.variables[id].is_addressed);
-        let mut lifter = Lifter {
-            undeclared: movable.copied().collect(),
-            program,
-            analysis: &analysis,
-            declared: Vec::new(),
-        };
-        lifter.block(&mut body.statements);
-        let undeclared: HashSet<usize> = lifter.undeclared;
-        (body.temporaries)
-            .retain(|id| undeclared.contains(id) || program.variables[*id].is_addressed);
     });
+}
+
+/// What counts as a barrier is up to [`Analysis::pauses_at`].
+pub fn lift(program: &mut Program, analysis: &Analysis, body: &mut Body) {
+    // A compound literal lasts to the end of its block, and so stays the function's.
+    let movable = (body.temporaries.iter()).filter(|&&id| !program.variables[id].is_addressed);
+    let mut lifter = Lifter {
+        undeclared: movable.copied().collect(),
+        program,
+        analysis,
+        declared: Vec::new(),
+    };
+    lifter.block(&mut body.statements);
+    let undeclared: HashSet<usize> = lifter.undeclared;
+    (body.temporaries).retain(|id| undeclared.contains(id) || program.variables[*id].is_addressed);
 }
 
 struct Lifter<'a> {
