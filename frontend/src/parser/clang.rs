@@ -1,8 +1,9 @@
-//! What clang adds to the language: `__typeof__`, `_Static_assert` and the `__builtin_` functions.
+//! What clang adds to the language: `__typeof__`, `_Static_assert`, statement expressions and the
+//! `__builtin_` functions.
 
 use super::Parser;
 use super::specifiers::Declared;
-use crate::ir::Expr;
+use crate::ir::{Expr, Stmt};
 use crate::lexer::{Kind, Token};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
@@ -106,6 +107,36 @@ impl Parser<'_> {
             self.faults.report(pos.fault(message))?;
         }
         self.expect(";").map(|()| true)
+    }
+
+    /// `({ … })`, as a sequence. What it declares becomes temporaries.
+    pub(super) fn statement_expression(&mut self) -> Result<Expr> {
+        let (pos, errors) = (self.bump().pos, self.faults.errors.len());
+        self.open_function(pos)?;
+        let block: Vec<Stmt> = self.nested(|parser| parser.scoped(Self::block))?;
+        self.expect(")")?;
+        if self.faults.errors.len() > errors {
+            return pos.consequence();
+        }
+        let (mut before, mut last) = (Vec::new(), None);
+        for statement in block {
+            before.extend(last.take());
+            match statement {
+                Stmt::Expr(value) => last = Some(value.into_value()),
+                Stmt::Declare(id, value) => {
+                    self.open_function(pos)?.body.temporaries.push(id);
+                    self.program.variables[id].is_assigned = true;
+                    before
+                        .extend(value.map(|value| self.program.variable(id, pos).assigned(value)));
+                }
+                _ => {
+                    return pos.unsupported("a statement expression with blocks, branches or loops");
+                }
+            }
+        }
+        Ok(last
+            .unwrap_or_else(|| Expr::int(0, pos).cast(&Ty::Void))
+            .after(before))
     }
 
     pub(super) fn clang_builtin(&mut self, name: &Token) -> Result<Expr> {

@@ -210,9 +210,7 @@ impl Parser<'_> {
             _ if self.eat("true") || self.eat("false") => {
                 Ok(Expr::constant(token.is("true").into(), &BOOL, pos))
             }
-            _ if token.is("(") && self.ahead(1).is("{") => {
-                pos.unsupported("a statement expression")
-            }
+            _ if token.is("(") && self.ahead(1).is("{") => self.statement_expression(),
             _ if self.eat("(") => {
                 let inner = self.expression()?;
                 self.expect(")").map(|()| inner)

@@ -42,6 +42,7 @@
 #define __opencl_c_work_group_collective_functions 1
 #define __kernel_exec(X, type) __kernel __attribute__((work_group_size_hint(X, 1, 1)))
 #define kernel_exec(X, type) __kernel_exec(X, type)
+#define __extension__
 #define NULL 0
 // NVIDIA's own infinities and PoCL 3.1's NAN are not constant expressions.
 #define INFINITY (1.0f / 0.0f)

@@ -11,7 +11,10 @@ fn what_is_not_supported_is_named() {
         ("void f(int n, ...);", "a variable number of arguments"),
         ("long long f(void);", "`long long`"),
         ("void f(int n) { int a[n]; }", "not an integer constant"),
-        ("int f(void) { return ({ 1; }); }", "a statement expression"),
+        (
+            "int f(void) { return ({ while (1); 1; }); }",
+            "a statement expression",
+        ),
         ("void f(void) { asm(\"nop\"); }", "inline assembly"),
         (
             "typedef int v __attribute__((ext_vector_type(5)));",

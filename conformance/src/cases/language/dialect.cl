@@ -40,6 +40,11 @@ CASE(clangs_extensions_mean_what_they_do_there) {
     SAME(ABOVE > BELOW && ANSWERED, 1);
     SAME(ODD[one] + (__OPENCL_C_VERSION__ >= CL_VERSION_2_0), 3);
 
+    #define SQUARE(x) ({ const __typeof__(x) kept = (x), both[2] = {kept, kept}; both[0] * both[one]; })
+    int next = 2;
+    SAME(SQUARE(next++) + SQUARE(next++) + (one ? 0 : SQUARE(next++)), 13);
+    SAME(({ barrier(CLK_LOCAL_MEM_FENCE); next; }), 4);
+
     int4 colour = (int4)(1, 2, 3, 4) * one;
     colour.ar = colour.gb;
     LANES(SAME, int, 4, colour.bgra, 3, 2, 3, 2);
