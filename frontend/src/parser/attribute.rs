@@ -35,7 +35,8 @@ fn is_among(list: &str, name: &str) -> bool {
 
 /// For `__has_attribute`.
 pub fn has_attribute(name: &str) -> bool {
-    let heeded = "aligned ext_vector_type overloadable packed reqd_work_group_size";
+    let heeded = "aligned ext_vector_type intel_reqd_sub_group_size overloadable packed \
+        qcom_reqd_sub_group_size reqd_work_group_size";
     [heeded, HINTS]
         .iter()
         .any(|list| is_among(list, name.trim_matches('_')))
