@@ -153,15 +153,18 @@ pub fn resolve(
         reinterpretation(target, arguments, records)
     } else if matches!(text, "shuffle" | "shuffle2") {
         shuffle(text, arguments).ok_or(Miss::NoFit)
-    } else if ["read_image", "write_image", "get_image_"]
-        .iter()
-        .any(|own| text.starts_with(own))
-    {
+    } else if is_image_function(text) {
         Err(Miss::NoFit)
     } else {
         from_table(text, arguments, double, records)
     };
     found.map_err(|miss| miss.explain(name, arguments, records))
+}
+
+pub fn is_image_function(name: &str) -> bool {
+    ["read_image", "write_image", "get_image_"]
+        .iter()
+        .any(|own| name.starts_with(own))
 }
 
 type Outcome = std::result::Result<Resolved, Miss>;

@@ -31,6 +31,10 @@ impl<T> Candidate<T> {
         let fits = fits.collect::<Option<_>>()?;
         (params.len() == arguments.len()).then_some(Candidate { item, params, fits })
     }
+
+    pub fn is_dubious(&self) -> bool {
+        self.fits.contains(&Fit::Dubious)
+    }
 }
 
 /// Why a call has no function.

@@ -130,7 +130,8 @@ impl Parser<'_> {
                         .extend(value.map(|value| self.program.variable(id, pos).assigned(value)));
                 }
                 _ => {
-                    return pos.unsupported("a statement expression with blocks, branches or loops");
+                    return pos
+                        .unsupported("a statement expression with blocks, branches or loops");
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Functions that share a name through `overloadable`.
 
-use super::{Parser, Symbol};
+use super::{Parser, Symbol, atomic};
 use crate::builtins::overload::{Candidate, best};
 use crate::ir::{Expr, Function};
 use crate::lexer::Token;
@@ -77,6 +77,12 @@ impl Parser<'_> {
             Candidate::new(Some(id), params, &arguments)
         });
         let mut candidates: Vec<_> = own.collect();
+        // These have no table of signatures to compete with.
+        if (atomic::is_function(&name.text) || builtins::is_image_function(&name.text))
+            && candidates.iter().all(Candidate::is_dubious)
+        {
+            return self.builtin_with(name, arguments);
+        }
         let (double, records) = (self.features.double, &self.program.records);
         if let Ok(found) = builtins::resolve(name, &arguments, double, records)
             && candidates.iter().all(|own| own.params != found.params)

@@ -2,6 +2,9 @@
 
 typedef struct { int before; atomic_uint count; atomic_flag taken; } Counter;
 
+// It does not hide the functions for other types.
+__attribute__((overloadable)) int atomic_fetch_xor(global float *at, int bits) { return -1; }
+
 uint lower(volatile generic atomic_uint *anywhere, uint to) { return atomic_fetch_min(anywhere, to); }
 
 CASE(newer_atomics_return_the_old_value) {
