@@ -11,8 +11,10 @@
 
 #define PARAMETERS local uint *scratch, bool is_active
 #define CONTEXT scratch, is_active
+// Without `volatile`, PoCL 7.1 reads what is stored after the next barrier.
+#define CELLS ((volatile local uint *)scratch)
 // rusticl 22 misplaces values that are narrower than the words of the array.
-#define SLOTS ((local SLOT *)scratch)
+#define SLOTS ((volatile local SLOT *)scratch)
 #define BOTH_FENCES (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 uint item_at(uint x, uint y, uint z) { return x + (uint)get_local_size(0) * (y + (uint)get_local_size(1) * z); }
@@ -71,19 +73,19 @@ uint4 ballot(PARAMETERS, int vote) {
 void meet(void) { barrier(BOTH_FENCES); }
 
 uint read_word(PARAMETERS, uint word, uint from) {
-    scratch[item()] = word;
+    CELLS[item()] = word;
     barrier(CLK_LOCAL_MEM_FENCE);
-    word = scratch[item() - lane() + min(from % WIDTH, size() - 1)];
+    word = CELLS[item() - lane() + min(from % WIDTH, size() - 1)];
     barrier(CLK_LOCAL_MEM_FENCE);
     return word;
 }
 
 uint4 ballot(PARAMETERS, int vote) {
-    scratch[item()] = is_active && vote;
+    CELLS[item()] = is_active && vote;
     barrier(CLK_LOCAL_MEM_FENCE);
     uint4 bits = 0;
     for (uint at = 0, first = item() - lane(), end = size(); at < end; at++) {
-        bits |= (uint4)(scratch[first + at] << at) & as_uint4((uint4)(0, 1, 2, 3) == at / 32);
+        bits |= (uint4)(CELLS[first + at] << at) & as_uint4((uint4)(0, 1, 2, 3) == at / 32);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     return bits;
