@@ -179,8 +179,8 @@ fn an_error_names_the_users_own_line(cx: &Context) -> Outcome {
 }
 
 fn what_is_not_supported_is_named(cx: &Context) -> Outcome {
-    let image = Program::portable("kernel void k(image2d_t picture) {}");
-    expect_refusal(cx, &image, &["image2d_t", "not supported"])?;
+    let wide = Program::portable("kernel void k(global long long *p) {}");
+    expect_refusal(cx, &wide, &["long long", "not supported"])?;
     let recursive =
         Program::portable("int f(int n) { return f(n); } kernel void k(void) { f(1); }");
     expect_refusal(cx, &recursive, &["recursion", "not supported"])
