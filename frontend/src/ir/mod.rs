@@ -121,7 +121,7 @@ pub struct GroupRules {
     pub sub_group_size: Option<u32>,
     /// Whether the driver must be told that size.
     pub has_drivers_sub_groups: bool,
-    /// The most work-items for which it has scratch memory.
+    /// The most work-items for which it has scratch memory, unless it requires a size.
     pub max_size: Option<usize>,
 }
 

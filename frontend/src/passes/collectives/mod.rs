@@ -220,7 +220,8 @@ fn allocate(program: &mut Program, id: usize, body: &mut Body, scratch: usize, n
     );
     let mut address: Expr = Expr::constant(0, &pointer, pos);
     if need.bytes > 0 {
-        let items: u64 = group_items(&program.functions[id]).unwrap_or(limits::SCRATCH_ITEMS);
+        let required: Option<u64> = group_items(&program.functions[id]);
+        let items: u64 = required.unwrap_or(limits::SCRATCH_ITEMS);
         let part: u32 = Shape::of_work_group(program.features.sub_groups).width;
         let slots: u64 = if need.for_each_item {
             items
@@ -231,7 +232,7 @@ fn allocate(program: &mut Program, id: usize, body: &mut Body, scratch: usize, n
         let memory: usize = program.add_variable("slots".into(), ty, Qualifiers::of(Space::Local));
         program.variables[memory].align = 8;
         body.locals.push(memory);
-        program.functions[id].groups.max_size = Some(items as usize);
+        program.functions[id].groups.max_size = required.is_none().then_some(items as usize);
         address = program.variable(memory, pos).cast(&pointer);
     }
     body.statements
