@@ -35,11 +35,13 @@ blame() {
     echo "-- $1 on $2, without polyqueue"
     $3 run "$file"
     $2 run "$file" || status=$?
-    [ $status = 1 ]
+    # A wrong value, or SIGSEGV.
+    [ $status = 1 ] || [ $status = 139 ]
 }
 blame abs_of_the_least pocl rusticl
 blame pass_round_the_group pocl rusticl
 blame nan_saturates rusticl pocl
+blame exchange_between_barriers rusticl pocl
 
 for driver in pocl rusticl; do
     for blocking in off ${CI_ALL:+on}; do

@@ -14,6 +14,7 @@ pages! {
     rules: "docs/rules.md",
     memory: "docs/memory.md",
     graphs: "docs/graphs.md",
+    kernel_images: "docs/kernel-images.md",
     native: "docs/native.md",
     range_replay: "docs/range-replay.md",
     signals: "docs/signals.md",
