@@ -1,5 +1,5 @@
 # polyqueue on the simulated HIP, Level Zero and OpenCL drivers: the hazards, the fault sweeps and
-# the workarounds' proofs, then the conformance suite under each profile, plain and blocking.
+# the workarounds' proofs, then the conformance suite under each profile.
 set -euo pipefail
 
 # Most scenarios wait more than they compute.
@@ -7,7 +7,7 @@ cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4
 
 cargo build -q --workspace --bin polyqueue
 for pair in level-zero:plain level-zero:aurora opencl:plain opencl:mali-g52; do
-    for blocking in 0 1; do
+    for blocking in 0 ${CI_ALL:+1}; do
         echo "-- simulated $pair, POLYQUEUE_FORCE_BLOCKING=$blocking"
         POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 \
             testing/drivers/run "${pair%:*}" "${pair#*:}" -- \
