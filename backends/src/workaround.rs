@@ -50,6 +50,9 @@ workarounds! {
     CommitBuffers, "commit-buffers",
     "PoCL and NVIDIA's OpenCL find out only at a buffer's first use that there is no room for it.";
 
+    BuildAgain, "build-again",
+    "PoCL can fail a build while another process puts the same program in its cache.";
+
     SplitLongTransfers, "split-long-transfers",
     "Intel's drivers do only a part of a fill of 16 GiB, and NVIDIA's OpenCL hangs in one of 2 GiB.";
 
@@ -64,6 +67,9 @@ workarounds! {
 
     RenewExitingThread, "renew-exiting-thread",
     "HIP 6.3 and 6.4 crash at exit on any thread that has called them but did not load them.";
+
+    KeepHsaOpen, "keep-hsa-open",
+    "HIP shuts its lower runtime down at exit, under the threads that submit for its streams.";
 
     GraphsNeedDirectDispatch, "graphs-need-direct-dispatch",
     "Where HIP submits a stream's commands from a thread of its own, a graph overtakes them.";

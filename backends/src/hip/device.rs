@@ -23,6 +23,10 @@ impl HipDevice {
         if !workarounds.has(crate::Workaround::RenewExitingThread) {
             super::exit::switch_off();
         }
+        let driver = device.driver;
+        if !driver.dispatches_directly && workarounds.has(crate::Workaround::KeepHsaOpen) {
+            driver.keep_hsa_open();
+        }
         let device = Self(Arc::new(Context::new(device, workarounds)?));
         // HIP sets a device up on first use, and a failure must come while there is a fall-back.
         device.create_queue()?;

@@ -58,6 +58,15 @@ fn direct_dispatch() -> bool {
 }
 
 impl Driver {
+    /// Takes a reference to the runtime beneath HIP, if it has one, which is never given back.
+    pub(super) fn keep_hsa_open(&self) {
+        // SAFETY: `hsa_init` takes nothing, gives a status, and after HIP's own call only counts.
+        unsafe {
+            let open = (self.library).optional::<unsafe extern "C" fn() -> u32>("hsa_init");
+            _ = open.map(|open| open());
+        }
+    }
+
     /// Loads and initialises the vendor's library.
     pub fn load(vendor: Vendor) -> Result<Self> {
         // Device addresses are passed as 64-bit words, and 32-bit arguments in their low halves.

@@ -11,7 +11,7 @@ use super::properties::Driver;
 use super::status::{create, query_text};
 use super::sys::Core;
 use crate::table::Called;
-use crate::{Error, ErrorKind, NativeFormat, Result, intel};
+use crate::{Error, ErrorKind, NativeFormat, Result, Workaround, intel};
 
 /// A built `cl_program`.
 pub(super) struct Program {
@@ -24,9 +24,17 @@ impl Program {
         // A length of 0 would mean that the text ends in NUL.
         let text = if text.is_empty() { b"\n" } else { text };
         let (pointer, len) = (text.as_ptr().cast(), text.len());
-        // SAFETY: there is one text, of the stated length.
-        Self::new(context, options, |status| unsafe {
-            (context.cl).create_program_with_source(context.raw(), 1, &pointer, &len, status)
+        let build = || {
+            // SAFETY: there is one text, of the stated length.
+            Self::new(context, options, |status| unsafe {
+                (context.cl).create_program_with_source(context.raw(), 1, &pointer, &len, status)
+            })
+        };
+        let may_race = context.device.driver == Driver::Pocl
+            && context.workarounds.has(Workaround::BuildAgain);
+        build().or_else(|error| match error.kind {
+            ErrorKind::Build if may_race => build(),
+            _ => Err(error),
         })
     }
 

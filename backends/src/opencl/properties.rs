@@ -24,6 +24,7 @@ pub(super) struct Api {
 pub(super) enum Driver {
     IntelGpu,
     Nvidia,
+    Pocl,
     Other,
 }
 
@@ -131,6 +132,7 @@ impl Questions {
         let driver = match platform_name.starts_with("Intel") {
             true if properties.kind != DeviceKind::Cpu => Driver::IntelGpu,
             _ if is_nvidia => Driver::Nvidia,
+            _ if platform_name.starts_with("Portable") => Driver::Pocl,
             _ => Driver::Other,
         };
         // Intel's GPU driver takes a larger grid, and cuts its size to 32 bits.

@@ -116,6 +116,8 @@ switches! {
     StickyNotReady = "sticky-not-ready" Nothing,
     /// OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.
     WholeRows = "whole-rows" Nothing,
+    /// OpenCL fails a process's first build, whatever the program.
+    RacingBuild = "racing-build" Nothing,
     /// An OpenCL marker has the time at which it was enqueued.
     EarlyMarkers = "early-markers" Nothing,
     /// OpenCL gives this as every kernel's largest group, and still runs larger ones.

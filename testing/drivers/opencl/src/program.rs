@@ -91,6 +91,10 @@ extern "C" fn clBuildProgram(
 ) -> Code {
     call("clBuildProgram", || {
         let program = handles::get::<Program>(program);
+        static FIRST: OnceLock<()> = OnceLock::new();
+        if Switch::RacingBuild.on() && FIRST.set(()).is_ok() {
+            return Err(BUILD_PROGRAM_FAILURE);
+        }
         let (built, log) = pocl::Program::build(&program.source, &options.text());
         *program.log.lock() = log;
         program

@@ -11,6 +11,8 @@ crate::scenarios![
     open_on_a_thread_and_exit_on_main,
     open_on_main_and_exit_on_a_thread,
     exit_on_a_thread_that_never_called_the_driver,
+    end_beside_a_spinning_kernel,
+    leave_a_kernel_spinning,
     run_a_graph_behind_launches,
     move_over_4_gib_in_a_graph,
     copy_over_four_billion_rows,
@@ -85,6 +87,34 @@ fn open_on_main_and_exit_on_a_thread() -> Result<()> {
 
 fn exit_on_a_thread_that_never_called_the_driver() -> Result<()> {
     thread::spawn(open_and_exit_on_main).join().unwrap()
+}
+
+fn end_beside_a_spinning_kernel() {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let status = child.arg("leave_a_kernel_spinning").status().unwrap();
+    assert!(status.success(), "{status}");
+}
+
+fn leave_a_kernel_spinning() -> Result<()> {
+    const SOURCE: &str = "kernel void spin(global pq_signal32 *state) {
+        pq_store(state, 1u);
+        while (pq_load(state) == 1) {}
+    }";
+    // It runs after the runtime's own handler, and gives the runtime's threads time to crash.
+    extern "C" fn linger() {
+        thread::sleep(std::time::Duration::from_millis(500));
+    }
+    // SAFETY: the handler is a plain function.
+    unsafe { libc::atexit(linger) };
+    let device = Device::open_default()?;
+    let spin = device.build(&Program::portable(SOURCE))?.kernel("spin")?;
+    let (queue, state) = (device.queue()?, device.signal(0u32)?);
+    // SAFETY: the kernel touches only its signal.
+    unsafe { queue.launch(&spin, Grid::linear(1), (&state,))? };
+    while state.load() == 0 {
+        thread::yield_now();
+    }
+    exit(0)
 }
 
 fn run_a_graph_behind_launches() -> Result<()> {

@@ -64,6 +64,17 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
             || on_amd_gpu("6.3", "exit_on_every_kind_of_thread"),
             "SIGSEGV",
         )],
+        "keep-hsa-open" => vec![(
+            || on_amd_gpu("6.3", "end_beside_a_spinning_kernel").env("AMD_DIRECT_DISPATCH", "0"),
+            "SIGSEGV",
+        )],
+        "build-again" => vec![(
+            || {
+                let switches = "platform-name=Portable,racing-build";
+                scenario(OPENCL, switches, "pass_a_padded_struct").env("POLYQUEUE_CACHE", "off")
+            },
+            "CL_BUILD_PROGRAM_FAILURE",
+        )],
         "graphs-need-direct-dispatch" => vec![(
             || on_amd_gpu("6.3", "run_a_graph_behind_launches").env("AMD_DIRECT_DISPATCH", "0"),
             "the steps ran out of order",

@@ -42,6 +42,14 @@ pub struct Program(Object);
 impl Program {
     /// Builds `source`. The second value is the log, and the first is `None` if the build failed.
     pub fn build(source: &[u8], options: &str) -> (Option<Self>, String) {
+        // PoCL can fail while another process puts the same program in its cache.
+        match Self::try_build(source, options) {
+            (None, _) => Self::try_build(source, options),
+            built => built,
+        }
+    }
+
+    fn try_build(source: &[u8], options: &str) -> (Option<Self>, String) {
         let cl = api();
         let options = CString::new(format!("{options} -cl-kernel-arg-info")).unwrap_or_default();
         let mut code = 0;
