@@ -49,14 +49,34 @@ impl Files {
         if errors.len() > drawn.len() {
             drawn.push(format!("only the first {} errors are shown", drawn.len()));
         }
-        let Fault { pos, message, .. } = &errors[0];
         Error {
-            file: self.name(pos.file).to_string(),
-            line: pos.line,
-            column: pos.column,
-            message: readable(message),
             drawn: drawn.join("\n\n"),
+            ..self.error(&errors[0])
         }
+    }
+
+    /// One fault that was found after the reading.
+    pub fn error(&self, fault: &Fault) -> Error {
+        Error {
+            file: self.name(fault.pos.file).to_string(),
+            line: fault.pos.line,
+            column: fault.pos.column,
+            message: readable(&fault.message),
+            drawn: self.draw(fault),
+        }
+    }
+
+    /// `file:line:column`.
+    pub fn place(&self, pos: Pos) -> String {
+        format!("{}:{}:{}", self.name(pos.file), pos.line, pos.column)
+    }
+
+    /// What happened at run time, with the line as it stands, and what led to that.
+    pub fn quote(&self, pos: Pos, message: &str) -> String {
+        let mut parts = vec![format!("{}: {}", self.place(pos), readable(message))];
+        parts.extend(self.excerpt(pos).map(|(line, _)| line));
+        parts.extend(self.notes(pos));
+        parts.join("\n")
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -80,23 +100,26 @@ impl Files {
             Severity::Warning => "warning",
             _ => "error",
         };
-        let mut macros: Vec<_> = self.macros(fault.pos).collect();
+        let mut parts = vec![self.part(fault.pos, label, &fault.message)];
+        parts.extend(self.notes(fault.pos));
+        parts.join("\n")
+    }
+
+    fn notes(&self, pos: Pos) -> impl Iterator<Item = String> {
+        let mut macros: Vec<_> = self.macros(pos).collect();
         macros.reverse();
         let macros = ends(macros).map(|(name, at)| (at, format!("in the macro `{name}`")));
-        let includes = ends(self.includes(fault.pos).collect());
+        let includes = ends(self.includes(pos).collect());
         let notes = macros.chain(includes.map(|at| (at, "included from here".into())));
-        let mut parts = vec![self.part(fault.pos, label, &fault.message)];
-        parts.extend(notes.map(|(at, text)| self.part(at, "note", &text)));
-        parts.join("\n")
+        notes.map(|(at, text)| self.part(at, "note", &text))
     }
 
     /// It starts with `file:line:column:`, which editors and terminals follow.
     fn part(&self, pos: Pos, label: &str, message: &str) -> String {
-        let (name, line, column) = (self.name(pos.file), pos.line, pos.column);
-        let level = Level::ERROR.with_name(format!("{name}:{line}:{column}: {label}"));
+        let level = Level::ERROR.with_name(format!("{}: {label}", self.place(pos)));
         let mut group = Group::with_title(level.primary_title(readable(message)));
         if let Some((text, token)) = self.excerpt(pos) {
-            let snippet = Snippet::source(text).line_start(line as usize);
+            let snippet = Snippet::source(text).line_start(pos.line as usize);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(token)));
         }
         Renderer::plain().render(&[group])

@@ -13,6 +13,7 @@
 mod abi;
 mod analysis;
 mod builtins;
+pub mod checked;
 mod encoding;
 mod error;
 mod features;
@@ -35,7 +36,7 @@ mod validate;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use abi::Target;
 use ir::Program;
@@ -74,12 +75,9 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
         let mut files = Files::default();
         match read(input, &mut files).and_then(lower) {
             Ok(program) => Ok(Unit {
-                signatures: (program.kernels.iter().map(|own| own.signature.clone())).collect(),
                 warnings: files.warnings(),
                 fast_math: input.fast_math,
-                texts: Default::default(),
-                program,
-                files,
+                ..Unit::new(program, Arc::new(files))
             }),
             Err(fault) => Err(files.explain(fault)),
         }
@@ -104,7 +102,7 @@ fn lower(mut program: Program) -> source::Result<Program> {
 /// A program that is known to be valid for its device.
 pub struct Unit {
     program: Program,
-    files: Files,
+    files: Arc<Files>,
     signatures: Vec<Signature>,
     warnings: Vec<String>,
     fast_math: bool,
@@ -121,6 +119,17 @@ impl fmt::Debug for Unit {
 }
 
 impl Unit {
+    fn new(program: Program, files: Arc<Files>) -> Self {
+        Self {
+            signatures: (program.kernels.iter().map(|own| own.signature.clone())).collect(),
+            warnings: Vec::new(),
+            fast_math: false,
+            texts: Default::default(),
+            program,
+            files,
+        }
+    }
+
     /// The program's kernels, in source order.
     pub fn kernels(&self) -> &[Signature] {
         &self.signatures

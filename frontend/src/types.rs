@@ -220,6 +220,18 @@ impl Ty {
         matches!(self, Ty::Vector(..))
     }
 
+    pub fn is_pointer(&self) -> bool {
+        matches!(self, Ty::Pointer(..))
+    }
+
+    /// Only for a pointer.
+    pub fn pointee(&self) -> (&Ty, Qualifiers) {
+        match self {
+            Ty::Pointer(to, place) => (to, *place),
+            _ => unreachable!("only a pointer points"),
+        }
+    }
+
     pub fn is_aggregate(&self) -> bool {
         matches!(self, Ty::Array(..) | Ty::Record(_))
     }
@@ -320,6 +332,13 @@ impl Records {
 
     pub fn size(&self, ty: &Ty) -> u64 {
         self.layout(ty).map_or(0, |layout| layout.size)
+    }
+
+    pub fn field(&self, record: &Ty, index: usize) -> &Field {
+        match record {
+            Ty::Record(id) => &self.all[*id].fields[index],
+            _ => unreachable!("only records have members"),
+        }
     }
 
     pub fn depth(&self, ty: &Ty) -> usize {

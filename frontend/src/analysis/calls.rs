@@ -56,3 +56,16 @@ pub fn callees_first(program: &Program) -> Result<Vec<usize>> {
 pub fn order(program: &Program) -> Vec<usize> {
     callees_first(program).expect("the first pass refuses recursion and undefined functions")
 }
+
+/// The function, and all that it can call.
+pub fn reached(program: &Program, first: usize) -> Vec<usize> {
+    let (mut found, mut seen, mut next) = (vec![first], HashSet::new(), 0);
+    while let Some(&id) = found.get(next) {
+        let callees = calls(program.functions[id].defined())
+            .into_iter()
+            .map(|call| call.0);
+        found.extend(callees.filter(|&own| seen.insert(own)));
+        next += 1;
+    }
+    found
+}

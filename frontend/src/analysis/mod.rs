@@ -4,7 +4,7 @@ mod calls;
 mod signature;
 mod uniform;
 
-pub use calls::{callees_first, calls, kernels, order};
+pub use calls::{callees_first, calls, kernels, order, reached};
 pub use signature::{describe_kernels, local_offsets};
 pub use uniform::{Pauses, Uniformity};
 

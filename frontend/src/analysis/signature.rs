@@ -26,6 +26,7 @@ pub fn describe_kernels(program: &Program, analysis: &Analysis) -> Vec<Kernel> {
             signature,
             tells_rows_apart: facts.tells_rows_apart,
             steps: None,
+            stop_words: None,
         }
     };
     kernels(program).into_iter().map(describe).collect()

@@ -301,7 +301,10 @@ const ITEM_IDS: [&str; 2] = ["get_global_id", "get_local_id"];
 /// Whether it gives all work-items one value, whatever they pass.
 fn is_of_whole_group(builtin: &Builtin) -> bool {
     match builtin.name {
-        "get_max_sub_group_size" | "get_num_sub_groups" | "get_enqueued_num_sub_groups" => true,
+        "agreed"
+        | "get_max_sub_group_size"
+        | "get_num_sub_groups"
+        | "get_enqueued_num_sub_groups" => true,
         name => name.starts_with("work_group_") && !name.contains("scan"),
     }
 }

@@ -157,7 +157,11 @@ fn pointer(access: u8, wanted: Ty, argument: &Expr) -> Option<Ty> {
         _ => place.is_writable(),
     };
     let fits = **to == wanted || **to == Ty::Void;
-    (allowed && fits).then(|| wanted.pointer(Qualifiers::of(place.space)))
+    let qualifiers = Qualifiers {
+        is_const: place.is_const && access == b'&',
+        ..Qualifiers::of(place.space)
+    };
+    (allowed && fits).then(|| wanted.pointer(qualifiers))
 }
 
 fn fit(argument: &Expr, param: &Ty) -> Option<Fit> {

@@ -1,5 +1,6 @@
 //! Makes expressions, variables and records. Nothing here checks what it is given.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Body, Expr, ExprKind, Parameter, Program, Stmt, Variable};
@@ -7,12 +8,27 @@ use crate::Features;
 use crate::builtins::Builtin;
 use crate::operator::Op;
 use crate::source::Pos;
-use crate::types::{Field, Layout, Qualifiers, Record, Ty};
+use crate::types::{BOOL, Field, Layout, Qualifiers, Record, Ty};
 
 impl Expr {
     /// Moves it out, to be put back in another form.
     pub fn take(&mut self) -> Expr {
         std::mem::replace(self, Expr::int(0, self.pos))
+    }
+
+    /// Of any type that has values, or `void`.
+    pub fn zero(ty: &Ty, pos: Pos) -> Expr {
+        match ty.is_aggregate() {
+            true => Expr::new(ExprKind::Aggregate(BTreeMap::new()), ty.clone(), pos),
+            false => Expr::constant(0, ty, pos),
+        }
+    }
+
+    /// `yes` if this is true, and otherwise `no`.
+    pub fn choose(self, yes: Expr, no: Expr) -> Expr {
+        let (ty, pos) = (yes.ty.clone(), yes.pos);
+        let operands = [self.cast(&BOOL), yes, no];
+        Expr::new(ExprKind::Conditional(operands.into()), ty, pos)
     }
 
     /// `self`, evaluated after `before`.
@@ -42,10 +58,9 @@ impl Expr {
 
     /// What this pointer points to.
     pub fn pointee(self) -> Expr {
-        let (Ty::Pointer(to, place), pos) = (self.ty.clone(), self.pos) else {
-            unreachable!("only a pointer points")
-        };
-        Expr::new(ExprKind::Deref(self.into()), (*to).clone(), pos).at(Some(place))
+        let (to, place) = self.ty.pointee();
+        let (to, pos) = (to.clone(), self.pos);
+        Expr::new(ExprKind::Deref(self.into()), to, pos).at(Some(place))
     }
 
     pub fn member(self, index: usize, ty: Ty) -> Expr {

@@ -54,6 +54,8 @@ pub struct Kernel {
     pub tells_rows_apart: bool,
     /// Set once the host's pass has cut the function at its barriers.
     pub steps: Option<Steps>,
+    /// For a checked form, the two parameters that point to words which stop it.
+    pub stop_words: Option<[usize; 2]>,
 }
 
 /// How the host runs a kernel with barriers. Its function takes pointers to the two frames and a
@@ -106,6 +108,8 @@ pub struct Function {
     pub result: Ty,
     pub params: Vec<Parameter>,
     pub is_kernel: bool,
+    /// Whether it is of the library. Its positions are then those of its first call.
+    pub is_linked: bool,
     pub required_group: Option<[usize; 3]>,
     pub groups: GroupRules,
     /// `always_inline` or `noinline`.
@@ -153,7 +157,7 @@ pub enum Stmt {
     Return(Option<Expr>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Loop {
     pub test: Option<Expr>,
     pub step: Option<Expr>,
@@ -161,6 +165,8 @@ pub struct Loop {
     /// True for `do`.
     pub tests_last: bool,
     pub unroll: Option<Option<u32>>,
+    /// In a checked form, where that is certain: the most turns before it ends or looks for a stop.
+    pub most_turns: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -244,6 +250,15 @@ impl Expr {
 
     pub fn is_literal(&self) -> bool {
         matches!(self.kind, ExprKind::Integer(_) | ExprKind::Float(_))
+    }
+
+    /// Of any pointer type, unlike [`Self::is_null`].
+    pub fn is_null_pointer(&self) -> bool {
+        match &self.kind {
+            ExprKind::Cast(of) => of.is_null_pointer(),
+            ExprKind::Sequence(all) => all.len() == 1 && all[0].is_null_pointer(),
+            _ => self.integer() == Some(0),
+        }
     }
 
     /// The operands, if this is a floating-point product, which a sum may take unrounded.

@@ -104,9 +104,18 @@ pub fn collective(
         } else {
             "WRITES_BLOCK"
         };
+        let pointer: &Ty = &arguments[0].ty;
+        let constant: &str = if pointer.pointee().1.is_const {
+            "const "
+        } else {
+            ""
+        };
         macros.extend([
             (flag, String::new()),
-            ("POINTER", program.records.spell(&arguments[0].ty)),
+            (
+                "POINTER",
+                constant.to_owned() + &program.records.spell(pointer),
+            ),
         ]);
     }
     if let Some(operation) = operation {

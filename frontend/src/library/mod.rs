@@ -10,6 +10,9 @@ use crate::ir::{Expr, Program};
 use crate::source::{Faults, Files, Pos};
 use crate::{Input, parser, preprocess};
 
+pub const CHECKS: &str = include_str!("checks.h");
+pub const GROUP_COPY: &str = include_str!("group_copy.h");
+
 /// Adds `text` to the program with these macros defined, unless it is there already, and returns
 /// the last function that it defines. It sees none of the program's names. Messages and line numbers
 /// place all of it at `pos`.
@@ -27,13 +30,14 @@ pub fn link(program: &mut Program, text: &'static str, macros: &[(&str, &str)], 
         features: program.features,
         ..Input::default()
     };
-    let mut faults = Faults::default();
+    let (mut faults, first) = (Faults::default(), program.functions.len());
     let linked = preprocess::preprocess(&input, &mut Files::default()).and_then(|mut source| {
         source.tokens.iter_mut().for_each(|token| token.pos = pos);
         parser::parse(&source, std::mem::take(program), &mut faults)
     });
     *program = linked
         .unwrap_or_else(|fault| panic!("the library is faulty: {fault:?}, {faults:?}, {macros:?}"));
+    (program.functions[first..].iter_mut()).for_each(|own| own.is_linked = true);
     let id: usize = program.functions.len() - 1;
     program.linked.insert(key, id);
     id

@@ -55,6 +55,7 @@ impl Parser<'_> {
             result,
             params,
             is_kernel: specifiers.is_kernel,
+            is_linked: false,
             required_group: declarator.attributes.required_group,
             groups: GroupRules {
                 sub_group_size: declarator.attributes.sub_group_size,

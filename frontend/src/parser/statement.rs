@@ -230,6 +230,7 @@ impl Parser<'_> {
             body,
             tests_last,
             unroll,
+            most_turns: None,
         })));
         Ok(if block.len() == 1 {
             block.remove(0)

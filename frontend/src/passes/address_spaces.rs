@@ -47,15 +47,6 @@ fn moved(ty: &Ty, space: Space) -> Ty {
     }
 }
 
-/// Of any pointer type, unlike [`Expr::is_null`].
-fn is_null(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Cast(of) => is_null(of),
-        ExprKind::Sequence(all) => all.len() == 1 && is_null(&all[0]),
-        _ => expr.integer() == Some(0),
-    }
-}
-
 fn first_change_of_space(program: &Program) -> Option<Pos> {
     let mut found: Option<Pos> = None;
     for id in program.defined() {
@@ -253,7 +244,7 @@ impl<'a> Inference<'a> {
         if value.ty == *ty || space(ty).is_none() {
             return;
         }
-        if is_null(value) {
+        if value.is_null_pointer() {
             *value = Expr::constant(0, ty, value.pos);
         } else if let (ExprKind::Aggregate(elements), Ty::Array(element, _)) = (&mut value.kind, ty)
         {
@@ -272,7 +263,7 @@ impl<'a> Inference<'a> {
 
     /// Gives two pointers that meet one type.
     fn unify(&mut self, a: &mut Expr, b: &mut Expr) {
-        match is_null(a) {
+        match a.is_null_pointer() {
             true => self.demand(a, &b.ty),
             false => self.demand(b, &a.ty),
         }
@@ -365,7 +356,7 @@ impl<'a> Inference<'a> {
             (Ty::Array(element, _), ..) => {
                 Ty::Pointer(element.clone(), of.place.unwrap_or_default())
             }
-            _ if is_null(of) => ty,
+            _ if of.is_null_pointer() => ty,
             (Ty::Pointer(from, own), Ty::Pointer(old, _), Ty::Pointer(to, at)) => {
                 if from != old && to != old {
                     self.doubts().reinterpreted = Some(pos);
@@ -399,10 +390,10 @@ impl<'a> Inference<'a> {
         let mut types: Vec<Ty> = arguments.iter().map(|own| own.ty.clone()).collect();
         // A null pointer is most likely to meet those beside it.
         let mut generic = (arguments.iter().zip(declared.clone()))
-            .filter(|(own, ty)| space(ty) == Some(Space::Private) && !is_null(own));
+            .filter(|(own, ty)| space(ty) == Some(Space::Private) && !own.is_null_pointer());
         let beside: Option<Space> = generic.next().and_then(|(own, _)| space(&own.ty));
         for ((ty, own), declared) in types.iter_mut().zip(arguments).zip(declared.clone()) {
-            if is_null(own) && space(declared) == Some(Space::Private) {
+            if own.is_null_pointer() && space(declared) == Some(Space::Private) {
                 *ty = moved(declared, beside.unwrap_or_default());
             }
         }

@@ -183,11 +183,9 @@ impl Lifter<'_> {
         let mut body = vec![Stmt::If(again.clone(), later, Vec::new())];
         body.extend(always.into_iter().chain([Stmt::Block(own.body)]));
         let endless = Loop {
-            test: None,
             step: Some(set(1)),
             body,
-            tests_last: false,
-            unroll: None,
+            ..Loop::default()
         };
         out.extend([Stmt::Expr(set(0)), Stmt::Loop(endless.into())]);
     }

@@ -23,11 +23,13 @@ mod library_calls;
 mod local_variables;
 mod padded_grid;
 mod printf_lengths;
-mod reachable;
+pub mod reachable;
 mod slice_offsets;
 mod struct_parameters;
 #[cfg(test)]
 mod tests;
+
+pub use collectives::lockstep;
 
 use crate::abi::Target;
 use crate::ir::Program;

@@ -23,10 +23,7 @@ pub fn function(program: &Program, id: usize) -> String {
 }
 
 pub fn field(program: &Program, record: &Ty, index: usize) -> String {
-    let Ty::Record(id) = record else {
-        unreachable!("only records have members")
-    };
-    numbered('m', index, &program.records.all[*id].fields[index].name)
+    numbered('m', index, &program.records.field(record, index).name)
 }
 
 /// `struct r1` or `union r1`.

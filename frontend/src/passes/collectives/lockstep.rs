@@ -250,9 +250,8 @@ fn turning(body: Vec<Stmt>, test: Option<Expr>) -> Stmt {
     Stmt::Loop(Box::new(Loop {
         tests_last: test.is_some(),
         test,
-        step: None,
         body,
-        unroll: None,
+        ..Loop::default()
     }))
 }
 

@@ -3,7 +3,7 @@
 //! Kernels may differ in their sub-groups, so each function that leads to such a call is copied for
 //! each shape. The copy also takes the kernel's scratch memory, and whether the work-item is active.
 
-mod lockstep;
+pub mod lockstep;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -35,7 +35,8 @@ pub fn run(program: &mut Program) -> Result<()> {
         if !analysis.facts[kernel].has_collective {
             continue;
         }
-        let functions: Vec<usize> = with_collectives(program, &analysis, kernel);
+        let mut functions: Vec<usize> = analysis::reached(program, kernel);
+        functions.retain(|&id| analysis.facts[id].has_collective);
         studied_tokens += functions
             .iter()
             .map(|&id| program.functions[id].defined().tokens.len())
@@ -77,19 +78,6 @@ pub fn run(program: &mut Program) -> Result<()> {
 struct Family {
     functions: HashSet<usize>,
     doubtful: HashSet<Pos>,
-}
-
-/// The kernel, and the functions that it calls on the way to a collective call.
-fn with_collectives(program: &Program, analysis: &Analysis, kernel: usize) -> Vec<usize> {
-    let (mut found, mut seen, mut next) = (vec![kernel], HashSet::new(), 0);
-    while let Some(&id) = found.get(next) {
-        let callees = analysis::calls(program.functions[id].defined())
-            .into_iter()
-            .map(|call| call.0);
-        found.extend(callees.filter(|&own| analysis.facts[own].has_collective && seen.insert(own)));
-        next += 1;
-    }
-    found
 }
 
 fn group_items(kernel: &Function) -> Option<u64> {

@@ -27,7 +27,9 @@ impl Writer<'_> {
         let items = signature
             .required_group
             .map(|size| size.map(|axis| axis as u64).iter().product());
-        let bounds = match items {
+        // A checked form may need more registers, and must still take its kernel's largest group.
+        let checked = kernel.stop_words.and(signature.max_group_size);
+        let bounds = match items.or(checked.map(|size| size as u64)) {
             Some(items @ ..=1024u64) => format!(" __launch_bounds__({items})"),
             _ => String::new(),
         };

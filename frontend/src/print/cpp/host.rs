@@ -54,6 +54,12 @@ impl Writer<'_> {
             names::function(self.program, id),
             "*geometry, first, end, arena.base",
         );
+        if let Some([stop, request]) = kernel.stop_words {
+            self.line(format!(
+                "pq_until_stopped(*geometry, first, end, a{stop}, a{request}, \
+                 [&](pq_ulong first, pq_ulong end) PQ_INLINE_LAMBDA {{"
+            ));
+        }
         self.line(match kernel.steps {
             Some(Steps { frames: [item, group], in_step, last_state }) => format!(
                 "pq_run_in_steps<{}, {in_step}, r{group}>({launch}, (r{item}*)(arena.base + frames), \
@@ -66,6 +72,9 @@ impl Writer<'_> {
                 signature.observes_groups
             ),
         });
+        if kernel.stop_words.is_some() {
+            self.line("});");
+        }
         self.line("return 0;");
         self.line("}");
     }

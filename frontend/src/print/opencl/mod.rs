@@ -65,9 +65,19 @@ struct Writer<'a> {
 /// only add a needless text.
 fn helpers(dialect: OpenClDialect) -> &'static [(&'static [&'static str], &'static str)] {
     match dialect {
-        OpenClDialect::Standard => &[(&["pq_lane_"], include_str!("intel_lanes.h"))],
+        OpenClDialect::Standard => &[
+            (&["pq_lane_"], include_str!("intel_lanes.h")),
+            (
+                &["pq_freeze"],
+                "ulong pq_freeze(ulong x) { volatile ulong kept = x; return kept; }\n",
+            ),
+        ],
         OpenClDialect::Nvidia => &[
             (&["pq_lane_"], include_str!("nvidia_lanes.h")),
+            (
+                &["pq_freeze"],
+                "ulong pq_freeze(ulong x) { __asm__(\"\" : \"+l\"(x)); return x; }\n",
+            ),
             (
                 &["pq_from_half", "pq_to_half"],
                 include_str!("nvidia_halves.h"),

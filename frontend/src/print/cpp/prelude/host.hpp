@@ -175,6 +175,17 @@ PQ_INLINE void pq_run_in_steps(const pq_geometry& geometry, pq_ulong first, pq_u
   }
 }
 
+// Runs the groups of a checked kernel a few at a time, until one of two words is set.
+template <class F>
+PQ_INLINE void pq_until_stopped(const pq_geometry& geometry, pq_ulong first, pq_ulong end, void* stop, void* request, F run) {
+  const pq_ulong slice = 16384 / geometry.items() + 1;
+  while (first < end && !*(volatile pq_uint*)stop && !*(volatile pq_uint*)request) {
+    pq_ulong next = first + pq_min(slice, end - first);
+    run(first, next);
+    first = next;
+  }
+}
+
 // One thread runs a whole group, so `local` memory needs no atomic instructions.
 PQ_GENERIC T pq_exchange(T* at, T x) {
   T old = *at;

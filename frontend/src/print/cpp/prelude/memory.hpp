@@ -51,6 +51,21 @@ PQ_GENERIC T pq_write_volatile(T* to, T value) {
   return value;
 }
 
+// The compiler knows nothing of the result, and so checks and uses one and the same value.
+PQ_INLINE pq_ulong pq_freeze(pq_ulong x) {
+#if defined(__AMDGCN__)
+  asm("" : "+v"(x));
+#elif defined(__CUDA_ARCH__)
+  asm("" : "+l"(x));
+#else
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
+// A value that the whole group has.
+PQ_INLINE pq_uint pq_agreed(pq_uint x) { return x; }
+
 PQ_GENERIC void pq_prefetch(T*, pq_ulong) {}
 
 // Each work-item copies its share at once, and `wait_group_events` is a barrier.

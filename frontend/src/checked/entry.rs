@@ -1,0 +1,192 @@
+//! What a checked kernel is passed, and what it does first and last.
+
+use std::sync::Arc;
+
+use super::Device;
+use super::context::{self, agreed};
+use super::pointers::{Bounded, word};
+use super::rewrite::Rewriter;
+use super::types::WORD;
+use crate::ir::{Body, Expr, ExprKind, Parameter, Program, Stmt};
+use crate::source::Pos;
+use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, UINT};
+
+/// The words of `state` in the library, of which the tag is the last.
+const STATE_WORDS: u64 = 5;
+
+impl Rewriter<'_> {
+    /// Gives the kernel's pointer parameters their bounds. Returns the variable that has the launch's
+    /// tag and their lengths, and the statements with which the kernel starts.
+    pub fn bind_arguments(&mut self, kernel: usize) -> (usize, Vec<Stmt>) {
+        let (source, function) = (self.source, &self.source.functions[kernel]);
+        let (variables, pos) = (
+            function
+                .params
+                .iter()
+                .map(|own| &source.variables[own.variable]),
+            function.pos,
+        );
+        let pointers = variables.filter(|own| own.ty.is_pointer());
+        let names = ["tag"].into_iter().chain(pointers.map(|own| &*own.name));
+        let fields = names
+            .map(|name| self.program.field(name, WORD, 0))
+            .collect();
+        let record: usize = self.program.add_struct("lengths");
+        self.program.complete_struct(record, fields, 1);
+        let lengths = (self.program).add_variable(
+            "lengths".into(),
+            Ty::Record(record),
+            Qualifiers::default(),
+        );
+
+        let (mut first, mut next) = (Vec::new(), 1..);
+        for (index, param) in function.params.iter().enumerate() {
+            let own = &source.variables[param.variable];
+            if !own.ty.is_pointer() {
+                continue;
+            }
+            let passed = (self.program).add_variable(
+                own.name.clone(),
+                own.ty.clone(),
+                Qualifiers::default(),
+            );
+            self.program.functions[kernel].params[index].variable = passed;
+            let length: Expr =
+                (self.program.variable(lengths, pos)).member(next.next().expect("endless"), WORD);
+            let object: u32 = self.object(&own.name, own.ty.pointee().0);
+            let pointer = Bounded::whole(self.program.variable(passed, pos), length, object);
+            if own.is_assigned || own.is_addressed {
+                let value: Expr = pointer.packed(self.types.lower(&own.ty), pos);
+                first.push(Stmt::Declare(param.variable, Some(value)));
+            } else {
+                self.arguments.insert(param.variable, pointer);
+            }
+        }
+        (lengths, first)
+    }
+}
+
+/// What a kernel's start depends on.
+pub struct Entry<'a> {
+    pub device: &'a Device<'a>,
+    pub has_barrier: bool,
+    pub can_fault: bool,
+}
+
+impl Entry<'_> {
+    /// Adds the calls with which it starts and ends.
+    pub fn surround(&self, program: &mut Program, body: &mut Body, pos: Pos) {
+        if self.can_fault {
+            let report = Stmt::Expr(context::call(program, "report", Vec::new(), pos));
+            before_returns(&mut body.statements, &report);
+        }
+        let mut first: Vec<Stmt> = (body.locals.iter())
+            .map(|&id| clear(program, id, pos))
+            .collect();
+        let is_shared: bool = self.has_barrier || !first.is_empty();
+        // The host looks between its groups, which leaves the loop over a group free of that.
+        if self.device.is_host {
+            let barrier = (!first.is_empty()).then(|| context::barrier(pos));
+            first.extend(barrier.map(Stmt::Expr));
+        } else {
+            let is_stopped: Expr = match is_shared {
+                true => agreed(context::call(
+                    program,
+                    "group_starts_stopped",
+                    Vec::new(),
+                    pos,
+                )),
+                false => context::call(program, "starts_stopped", Vec::new(), pos),
+            };
+            first.push(Stmt::If(
+                is_stopped.cast(&BOOL),
+                vec![Stmt::Return(None)],
+                Vec::new(),
+            ));
+        }
+        body.statements.splice(..0, first);
+    }
+
+    /// Adds the kernel's parameters, and declares the rest of its context.
+    pub fn declare(
+        &self,
+        program: &mut Program,
+        kernel: usize,
+        context: [usize; 5],
+        lengths: usize,
+    ) {
+        let [state, record, request, flag, caller] = context;
+        let pos: Pos = program.functions[kernel].pos;
+        let of = |program: &Program, id: usize| program.variables[id].ty.clone();
+        let mut passed: Vec<usize> = vec![record];
+        let mut first: Vec<Stmt> = Vec::new();
+        let mut declare = |id: usize, value: Expr| first.push(Stmt::Declare(id, Some(value)));
+        match self.device.has_signals {
+            true => passed.push(request),
+            false => declare(
+                request,
+                program.variable(record, pos).cast(&of(program, request)),
+            ),
+        }
+        match self.can_fault {
+            true => passed.push(lengths),
+            false => declare(lengths, Expr::zero(&of(program, lengths), pos)),
+        }
+        let words = program.add_mutable("words", Ty::Array(Arc::new(WORD), Some(STATE_WORDS)));
+        program.variables[words].is_addressed = true;
+        let tag: Expr = program.variable(lengths, pos).member(0, WORD);
+        let all = ExprKind::Aggregate([(STATE_WORDS - 1, tag)].into());
+        declare(words, Expr::new(all, of(program, words), pos));
+        declare(
+            state,
+            program.variable(words, pos).cast(&of(program, state)),
+        );
+        declare(caller, Expr::zero(&UINT, pos));
+        program.with_body(kernel, |program, body| {
+            if self.has_barrier || !body.locals.is_empty() {
+                let own = program.add_variable("votes".into(), UINT, Qualifiers::of(Space::Local));
+                body.locals.push(own);
+                first.push(Stmt::Declare(
+                    flag,
+                    Some(program.variable(own, pos).address()),
+                ));
+            } else {
+                first.push(Stmt::Declare(
+                    flag,
+                    Some(Expr::zero(&of(program, flag), pos)),
+                ));
+            }
+            body.statements.splice(..0, first);
+        });
+        (program.functions[kernel].params).extend(passed.into_iter().map(Parameter::hidden));
+    }
+}
+
+fn before_returns(block: &mut Vec<Stmt>, last: &Stmt) {
+    for mut statement in std::mem::take(block) {
+        (statement.blocks_mut().into_iter()).for_each(|inner| before_returns(inner, last));
+        if let Stmt::Return(value) = &mut statement {
+            block.extend(value.take().map(Stmt::Expr));
+            block.push(last.clone());
+        }
+        block.push(statement);
+    }
+}
+
+/// Has the group set a `local` variable to zero, in pieces that its alignment allows.
+fn clear(program: &mut Program, id: usize, pos: Pos) -> Stmt {
+    let variable: Expr = program.variable(id, pos);
+    let layout = program
+        .records
+        .layout(&variable.ty)
+        .expect("a variable has a size");
+    let piece = Scalar::integer(layout.align.min(4), false);
+    let arguments: Vec<Expr> = vec![variable.address(), word(layout.size / piece.size(), pos)];
+    Stmt::Expr(context::call_with(
+        program,
+        "clear",
+        piece.name(),
+        arguments,
+        pos,
+    ))
+}

@@ -1,0 +1,144 @@
+//! The passes that make one checked form of a program, in their order.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::entry::Entry;
+use super::loops::{self, Left};
+use super::proof::{Findings, Known};
+use super::report::Legend;
+use super::rewrite::Rewriter;
+use super::types::Types;
+use super::{Device, barriers, context, variables};
+use crate::ParamKind;
+use crate::analysis::{self, Analysis};
+use crate::ir::{Body, Kernel, Program};
+use crate::passes::reachable;
+use crate::source::Pos;
+use crate::types::Space;
+
+/// What the forms of a program are made from.
+pub struct Plan<'a> {
+    pub source: &'a Program,
+    pub types: &'a Types,
+    pub findings: &'a Findings,
+    pub device: &'a Device<'a>,
+}
+
+pub struct Form {
+    pub program: Program,
+    /// By kernel.
+    pub can_fault: Vec<bool>,
+    /// By function: each access through a pointer, and whether it is tested.
+    pub accesses: HashMap<usize, Vec<(Pos, bool)>>,
+}
+
+impl Plan<'_> {
+    /// The form that takes for granted what is known by `trusts`. Fails with the functions whose
+    /// barriers cannot be kept whole.
+    pub fn form(&self, trusts: Known, legend: &mut Legend) -> Result<Form, Vec<usize>> {
+        let own: Vec<usize> = analysis::order(self.source);
+        let mut program: Program = self.retyped();
+        let (mut lengths, mut accesses) = (HashMap::new(), HashMap::new());
+        for &id in &own {
+            let mut rewriter = Rewriter {
+                source: self.source,
+                program: &mut program,
+                types: self.types,
+                findings: self.findings,
+                trusts,
+                legend,
+                arguments: HashMap::new(),
+                temporaries: Vec::new(),
+                accesses: Vec::new(),
+            };
+            let function = &self.source.functions[id];
+            let bound = function.is_kernel.then(|| rewriter.bind_arguments(id));
+            let mut body: Body = rewriter.body(function.defined());
+            if let Some((variable, first)) = bound {
+                lengths.insert(id, variable);
+                body.statements.splice(..0, first);
+            }
+            accesses.insert(id, rewriter.accesses);
+            program.functions[id].body = Some(body);
+        }
+        loops::run(&mut program, &own, Left::Alone);
+        let mut faulting: BTreeSet<usize> = barriers::run(&mut program, &own, legend)?;
+        loops::run(&mut program, &own, Left::Together);
+        for &id in &own {
+            program.with_body(id, |program, body| variables::run(program, id, body));
+            let calls = analysis::calls(self.source.functions[id].defined());
+            if accesses[&id].iter().any(|own| own.1)
+                || calls.iter().any(|call| faulting.contains(&call.0))
+            {
+                faulting.insert(id);
+            }
+        }
+
+        let analysis = Analysis::of(&program);
+        let kernels = || self.source.kernels.iter().map(|own| own.function);
+        let entry = |id: usize| Entry {
+            device: self.device,
+            has_barrier: analysis.facts[id].has_barrier,
+            can_fault: faulting.contains(&id),
+        };
+        for id in kernels() {
+            let pos: Pos = program.functions[id].pos;
+            program.with_body(id, |program, body| entry(id).surround(program, body, pos));
+        }
+        let contexts = context::thread(&mut program, &own, legend);
+        kernels().for_each(|id| entry(id).declare(&mut program, id, contexts[&id], lengths[&id]));
+        reachable::run(&mut program).expect("no call was added but of the library");
+        self.describe(&mut program);
+        Ok(Form {
+            can_fault: kernels().map(|id| faulting.contains(&id)).collect(),
+            program,
+            accesses,
+        })
+    }
+
+    /// The source with the new types, whose bodies are still to be replaced.
+    fn retyped(&self) -> Program {
+        let mut program: Program = self.source.clone();
+        program.records = self.types.records.clone();
+        // What was linked is about to change its parameters.
+        program.linked.clear();
+        let (variables, records) = (&mut program.variables, &self.source.records);
+        program
+            .constants
+            .retain(|(id, _)| !records.holds_pointer(&variables[*id].ty));
+        for variable in variables
+            .iter_mut()
+            .filter(|own| own.qualifiers.space == Space::Private)
+        {
+            variable.ty = self.types.lower(&variable.ty);
+            variable.qualifiers.is_restrict = false;
+        }
+        for function in &mut program.functions {
+            function.result = self.types.lower(&function.result);
+        }
+        program
+    }
+
+    fn describe(&self, program: &mut Program) {
+        program.kernels = analysis::describe_kernels(program, &Analysis::of(program));
+        for (kernel, old) in program.kernels.iter_mut().zip(&self.source.kernels) {
+            let Kernel {
+                signature,
+                tells_rows_apart,
+                stop_words,
+                ..
+            } = kernel;
+            // The library's own use of ids changes no result.
+            signature.observes_groups = old.signature.observes_groups;
+            *tells_rows_apart = old.tells_rows_apart;
+            let limit: Option<usize> = (self.device.group_limit)(&signature.name);
+            signature.max_group_size = limit.or(signature.max_group_size);
+            let record: usize = old.signature.params.len();
+            let request: usize = record + usize::from(self.device.has_signals);
+            *stop_words = Some([record, request]);
+            if self.device.has_signals {
+                signature.params[request].kind = ParamKind::Signal;
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! What cannot be checked, because a pointer's bounds could be lost or forged.
+
+use crate::ir::{Expr, ExprKind, Function, Program};
+use crate::source::{Fault, Pos};
+use crate::types::{Qualifiers, Records, Space, Ty};
+
+pub fn refusal(pos: Pos, what: &str) -> Fault {
+    pos.fault(format!("{what} cannot be checked"))
+}
+
+pub struct Rules<'a> {
+    program: &'a Program,
+    /// By record.
+    contents: Vec<Contents>,
+}
+
+/// What a value of some type holds, at any depth of members and elements.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    flaw: Option<&'static str>,
+    private_pointer: bool,
+    /// A pointer through which another pointer could be stored.
+    pointer_to_pointers: bool,
+}
+
+impl Contents {
+    fn and(self, other: Self) -> Self {
+        Self {
+            flaw: self.flaw.or(other.flaw),
+            private_pointer: self.private_pointer || other.private_pointer,
+            pointer_to_pointers: self.pointer_to_pointers || other.pointer_to_pointers,
+        }
+    }
+}
+
+const SHARED_POINTER: &str = "a pointer that is kept in `global`, `constant` or `local` memory";
+
+impl<'a> Rules<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let records: &Records = &program.records;
+        let contents = vec![Contents::default(); records.all.len()];
+        let mut rules = Self { program, contents };
+        for &id in &records.in_order {
+            let record = &records.all[id];
+            let fields = record.fields.iter().map(|own| rules.contents(&own.ty));
+            let mut all: Contents = fields.fold(Contents::default(), Contents::and);
+            if record.is_union && record.holds_pointer {
+                all.flaw = Some("a pointer in a union");
+            }
+            rules.contents[id] = all;
+        }
+        rules
+    }
+
+    fn contents(&self, ty: &Ty) -> Contents {
+        match ty {
+            Ty::Array(element, _) => self.contents(element),
+            Ty::Record(id) => self.contents[*id],
+            Ty::Pointer(to, at) => {
+                let (is_private, to_pointers) =
+                    (at.space == Space::Private, self.holds_pointer(to));
+                Contents {
+                    flaw: (to_pointers && !is_private).then_some(SHARED_POINTER),
+                    private_pointer: is_private,
+                    pointer_to_pointers: to_pointers,
+                }
+            }
+            _ => Contents::default(),
+        }
+    }
+
+    fn holds_pointer(&self, ty: &Ty) -> bool {
+        self.program.records.holds_pointer(ty)
+    }
+
+    /// The first thing in the function's own text that cannot be checked.
+    pub fn first_in(&self, function: &Function) -> Option<Fault> {
+        let (mut found, mut lent) = (None, None);
+        function.defined().each_statement(|statement| {
+            for expr in statement.expressions() {
+                expr.visit(&mut |part| {
+                    if found.is_none() {
+                        found = self.flaw(part).map(|what| refusal(part.pos, what));
+                    }
+                });
+                lent = lent.or_else(|| self.own_address(expr));
+            }
+        });
+        let variables = function.variables().into_iter();
+        let mut declared = variables.map(|id| &self.program.variables[id]);
+        let unused = declared.find_map(|own| self.flaw_of_place(&own.ty, own.qualifiers));
+        let dangling = "a pointer to a function's variable that could outlast the call";
+        found
+            .or(unused.map(|what| refusal(function.pos, what)))
+            .or_else(|| {
+                Some(refusal(
+                    lent.filter(|_| self.could_leak(function))?,
+                    dangling,
+                ))
+            })
+    }
+
+    fn flaw_of_place(&self, ty: &Ty, at: Qualifiers) -> Option<&'static str> {
+        let is_shared: bool = at.space != Space::Private && self.holds_pointer(ty);
+        (self.contents(ty).flaw).or(is_shared.then_some(SHARED_POINTER))
+    }
+
+    fn flaw(&self, expr: &Expr) -> Option<&'static str> {
+        let of_type = self.flaw_of_place(&expr.ty, expr.place.unwrap_or_default());
+        of_type.or_else(|| match &expr.kind {
+            ExprKind::Cast(of) => self.flaw_of_cast(of, &expr.ty),
+            ExprKind::Builtin(builtin, arguments) if builtin.name == "printf" => {
+                let mut pointers = arguments.iter().filter(|own| own.ty.is_pointer());
+                let are_literals: bool = pointers.all(|own| self.is_string(own));
+                (!are_literals).then_some("a `printf` of a pointer that is not a string literal")
+            }
+            _ => None,
+        })
+    }
+
+    fn flaw_of_cast(&self, of: &Expr, ty: &Ty) -> Option<&'static str> {
+        let Ty::Pointer(to, at) = ty else { return None };
+        let (from, was) = match &of.ty {
+            _ if of.is_null_pointer() => return None,
+            Ty::Array(..) => return None,
+            Ty::Pointer(from, was) => (from, was),
+            _ => return Some("a pointer that is made from an integer"),
+        };
+        let either = |test: &dyn Fn(&Ty) -> bool| from != to && (test(from) || test(to));
+        if was.space != at.space {
+            Some("a cast to another address space")
+        } else if at.space == Space::Global && was.is_const && !at.is_const {
+            Some("a cast that drops `const`")
+        } else if either(&|ty| matches!(ty, Ty::Signal(_))) {
+            Some("a cast of a signal")
+        } else if either(&|ty| self.holds_pointer(ty)) {
+            Some("a cast of memory that holds pointers")
+        } else {
+            None
+        }
+    }
+
+    fn is_string(&self, pointer: &Expr) -> bool {
+        let ExprKind::Cast(of) = &pointer.kind else {
+            return false;
+        };
+        let ExprKind::Variable(id) = of.kind else {
+            return false;
+        };
+        let variable = &self.program.variables[id];
+        variable.name.is_empty() && variable.qualifiers.space == Space::Constant
+    }
+
+    /// Whether a pointer to private memory could get from the function to its caller.
+    fn could_leak(&self, function: &Function) -> bool {
+        let mut params = (function.params.iter()).map(|own| &self.program.variables[own.variable]);
+        self.contents(&function.result).private_pointer
+            || params.any(|own| self.contents(&own.ty).pointer_to_pointers)
+    }
+
+    /// Where it makes a pointer to a private variable, other than to use it at once.
+    fn own_address(&self, expr: &Expr) -> Option<Pos> {
+        match &expr.kind {
+            ExprKind::Deref(pointer) => self.own_address_beside(pointer),
+            ExprKind::Cast(of) if !matches!(of.ty, Ty::Array(..)) => self.own_address(of),
+            ExprKind::Cast(of) | ExprKind::AddressOf(of) => self.own_address_of(of),
+            kind => (kind.operands().into_iter()).find_map(|own| self.own_address(own)),
+        }
+    }
+
+    /// The same for the address of this place.
+    fn own_address_of(&self, place: &Expr) -> Option<Pos> {
+        match &place.kind {
+            ExprKind::Member(of, _) => self.own_address_of(of),
+            ExprKind::Deref(pointer) => self.own_address(pointer),
+            _ => (place.place?.space == Space::Private).then_some(place.pos),
+        }
+    }
+
+    /// The same for a pointer that is used at once, and so only for what it is computed from.
+    fn own_address_beside(&self, pointer: &Expr) -> Option<Pos> {
+        match &pointer.kind {
+            ExprKind::Cast(_) | ExprKind::AddressOf(_) | ExprKind::Binary(..) => {
+                let mut operands = pointer.kind.operands().into_iter();
+                operands.find_map(|own| match own.ty.is_pointer() {
+                    true => self.own_address_beside(own),
+                    false => self.own_address(own),
+                })
+            }
+            _ => self.own_address(pointer),
+        }
+    }
+}

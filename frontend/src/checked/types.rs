@@ -1,0 +1,149 @@
+//! The types of the checked form, in which each pointer is a struct that holds its bounds.
+
+use std::sync::Arc;
+
+use crate::ir::{Expr, ExprKind, Program};
+use crate::types::{Field, Qualifiers, Records, Scalar, Space, Ty, UINT};
+
+pub const WORD: Ty = Ty::Scalar(Scalar::ULong);
+
+const SPACES: [Space; 4] = [Space::Private, Space::Global, Space::Constant, Space::Local];
+
+pub fn bytes_in(space: Space) -> Ty {
+    Ty::Scalar(Scalar::UChar).pointer(Qualifiers::of(space))
+}
+
+pub struct Types {
+    /// With the layouts of the checked form.
+    pub records: Records,
+    /// By space: the record of its pointers.
+    pointers: [usize; 4],
+    /// By space: every pointer is aligned for its type, or at least to this many bytes.
+    trusted: [u64; 4],
+}
+
+impl Types {
+    pub fn new(program: &Program) -> Self {
+        let mut scratch = Program {
+            records: program.records.clone(),
+            ..Program::default()
+        };
+        let declared: Vec<usize> = std::mem::take(&mut scratch.records.in_order);
+        let mut types = Self {
+            records: Records::default(),
+            pointers: SPACES.map(|space| pointer_record(&mut scratch, space)),
+            trusted: trusted_alignments(program),
+        };
+        for id in declared {
+            let record = scratch.records.all[id].clone();
+            if !record.holds_pointer {
+                scratch.records.in_order.push(id);
+                continue;
+            }
+            let lower = |own: &Field| Field {
+                qualifiers: own.qualifiers,
+                ..scratch.field(&own.name, types.lower(&own.ty), own.align)
+            };
+            let fields: Vec<Field> = record.fields.iter().map(lower).collect();
+            scratch.complete_struct(id, fields, record.layout.map_or(1, |own| own.align));
+            // No kernel that is checked uses such a union, but it is printed.
+            scratch.records.all[id].is_union = false;
+        }
+        types.records = scratch.records;
+        types
+    }
+
+    pub fn lower(&self, ty: &Ty) -> Ty {
+        match ty {
+            Ty::Pointer(_, at) => Ty::Record(self.pointers[at.space as usize]),
+            Ty::Array(element, length) => Ty::Array(Arc::new(self.lower(element)), *length),
+            _ => ty.clone(),
+        }
+    }
+
+    /// Of what the source calls a `ty`. A pointer to `void` counts bytes.
+    pub fn size(&self, ty: &Ty) -> u64 {
+        (self.records.layout(&self.lower(ty))).map_or(1, |layout| layout.size)
+    }
+
+    pub fn align(&self, ty: &Ty) -> u64 {
+        (self.records.layout(&self.lower(ty))).map_or(1, |layout| layout.align)
+    }
+
+    /// The alignment that a pointer of this type is sure to have.
+    pub fn sure_alignment(&self, pointer: &Ty) -> u64 {
+        let (to, at) = pointer.pointee();
+        // Memory that holds pointers is never cast.
+        match self.records.holds_pointer(to) {
+            true => self.align(to),
+            false => self.align(to).min(self.trusted[at.space as usize]),
+        }
+    }
+
+    pub fn has_doubtful_alignment(&self, space: Space) -> bool {
+        self.trusted[space as usize] < u64::MAX
+    }
+
+    /// The place that this is a member of, at any depth, and the offset within that.
+    pub fn whole<'e>(&self, place: &'e Expr) -> (&'e Expr, u64) {
+        let ExprKind::Member(of, index) = &place.kind else {
+            return (place, 0);
+        };
+        let (whole, offset) = self.whole(of);
+        (whole, offset + self.records.field(&of.ty, *index).offset)
+    }
+
+    /// Whether a pointer to this place may reach no further than the place itself. One to any other
+    /// member may reach its neighbours, as `(&point.x)[1]` does.
+    pub fn confines(&self, place: &Expr) -> bool {
+        matches!(place.kind, ExprKind::Member(..))
+            && (matches!(place.ty, Ty::Array(..))
+                || self.records.holds_pointer(&self.whole(place).0.ty))
+    }
+}
+
+fn pointer_record(program: &mut Program, space: Space) -> usize {
+    let fields = [
+        ("base", bytes_in(space)),
+        ("offset", WORD),
+        ("start", WORD),
+        ("size", WORD),
+        ("object", UINT),
+    ];
+    let fields = fields.map(|(name, ty)| program.field(name, ty, 0));
+    let id: usize = program.add_struct("pointer");
+    program.complete_struct(id, fields.into(), 1);
+    id
+}
+
+/// Only a cast, or the address of a packed member, gives a pointer that is not aligned for its type.
+fn trusted_alignments(program: &Program) -> [u64; 4] {
+    let records: &Records = &program.records;
+    let align = |ty: &Ty| records.layout(ty).map_or(1, |layout| layout.align);
+    let mut trusted = [u64::MAX; 4];
+    for id in program.defined() {
+        program.functions[id].defined().each_expression(|expr| {
+            let (ExprKind::Cast(of) | ExprKind::AddressOf(of), Ty::Pointer(to, at)) =
+                (&expr.kind, &expr.ty)
+            else {
+                return;
+            };
+            let given: u64 = match (&expr.kind, &of.ty) {
+                (ExprKind::Cast(_), _) if of.is_null_pointer() => return,
+                (ExprKind::Cast(_), Ty::Pointer(from, _)) => align(from),
+                _ => {
+                    let (mut least, mut place) = (u64::MAX, &**of);
+                    while let ExprKind::Member(outer, index) = &place.kind {
+                        least = least.min(records.field(&outer.ty, *index).align);
+                        place = outer;
+                    }
+                    least
+                }
+            };
+            if given < align(to) {
+                trusted[at.space as usize] = trusted[at.space as usize].min(given);
+            }
+        });
+    }
+    trusted
+}

@@ -1,0 +1,105 @@
+// What the checked form of a kernel calls. `IS_` + the name of one function is defined.
+//
+// `state` is the work-item's own, and keeps its first fault until `report`. `record` is the queue's,
+// and `checked/report.rs` reads it. The host sets `request` to stop the queue's kernels. `flag` is a
+// word of the group's, and `caller` the site of the call by which the library was entered.
+
+#define PARAMETERS \
+    private ulong *state, global ulong *record, global uint *request, local uint *flag, uint caller
+#define CONTEXT state, record, request, flag, caller
+
+#define CODE state[0]
+#define OFFSET state[1]
+#define SIZE state[2]
+#define POLLS state[3]
+#define TAG state[4]
+
+#define STOP ((volatile global uint *)record)
+#define CLAIM (STOP + 1)
+#define REQUEST ((volatile global uint *)request)
+#define FLAG ((volatile local uint *)flag)
+
+bool allows(PARAMETERS, bool is_inside, uint site, uint object, ulong offset, ulong size) {
+    bool is_first = !is_inside & CODE == 0;
+    CODE = is_first ? site | (ulong)caller << SITE_BITS | (ulong)object << 2 * SITE_BITS : CODE;
+    OFFSET = is_first ? offset : OFFSET;
+    SIZE = is_first ? size : SIZE;
+    return is_inside;
+}
+
+void report(PARAMETERS) {
+    if (CODE == 0) return;
+    if (*CLAIM == 0 && atomic_xchg(CLAIM, 1) == 0) {
+        record[1] = TAG, record[2] = CODE, record[3] = OFFSET, record[4] = SIZE;
+        record[5] = get_global_id(0), record[6] = get_global_id(1), record[7] = get_global_id(2);
+    }
+    atomic_xchg(STOP, 1);
+}
+
+// The request may lie across a bus, so few look at it, and they tell the others.
+bool looks(PARAMETERS, bool at_request) {
+    if (at_request && *REQUEST) atomic_xchg(STOP, 1);
+    return *STOP;
+}
+
+bool is_stopped(PARAMETERS) {
+    report(CONTEXT);
+    return looks(CONTEXT, ((uint)POLLS++ + (uint)get_global_id(0) / 64) % 256 == 0);
+}
+
+// Most groups make do with a cached word, which the fence of one that saw more refreshes.
+bool starts_stopped(PARAMETERS) {
+    uint group = (uint)get_group_id(0) + 67 * (uint)get_group_id(1) + 131 * (uint)get_group_id(2);
+    if (group % 512 != 511) return *(global uint *)record;
+    if (!looks(CONTEXT, true)) return false;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    return true;
+}
+
+uint item(void) { return get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); }
+uint items(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
+
+// The bits of the whole group.
+uint vote(PARAMETERS, uint bits) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item() == 0) *FLAG = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (bits) atomic_or(FLAG, bits);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    return *FLAG;
+}
+
+#if defined(IS_allows)
+bool wanted(PARAMETERS, bool is_inside, uint site, uint object, ulong offset, ulong size) {
+    return allows(CONTEXT, is_inside, site, object, offset, size);
+}
+#elif defined(IS_zeros)
+global uchar *wanted(PARAMETERS) { return (global uchar *)record + ZEROS; }
+#elif defined(IS_report)
+void wanted(PARAMETERS) { report(CONTEXT); }
+#elif defined(IS_is_stopped)
+uint wanted(PARAMETERS) { return is_stopped(CONTEXT); }
+#elif defined(IS_group_is_stopped)
+uint wanted(PARAMETERS) { return vote(CONTEXT, is_stopped(CONTEXT)); }
+#elif defined(IS_starts_stopped)
+uint wanted(PARAMETERS) { return starts_stopped(CONTEXT); }
+#elif defined(IS_group_starts_stopped)
+uint wanted(PARAMETERS) {
+    if (item() == 0) *FLAG = starts_stopped(CONTEXT);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return *FLAG;
+}
+#elif defined(IS_any)
+uint wanted(PARAMETERS, bool is_active) { return vote(CONTEXT, is_active); }
+#elif defined(IS_meet)
+void wanted(PARAMETERS, bool is_active, uint site) {
+    bool is_split = vote(CONTEXT, is_active ? 1 : 2) == 3;
+    allows(CONTEXT, !(is_split && is_active), site, 0, 0, 0);
+}
+#elif defined(IS_clear)
+void wanted(PARAMETERS, local T *all, uint count) {
+    for (uint at = item(); at < count; at += items()) all[at] = 0;
+}
+#else
+#error no such function
+#endif
