@@ -36,6 +36,10 @@ pub enum ErrorKind {
     Deadlock,
     /// A host function returned an error or panicked.
     HostFunction,
+    /// A checked kernel tried to leave its memory, or split its group at a barrier.
+    KernelFault,
+    /// The queue was cancelled.
+    Cancelled,
     /// A fault made the device unusable, and nothing runs on it any more.
     DeviceLost,
     /// The driver refused a call, and the device is still usable.

@@ -57,6 +57,8 @@ pub struct Properties {
     pub disjoint_access: bool,
     /// Whether `Sharing::Coherent` memory exists, so that a running kernel can see a signal.
     pub kernel_signals: bool,
+    /// Without those: whether it sees what another queue writes to one of its buffers.
+    pub live_writes: bool,
     /// Whether `Op::WriteSignal` exists.
     pub signal_writes: bool,
     /// Whether a completed event keeps nothing alive and is not scarce, so that it can be kept
@@ -67,6 +69,11 @@ pub struct Properties {
 }
 
 impl Properties {
+    /// Whether the host can reach a running kernel at all.
+    pub fn stops_kernels(&self) -> bool {
+        self.kernel_signals || self.live_writes
+    }
+
     /// What the front end needs to know to build a program for the device.
     pub fn features(&self) -> Features {
         Features {

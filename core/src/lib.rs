@@ -46,5 +46,6 @@ pub use polyqueue_frontend::{ChannelOrder, ChannelType, PixelFormat};
 pub use program::args::{Arg, Args, Local};
 pub use program::grid::Grid;
 pub use program::host::{HostBatch, HostGroup, HostSignals, HostSlice};
-pub use program::module::{Kernel, Module};
+pub use program::kernel::Kernel;
+pub use program::module::Module;
 pub use program::source::Program;

@@ -83,6 +83,7 @@ pub(super) fn describe(
         profiling: true,
         disjoint_access: true,
         kernel_signals,
+        live_writes: false,
         signal_writes: signal_writes && kernel_signals,
         inert_events: true,
         // The program's other streams, and the driver's own, take their share of a few.

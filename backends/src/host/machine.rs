@@ -55,6 +55,7 @@ pub fn properties() -> Properties {
         profiling: true,
         disjoint_access: true,
         kernel_signals: true,
+        live_writes: false,
         signal_writes: true,
         inert_events: false,
         hardware_queues: usize::MAX,

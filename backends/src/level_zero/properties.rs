@@ -133,6 +133,7 @@ pub(super) fn describe(
         kernel_signals: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
         // Level Zero has no command that stores a word at once, and Intel's fills and copies write
         // short runs byte by byte. A reader could see half a value, so the host does the store.
+        live_writes: false,
         signal_writes: false,
         inert_events: false,
         hardware_queues: group.numQueues.max(1) as usize,

@@ -211,6 +211,7 @@ impl Questions {
             // OpenCL leaves it undefined when two queues use one buffer and either writes it.
             disjoint_access: false,
             kernel_signals,
+            live_writes: is_nvidia,
             signal_writes: false,
             // Elsewhere they are commands' own events, which may keep those commands' buffers.
             inert_events: is_nvidia,

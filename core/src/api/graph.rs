@@ -13,6 +13,7 @@ use crate::config::limits;
 use crate::driver::Context;
 use crate::error::{Error, Result};
 use crate::memory::{Allocation, Block, Mode, Region};
+use crate::program::Kernel;
 use crate::sched::load;
 use crate::sys::{Mutex, rank};
 
@@ -71,7 +72,11 @@ impl Graph {
                 })?;
                 Ok(native.map(|graph| driver.defer(graph)))
             };
-            let pieces = sequence.works.chunks(limits::GRAPH_NODES).map(record);
+            // A checked launch is passed the record of whichever queue runs it.
+            let is_fixed =
+                !(sequence.works.iter().filter_map(Work::kernel)).any(Kernel::is_checked);
+            let pieces = sequence.works.chunks(limits::GRAPH_NODES);
+            let pieces = pieces.filter(|_| is_fixed).map(record);
             sequence.native = pieces.collect::<Result<Option<_>>>()?.unwrap_or_default();
             // Drivers do not let two runs of one recording overlap.
             if !sequence.native.is_empty() {

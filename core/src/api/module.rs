@@ -3,7 +3,8 @@
 use std::sync::{Arc, Weak};
 
 use crate::driver::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::program::kernel::{Forms, Role, Source};
 use crate::program::{Kernel, Module, Parts, Program, build};
 use crate::sched::load;
 use crate::sys::{Mutex, exit, rank};
@@ -34,6 +35,44 @@ impl Module {
             module.find(&name)
         })
     }
+}
+
+impl Kernel {
+    /// Builds and loads the checked forms now. Otherwise the first [checked launch](crate::Queue::launch_checked)
+    /// of a kernel of its module does. That may wait for the device, so call this before a kernel
+    /// starts that runs until the program releases it.
+    ///
+    /// # Errors
+    /// `Unsupported` if it cannot be checked, with the line that prevents that, and those of
+    /// [`Device::build`](crate::Device::build).
+    pub fn prepare_checked(&self) -> Result<()> {
+        self.context().check()?;
+        self.forms().map(drop)
+    }
+
+    #[inline]
+    pub(crate) fn forms(&self) -> Result<&Forms> {
+        let Role::Plain(source, index) = self.role() else {
+            let (name, why) = (self.name(), "its program has no portable source");
+            return Err(Error::unsupported(format!(
+                "kernel {name} cannot be checked: {why}"
+            )));
+        };
+        if source.forms.get().is_none() {
+            build_checked(self.context(), source)?;
+        }
+        let forms = source.forms.get().expect("they have been built");
+        forms[*index].as_ref().map_err(Error::clone)
+    }
+}
+
+#[cold]
+fn build_checked(context: &Arc<Context>, source: &Arc<Source>) -> Result<()> {
+    let (device, source) = (context.clone(), source.clone());
+    let build = move || build::build_checked(&device, &source);
+    let built = load::load(context, "building a program's checked forms", build);
+    exit::watch();
+    built
 }
 
 /// The modules that a device remembers, each for as long as its program lives.

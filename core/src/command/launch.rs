@@ -1,4 +1,4 @@
-//! A checked launch, in two forms: borrowed from the caller, and stored.
+//! A launch whose arguments fit, in two forms: borrowed from the caller, and stored.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};

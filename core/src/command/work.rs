@@ -11,7 +11,7 @@ use crate::driver::Deferred;
 use crate::memory::{Access, Allocation, Footprint, Lease, Mode, Region};
 use crate::program::{Argument, Kernel};
 
-/// One driver operation, checked, with everything that it uses kept alive. No region is empty.
+/// One valid driver operation, with everything that it uses kept alive. No region is empty.
 #[derive(Clone)]
 pub enum Work {
     Launch(StoredLaunch),

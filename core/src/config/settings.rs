@@ -14,6 +14,8 @@ use crate::error::{Error, ErrorKind, Result};
 pub struct Settings {
     pub timeout: Option<Duration>,
     pub force_blocking: bool,
+    /// Whether every launch that can be checked is.
+    pub check: bool,
     pub workarounds: Workarounds,
     pub cache: Option<PathBuf>,
     pub trace: Option<PathBuf>,
@@ -27,6 +29,7 @@ impl Settings {
         Ok(Self {
             timeout: timeout.unwrap_or(options.timeout),
             force_blocking: force_blocking.unwrap_or(options.force_blocking),
+            check: variable("POLYQUEUE_CHECK", switch)?.unwrap_or(false),
             workarounds: workarounds.unwrap_or_default(),
             cache: path("POLYQUEUE_CACHE").unwrap_or_else(default_cache),
             trace: path("POLYQUEUE_TRACE").flatten(),

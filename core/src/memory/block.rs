@@ -104,6 +104,11 @@ impl Region {
         &self.block.allocator.context
     }
 
+    #[inline]
+    pub fn is(&self, other: &Region) -> bool {
+        Arc::ptr_eq(&self.block, &other.block) && self.range() == other.range()
+    }
+
     pub fn overlaps(&self, other: &Region) -> bool {
         Arc::ptr_eq(&self.block, &other.block)
             && super::spans::overlap(&self.range(), &other.range())

@@ -7,7 +7,7 @@ use polyqueue_frontend::{ImageKind, Number, Param, ParamKind, Signature, Type};
 
 use super::args::Args;
 use super::args::sealed::{Element, Given, Passed};
-use super::module::Kernel;
+use super::kernel::Kernel;
 use crate::error::{Error, Result};
 use crate::memory::{Access, Mode, Region, SignalWords};
 
@@ -27,6 +27,18 @@ impl<'a> Argument<'a> {
         match self {
             Self::Buffer(region, mode) => Some((region, mode)),
             _ => None,
+        }
+    }
+
+    /// The bytes that it points to, if it is a pointer.
+    #[inline]
+    pub fn length(self) -> Option<usize> {
+        match self {
+            Self::Value(_) => None,
+            Self::Buffer(region, _) => Some(region.len),
+            Self::Null => Some(0),
+            Self::Local(bytes) => Some(bytes),
+            Self::Signals(words) => Some(words.bytes()),
         }
     }
 
@@ -247,7 +259,7 @@ fn check_image(kernel: &Kernel, index: usize, given: ImageKind) -> Result<&Slot>
     Err(at_argument(error, kernel, index))
 }
 
-fn check_local_memory(kernel: &Kernel, given: usize) -> Result<()> {
+pub fn check_local_memory(kernel: &Kernel, given: usize) -> Result<()> {
     let local: usize = kernel.driver().local_memory.saturating_add(given);
     let limit: usize = kernel.context().properties().local_memory;
     if local > limit {

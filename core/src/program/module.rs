@@ -1,14 +1,12 @@
-//! Built programs and their kernels.
+//! Built programs.
 
 use std::fmt;
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use polyqueue_backends as backends;
 use polyqueue_frontend::Signature;
 
-use super::check::Slots;
-use super::grid::Limits;
+use super::kernel::{Kernel, Role};
 use crate::driver::{Context, Deferred};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -24,18 +22,20 @@ struct Loaded {
 }
 
 impl Module {
+    /// `role` gives that of the kernel of an index, and whether every launch of it is checked.
     pub(crate) fn new(
         context: &Arc<Context>,
         driver: Box<dyn backends::Module>,
         signatures: Option<&[Signature]>,
         is_portable: bool,
+        role: impl Fn(usize) -> (Role, bool),
     ) -> Result<Self> {
         let mut loaded = Loaded {
             context: context.clone(),
             driver: context.defer(driver),
             declared: None,
         };
-        let load = |signature: &Signature| {
+        let load = |(index, signature): (usize, &Signature)| {
             let mut signature = signature.clone();
             // Native code has no guard against the extra work-items of a padded grid.
             signature.observes_groups |= !is_portable;
@@ -44,7 +44,7 @@ impl Module {
                 let message = format!("kernel {name} takes an image, which native code cannot");
                 return Ok((name, Err(Error::unsupported(message))));
             }
-            match loaded.load(&name, Some(signature)) {
+            match loaded.load(&name, Some(signature), role(index)) {
                 // The others may work: on a host with no compiler, those with Rust functions do.
                 Err(error)
                     if !matches!(
@@ -58,13 +58,18 @@ impl Module {
             }
         };
         loaded.declared = signatures
-            .map(|all| all.iter().map(load).collect())
+            .map(|all| all.iter().enumerate().map(load).collect())
             .transpose()?;
         Ok(Self(Arc::new(loaded)))
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.0.context
+    }
+
+    /// The kernels that its source declares, in that order.
+    pub(super) fn declared(&self) -> impl Iterator<Item = &Result<Kernel>> {
+        self.0.declared.iter().flatten().map(|(_, kernel)| kernel)
     }
 
     /// Whether `find` calls the driver, which may wait for the device.
@@ -74,7 +79,7 @@ impl Module {
 
     pub(crate) fn find(&self, name: &str) -> Result<Kernel> {
         let Some(declared) = &self.0.declared else {
-            return self.0.load(name, None);
+            return self.0.load(name, None, (Role::Native, false));
         };
         if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
             return kernel.clone();
@@ -86,7 +91,7 @@ impl Module {
 }
 
 impl Loaded {
-    fn load(&self, name: &str, signature: Option<Signature>) -> Result<Kernel> {
+    fn load(&self, name: &str, signature: Option<Signature>, role: (Role, bool)) -> Result<Kernel> {
         let context = &self.context;
         let found = match name.contains('\0') {
             true => None,
@@ -94,127 +99,18 @@ impl Loaded {
         };
         let missing =
             || Error::invalid(format!("the program's native code has no kernel {name:?}"));
-        let (driver, device) = (found.ok_or_else(missing)?, context.properties());
-        let own_limit: Option<usize> = signature.as_ref().and_then(|own| own.max_group_size);
-        let group_size = driver
-            .max_group_size
-            .min(device.max_group_size)
-            .min(own_limit.unwrap_or(usize::MAX));
-        Ok(Kernel::new(Arc::new(Entry {
-            context: context.clone(),
-            name: name.to_owned(),
-            slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
-            group_limits: Limits::new(group_size, device.max_group_extent, signature.as_ref()),
+        Ok(Kernel::new(
+            context,
+            name,
             signature,
-            short_up_to: AtomicUsize::new(0),
-            driver: context.defer(driver),
-        })))
+            found.ok_or_else(missing)?,
+            role,
+        ))
     }
 }
 
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Module(on {})", self.0.context.hardware)
-    }
-}
-
-/// A kernel, which any number of threads and queues may launch at once.
-#[derive(Clone)]
-pub struct Kernel(Arc<Handle>);
-
-// Away from the reference count, and that from the count of any other handle.
-#[repr(align(128))]
-struct Handle {
-    entry: Arc<Entry>,
-    /// Further handles, so that queues on different threads do not fight over one count.
-    twins: [OnceLock<Kernel>; 16],
-}
-
-struct Entry {
-    context: Arc<Context>,
-    name: String,
-    signature: Option<Signature>,
-    slots: Slots,
-    group_limits: Limits,
-    /// The most work-items with which it has been seen to end soon.
-    short_up_to: AtomicUsize,
-    driver: Deferred<backends::Kernel>,
-}
-
-impl Kernel {
-    fn new(entry: Arc<Entry>) -> Self {
-        let twins = Default::default();
-        Self(Arc::new(Handle { entry, twins }))
-    }
-
-    /// A clone for the queue of this number.
-    #[inline]
-    pub(crate) fn for_queue(&self, number: usize) -> Self {
-        let twin = &self.0.twins[number % self.0.twins.len()];
-        twin.get_or_init(|| Self::new(self.0.entry.clone())).clone()
-    }
-
-    /// Its name in the program.
-    pub fn name(&self) -> &str {
-        &self.0.entry.name
-    }
-
-    /// The most work-items in one of its groups.
-    #[inline]
-    pub fn max_group_size(&self) -> usize {
-        self.0.entry.group_limits.size
-    }
-
-    /// The work-items of a full sub-group: what the kernel requires, or else the device's usual number,
-    /// which is 1 without sub-groups in hardware. A group's last sub-group may have fewer.
-    pub fn sub_group_size(&self) -> usize {
-        let usual = || self.context().properties().sub_groups.usual_size() as usize;
-        self.signature()
-            .map_or_else(usual, |own| own.sub_group_size)
-    }
-
-    #[inline]
-    pub(crate) fn slots(&self) -> &Slots {
-        &self.0.entry.slots
-    }
-
-    #[inline]
-    pub(crate) fn group_limits(&self) -> &Limits {
-        &self.0.entry.group_limits
-    }
-
-    #[inline]
-    pub(crate) fn is(&self, other: &Kernel) -> bool {
-        Arc::ptr_eq(&self.0.entry, &other.0.entry)
-    }
-
-    #[inline]
-    pub(crate) fn short_up_to(&self) -> &AtomicUsize {
-        &self.0.entry.short_up_to
-    }
-
-    #[inline]
-    pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.0.entry.context
-    }
-
-    #[inline]
-    pub(crate) fn signature(&self) -> Option<&Signature> {
-        self.0.entry.signature.as_ref()
-    }
-
-    #[inline]
-    pub(crate) fn driver(&self) -> &backends::Kernel {
-        &self.0.entry.driver
-    }
-}
-
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Kernel({} on {})",
-            self.0.entry.name, self.0.entry.context.hardware
-        )
     }
 }

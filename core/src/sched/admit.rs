@@ -191,6 +191,7 @@ impl Scheduler {
             if locked.in_flight.completed == last.seq {
                 cause.report();
                 locked.in_flight.epoch = Arc::default();
+                locked.in_flight.resources.checks = None;
                 return Ok(());
             }
         }

@@ -192,7 +192,8 @@ impl Link {
         {
             self.blocker = Blocker::Signal;
             let signals = signals_of(launch);
-            return format!("is on the device, and may be spinning on a signal: {signals}");
+            let hint: &str = cancel_hint([&launch.kernel]);
+            return format!("is on the device, and may be spinning on a signal: {signals}{hint}");
         }
         let (first, records) = (record.seq, in_flight.resources.records.iter());
         let last: u64 = in_flight.covering(first).map_or(first, |fence| fence.seq);
@@ -210,7 +211,15 @@ impl Link {
         if self.point.timeline.context.hardware.deletions.has_spinner() {
             text += "; it may be behind a kernel that spins on a signal";
         }
-        text
+        text + cancel_hint(&self.suspects)
+    }
+}
+
+fn cancel_hint<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> &'static str {
+    let stops = |own: &Kernel| own.is_checked() && own.context().properties().stops_kernels();
+    match kernels.into_iter().any(stops) {
+        true => "; a checked kernel can be cancelled, with `Queue::cancel`",
+        false => "",
     }
 }
 

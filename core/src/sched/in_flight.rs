@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use polyqueue_backends::{Event as _, Op, Queue as _};
 
+use super::checks::{Checks, RecordSlot};
 use super::held::Entry;
 use super::resources::{DeviceWait, Kept, Record, ResourceSet, Trial};
 use crate::command::{Command, Operation, SpareLists, Work};
@@ -60,6 +61,7 @@ pub struct InFlight {
     pub fences: FencePool,
     pub spare: SpareLists,
     pub timeline: Arc<Timeline>,
+    pub record_slot: RecordSlot,
     allocator: Arc<Allocator>,
     submissions: VecDeque<Submission>,
     /// Operations handed to the driver, and those of them that have ended.
@@ -84,6 +86,7 @@ impl InFlight {
             fences: FencePool::new(timeline.context.properties().inert_events),
             spare: SpareLists::for_new_queue(),
             timeline: timeline.clone(),
+            record_slot: RecordSlot::default(),
             allocator: allocator.clone(),
             submissions: VecDeque::new(),
             issued: 0,
@@ -116,13 +119,41 @@ impl InFlight {
         self.epoch.failure(u64::MAX)
     }
 
-    /// Fails the commands from `seq` on, unless the queue has failed already.
+    /// Fails the commands from `seq` on, unless they have failed already.
     pub fn fail(&self, seq: u64, cause: Error) {
-        if self.epoch.0.set((seq, cause.clone())).is_ok() {
+        if self.epoch.fail(seq, &cause) {
             let timeline = self.timeline.clone();
             timeline.context.note_failure(&cause);
             log::warn!("{timeline} fails from #{seq}: {cause}");
         }
+    }
+
+    /// The same for commands that the driver has, whose results are then not to be trusted.
+    #[cold]
+    fn spoil(&self, seq: u64, cause: Error) {
+        if self.resources.spoil_outputs(seq, &cause) {
+            (self.timeline.context.has_skipped).store(true, Ordering::Release);
+        }
+        self.fail(seq, cause);
+    }
+
+    /// Fails all that has not been seen to end. Nobody need be told, as the caller knows.
+    pub fn cancel(&self) {
+        let (place, advice) = (
+            self.timeline.place(),
+            "`Queue::recover` makes it usable again",
+        );
+        let cause = Error::new(
+            ErrorKind::Cancelled,
+            format!("{place} was cancelled; {advice}"),
+        );
+        self.spoil(self.completed + 1, cause.report());
+    }
+
+    /// Whether the driver has a checked launch, which may yet fault or be stopped halfway.
+    #[inline]
+    pub fn is_in_doubt(&self) -> bool {
+        (self.resources.checks.as_ref()).is_some_and(|checks| checks.issued > self.retired)
     }
 
     /// Counts operations, also one that the driver may refuse: part of it could still run.
@@ -173,6 +204,39 @@ impl InFlight {
     /// Hands over one operation, which is a launch if there is a `kernel`.
     #[inline(always)]
     pub fn submit(&mut self, op: &Op<'_>, kernel: Option<&Kernel>, awaited: bool) -> Result<()> {
+        match kernel {
+            Some(kernel) if kernel.is_checked() => self.submit_checked(op, kernel, awaited),
+            _ => self.submit_as_it_is(op, kernel, awaited),
+        }
+    }
+
+    #[inline(never)]
+    fn submit_checked(&mut self, op: &Op<'_>, kernel: &Kernel, awaited: bool) -> Result<()> {
+        let mut checks: Box<Checks> = match self.resources.checks.take() {
+            Some(checks) => checks,
+            None => Checks::new(&self.allocator, &self.record_slot)?,
+        };
+        let mut submitted: Result<()> = Ok(());
+        if let Some(clear) = checks.clearing() {
+            submitted = self.submit_as_it_is(&clear, None, false);
+        }
+        if submitted.is_ok() {
+            checks.note_launch(kernel, self.submitted + 1, self.issued + 1);
+            submitted = checks.complete(op, kernel, |op| {
+                self.submit_as_it_is(op, Some(kernel), awaited)
+            });
+        }
+        self.resources.checks = Some(checks);
+        submitted
+    }
+
+    #[inline(always)]
+    fn submit_as_it_is(
+        &mut self,
+        op: &Op<'_>,
+        kernel: Option<&Kernel>,
+        awaited: bool,
+    ) -> Result<()> {
         // The first command on an idle queue is often waited for at once.
         let was_idle = !self.is_busy();
         let weight: u64 = self.weigh(op, kernel);
@@ -235,6 +299,13 @@ impl InFlight {
     #[inline(always)]
     pub fn accept(&mut self, entry: &mut Entry<'_>) {
         self.submitted = entry.seq;
+        match &entry.command {
+            _ if entry.parts_issued == 0 => {}
+            Command::Borrowed(launch) => self.resources.note_outputs(entry.seq, launch.accesses),
+            Command::Owned(operation) => self
+                .resources
+                .note_outputs(entry.seq, &operation.accesses()),
+        }
         let is_plain = entry.parts_issued > 0 && entry.span.is_none() && entry.spinner.is_none();
         match entry.command {
             Command::Borrowed(launch) if is_plain && self.continues_run(launch.kernel) => {}
@@ -311,6 +382,9 @@ impl InFlight {
 
     #[inline(always)]
     fn close_submission(&mut self, is_timestamp: bool) -> Result<&Fence> {
+        if let Some(checks) = &mut self.resources.checks {
+            checks.fetch_report(&mut self.queue, self.issued)?;
+        }
         let fence = self.fences.record(&mut self.queue, is_timestamp)?;
         let (seq, issued) = (self.submitted, self.issued);
         let submission = Submission { fence, seq, issued };
@@ -334,11 +408,29 @@ impl InFlight {
     /// Decides the outcome of a submission, and of those before it, from what the driver said.
     pub fn settle(&mut self, Answer { issued, has_ended }: Answer) {
         match has_ended {
+            Ok(true) if self.is_in_doubt() => self.judge(issued),
             Ok(true) => self.retire(issued),
             Ok(false) => {}
             Err(error) => return self.stumble(error, Some(issued)),
         }
         self.strikes = 0;
+    }
+
+    /// Retires a submission, once it is known whether its checked launches ran to their end.
+    #[inline(never)]
+    fn judge(&mut self, issued: u64) {
+        let checks: &mut Checks = self.resources.checks.as_mut().expect("it is in doubt");
+        let (fault, is_stopped) = (
+            checks.fault(issued, &self.timeline),
+            checks.record.is_stopped(),
+        );
+        // Whoever stopped it may still be waiting for the lock.
+        if is_stopped && self.epoch.failure(self.completed + 1).is_none() {
+            self.cancel();
+        } else if let Some((seq, cause)) = fault.filter(|own| self.epoch.failure(own.0).is_none()) {
+            self.spoil(seq, cause);
+        }
+        self.retire(issued);
     }
 
     fn retire(&mut self, issued: u64) {
@@ -387,6 +479,7 @@ impl InFlight {
                 log::warn!("leaking what {timeline} has in flight");
                 self.abandon();
             }
+            _ if self.is_in_doubt() => self.spoil(self.completed + 1, error),
             _ if self.is_busy() => self.fail(self.completed + 1, error),
             _ => {}
         }
@@ -412,7 +505,7 @@ impl InFlight {
 
     /// Gives up the driver's queue, which has drained.
     pub fn close(&mut self) -> DriverQueue {
-        (self.fences, self.spare) = Default::default();
+        (self.fences, self.spare, self.resources.checks) = Default::default();
         std::mem::take(&mut self.queue)
     }
 }

@@ -10,6 +10,8 @@
 
 mod admit;
 pub mod callback;
+mod cancel;
+mod checks;
 mod deadlock;
 pub mod exit;
 mod explain;

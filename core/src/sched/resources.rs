@@ -8,10 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use super::checks::Checks;
 use crate::command::{Operation, Work};
 use crate::config::limits;
 use crate::driver::Spinner;
-use crate::memory::{Allocator, Dependency, Staging};
+use crate::error::Error;
+use crate::memory::{Access, Allocator, Dependency, Region, Staging};
 use crate::program::Kernel;
 use crate::sync::Fence;
 use crate::trace::{Span, Track};
@@ -22,6 +24,10 @@ pub struct ResourceSet {
     pub waits: VecDeque<DeviceWait>,
     pub trials: VecDeque<Trial>,
     pub staging: Staging,
+    /// What each command writes, which a fault or a cancel leaves stale.
+    outputs: VecDeque<(u64, Region)>,
+    /// From the first checked launch until the queue recovers.
+    pub checks: Option<Box<Checks>>,
 }
 
 /// A command in flight.
@@ -65,13 +71,35 @@ impl ResourceSet {
             waits: VecDeque::new(),
             trials: VecDeque::new(),
             staging: Staging::new(allocator),
+            outputs: VecDeque::new(),
+            checks: None,
         }
+    }
+
+    #[inline(always)]
+    pub fn note_outputs(&mut self, seq: u64, accesses: &[Access<'_>]) {
+        for &(region, _) in accesses.iter().filter(|(_, mode)| mode.writes()) {
+            match self.outputs.back_mut() {
+                Some((last, known)) if known.is(region) => *last = seq,
+                _ => self.outputs.push_back((seq, region.clone())),
+            }
+        }
+    }
+
+    /// Leaves stale what the commands from `seq` on write. Returns whether there is any such thing.
+    pub fn spoil_outputs(&self, seq: u64, cause: &Error) -> bool {
+        let spoiled = self.outputs.iter().filter(|(own, _)| *own >= seq);
+        spoiled
+            .inspect(|(_, region)| region.set_failure(Some(cause)))
+            .count()
+            > 0
     }
 
     /// Lets go of what the first `issued` operations and the commands up to `seq` used.
     #[inline]
     pub fn retire(&mut self, issued: u64, seq: u64, track: Option<&Track>) {
         self.staging.retire(issued);
+        while self.outputs.pop_front_if(|(own, _)| *own <= seq).is_some() {}
         while self.waits.pop_front_if(|wait| wait.seq <= seq).is_some() {}
         while let Some(trial) = self.trials.pop_front_if(|trial| trial.issued < issued) {
             // This includes its time in the queue, and the time until someone looked.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use super::checks::RecordSlot;
 use super::held::{Entry, Held};
 use super::in_flight::InFlight;
 use crate::command::{Capture, HostStep, Operation};
@@ -35,6 +36,8 @@ pub struct Scheduler {
     pub range: Mutex<Option<Capture>, { rank::RANGE }>,
     /// What the running host function, if any, is itself waiting for.
     pub host_wait: Mutex<Option<HostWait>>,
+    /// Through this, a cancel reaches a kernel whoever holds the lock.
+    pub record: RecordSlot,
     /// The user has dropped the queue.
     pub is_closed: AtomicBool,
     /// The last query gave up on the lock, whose holder is presumably blocked in the driver.
@@ -96,9 +99,11 @@ impl Scheduler {
     ) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let timeline = Timeline::new(&allocator.context, label, track, this.clone());
+            let in_flight = InFlight::new(&timeline, allocator, queue);
             Self {
                 context: allocator.context.clone(),
                 turn,
+                record: in_flight.record_slot.clone(),
                 has_range: AtomicBool::new(false),
                 range: Mutex::default(),
                 host_wait: Mutex::default(),
@@ -108,7 +113,7 @@ impl Scheduler {
                 state: Mutex::new(State {
                     enqueued: 0,
                     held: Held::default(),
-                    in_flight: InFlight::new(&timeline, allocator, queue),
+                    in_flight,
                     has_progress_thread: false,
                     asking: None,
                     published: Counters::default(),
@@ -341,7 +346,11 @@ impl Locked<'_> {
         if queue.timeline.is_watched() {
             // On a lost device every wait is over, but nothing completes.
             let reached = [submitted, completed].map(|seq| if is_lost { u64::MAX } else { seq });
-            let failed: Option<u64> = self.in_flight.epoch.0.get().map(|(first, _)| *first);
+            let failed: Option<u64> = self
+                .in_flight
+                .epoch
+                .first_failure()
+                .map(|(first, _)| *first);
             let wake = |due: Watcher| self.effects.push(Effect::Wake(due));
             queue.timeline.take_due(reached, failed, wake);
         }

@@ -113,7 +113,11 @@ impl Locked<'_> {
             return self.skip(entry, cause);
         }
         if entry.command.may_spin() && entry.spinner.is_none() {
-            return Verdict::Asks;
+            // What it tells the host cannot be taken back.
+            return match self.in_flight.is_in_doubt() {
+                true => Verdict::Stays,
+                false => Verdict::Asks,
+            };
         }
         match issue(&mut self.in_flight, context, entry) {
             Ok(false) => Verdict::Stays,
@@ -222,12 +226,13 @@ fn can_wait_on_device(entry: &Entry<'_>, consumer: &Timeline) -> bool {
         && !consumer.context.hardware.deletions.has_spinner()
 }
 
-/// The fence behind a command that is in flight and has not failed.
+/// The fence behind a command that is in flight, has not failed, and cannot fail on the device.
 #[inline]
 fn fence_for(completion: &Completion, producer: &State) -> Option<Fence> {
     let (seq, in_flight) = (completion.point.seq, &producer.in_flight);
     let is_in_flight = seq > in_flight.completed && completion.failure().is_none();
-    is_in_flight.then(|| Some(in_flight.covering(seq)?.fence.clone()))?
+    (is_in_flight && !in_flight.is_in_doubt())
+        .then(|| Some(in_flight.covering(seq)?.fence.clone()))?
 }
 
 /// Gets a fence for `consumer` to wait for, or else has it told when to ask again.
@@ -331,7 +336,9 @@ fn issue_on_host(
             return Some(result.clone().map(|()| true));
         }
         Operation::WaitSignal(signal, value) => is_drained && signal.load() >= *value,
-        Operation::WriteSignal(signal, value) if !signal.takes_device_write(context) => {
+        Operation::WriteSignal(signal, value)
+            if in_flight.is_in_doubt() || !signal.takes_device_write(context) =>
+        {
             if is_drained {
                 signal.store(*value);
             }

@@ -47,14 +47,35 @@ impl fmt::Display for SyncPoint {
 
 /// A queue's commands from one `recover` to the next, which fail from the first failure on.
 #[derive(Default)]
-pub struct Epoch(pub OnceLock<(u64, Error)>);
+pub struct Epoch {
+    first_known: OnceLock<(u64, Error)>,
+    /// A fault or a cancel of work in flight, when a later command had been skipped already. Nothing
+    /// before that is left to fail.
+    earlier: OnceLock<(u64, Error)>,
+}
 
 impl Epoch {
+    /// The first command that fails, and why.
+    #[inline]
+    pub fn first_failure(&self) -> Option<&(u64, Error)> {
+        self.first_known
+            .get()
+            .map(|own| self.earlier.get().unwrap_or(own))
+    }
+
     /// The failure of command `seq`.
     #[inline]
     pub fn failure(&self, seq: u64) -> Option<&Error> {
-        let (from, cause) = self.0.get()?;
+        let (from, cause) = self.first_failure()?;
         (*from <= seq).then_some(cause)
+    }
+
+    /// Fails the commands from `seq` on. Returns whether that was news.
+    pub fn fail(&self, seq: u64, cause: &Error) -> bool {
+        match self.first_known.get() {
+            None => self.first_known.set((seq, cause.clone())).is_ok(),
+            Some((from, _)) => seq < *from && self.earlier.set((seq, cause.clone())).is_ok(),
+        }
     }
 }
 

@@ -134,6 +134,11 @@ impl DeviceInfo {
         self.0.properties().kernel_signals
     }
 
+    /// Whether [`Queue::cancel`](crate::Queue::cancel) reaches a checked kernel that is running.
+    pub fn stops_kernels(&self) -> bool {
+        self.0.properties().stops_kernels()
+    }
+
     /// Opens exactly this device: there is no fall-back, and neither the options nor the
     /// environment can choose another. Their other settings apply.
     ///

@@ -7,6 +7,7 @@ use crate::api::{Buffer, Graph, Native};
 use crate::command::{Code, Command, HostStep, Launch, Operation, SpareLists};
 use crate::error::{BoxError, Error, Result};
 use crate::memory::{Mode, Region};
+use crate::program::kernel::Forms;
 use crate::program::{Args, Argument, Grid, Kernel, args, check};
 use crate::sched::Ties;
 
@@ -17,13 +18,37 @@ impl Queue {
     ///
     /// # Safety
     /// The kernel stays inside its arguments, has no data race, and writes through no `const` pointer,
-    /// each time that the command runs: a graph or a range may run it again.
+    /// each time that the command runs: a graph or a range may run it again. Behind a checked launch on
+    /// this queue that faults or is cancelled, it may still run, on whatever that left in its outputs.
     ///
     /// # Errors
     /// `InvalidArgument` if the arguments do not fit the signature or the group does not fit the grid,
     /// the kernel or the device. `Unsupported` for a signal where kernels cannot see one. Also those
     /// of [every enqueue](Queue#errors).
     pub unsafe fn launch(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
+        self.with_launch::<false>(kernel, grid, args)
+    }
+
+    /// Like [`launch`](Self::launch), and safe: the kernel touches nothing outside its arguments and its
+    /// own variables, and [`cancel`](Self::cancel) stops it.
+    ///
+    /// One that tries fails the queue with `KernelFault`, and leaves its outputs stale. It runs the
+    /// portable source, never a native variant or a Rust host kernel. A data race gives unspecified
+    /// values, and harms nothing else.
+    ///
+    /// # Errors
+    /// Those of `launch` and of [`Kernel::prepare_checked`].
+    pub fn launch_checked(&self, kernel: &Kernel, grid: Grid, args: impl Args) -> Result<()> {
+        self.with_launch::<true>(kernel, grid, args)
+    }
+
+    #[inline(always)]
+    fn with_launch<const CHECKED: bool>(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        args: impl Args,
+    ) -> Result<()> {
         self.check_owns(kernel.context(), "the kernel")?;
         let locate = |error: Error| self.at_kernel(error, kernel);
         let count = args::count(&args);
@@ -45,7 +70,9 @@ impl Queue {
             },
         )
         .map_err(locate)?;
-        let Some(geometry) = &grid.fit(kernel.group_limits()).map_err(locate)? else {
+        let forms: Option<&Forms> = CHECKED.then(|| kernel.forms()).transpose()?;
+        let limits = forms.map_or(kernel, |forms| &forms.full).group_limits();
+        let Some(geometry) = &grid.fit(limits).map_err(locate)? else {
             return self.submit_nothing();
         };
         let launch = Launch {
@@ -56,7 +83,29 @@ impl Queue {
             accesses: accesses.finish(),
             takes_signal,
         };
-        self.submit_launch(&launch)
+        match forms {
+            Some(forms) => self.submit_checked(forms, &launch),
+            None if kernel.is_always_checked() => self.submit_checked_if_possible(&launch),
+            None => self.submit_launch(&launch),
+        }
+    }
+
+    #[inline(never)]
+    fn submit_checked(&self, forms: &Forms, launch: &Launch<'_>) -> Result<()> {
+        let kernel = forms.choose(launch.geometry, launch.arguments);
+        let kernel: &Kernel = kernel.map_err(|error| self.at_kernel(error, launch.kernel))?;
+        self.submit_launch(&Launch { kernel, ..*launch })
+    }
+
+    /// A checked form may have lower limits, and the program must run all the same.
+    #[cold]
+    fn submit_checked_if_possible(&self, launch: &Launch<'_>) -> Result<()> {
+        let items: usize = launch.geometry.group.iter().product();
+        let forms = launch.kernel.forms().ok();
+        let forms = forms.filter(|own| items <= own.full.max_group_size());
+        let checked = forms.and_then(|own| own.choose(launch.geometry, launch.arguments).ok());
+        let kernel: &Kernel = checked.unwrap_or(launch.kernel);
+        self.submit_launch(&Launch { kernel, ..*launch })
     }
 
     /// Apart from `launch`, so that it is compiled once for all types of arguments.

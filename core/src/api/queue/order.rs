@@ -70,6 +70,17 @@ impl Queue {
         self.running("a wait")?.finish()
     }
 
+    /// Fails the queue with `Cancelled`, and returns at once. Held commands are skipped, and
+    /// [checked](Self::launch_checked) kernels stop where [`stops_kernels`](crate::DeviceInfo::stops_kernels).
+    /// Other work that the driver has runs to its end. All that was not known to have ended leaves its
+    /// outputs stale. After [`recover`](Self::recover) the queue works again.
+    ///
+    /// # Errors
+    /// `DeviceLost`, or `Timeout` behind a driver call that does not return.
+    pub fn cancel(&self) -> Result<()> {
+        self.running("a cancel")?.cancel()
+    }
+
     /// Waits for what is enqueued to end or be skipped, then makes a failed queue usable again.
     /// What a skipped command would have written stays failed until a write, copy or fill replaces it.
     ///
