@@ -23,7 +23,7 @@ if [ -n "$CI_ALL" ]; then
     compare --seed 9 --programs 16
     echo "-- with clang++"
     apt-get -qq install -y --no-install-recommends clang-15 >/dev/null
-    CXX=clang++-15 compare --seed 25 --programs 6
+    CXX=clang++-15 compare --programs 6
 fi
 
 echo "-- a compiler that disregards NaN must be caught"
