@@ -21,6 +21,7 @@ mod allocator;
 mod blocking;
 mod cache;
 mod callbacks;
+mod checked;
 mod choice;
 mod columns;
 mod deadlock;

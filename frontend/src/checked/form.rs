@@ -113,7 +113,14 @@ impl Plan<'_> {
             variable.ty = self.types.lower(&variable.ty);
             variable.qualifiers.is_restrict = false;
         }
+        // Compilers align arrays beyond their type, and programs that cast them rely on that.
+        for own in variables.iter_mut().filter(|own| own.ty.is_aggregate()) {
+            if self.types.has_doubtful_alignment(own.qualifiers.space) && own.is_addressed {
+                own.align = own.align.max(16);
+            }
+        }
         for function in &mut program.functions {
+            (function.params.iter()).for_each(|param| variables[param.variable].align = 0);
             function.result = self.types.lower(&function.result);
         }
         program

@@ -207,12 +207,7 @@ impl Rewriter<'_> {
         );
         let own = &self.source.variables[id];
         let (object, size) = (self.object(&own.name, &own.ty), self.types.size(&own.ty));
-        let lowered = &mut self.program.variables[id];
-        // Compilers align arrays beyond their type, and programs that cast them rely on that.
-        if self.types.has_doubtful_alignment(own.qualifiers.space) && own.ty.is_aggregate() {
-            lowered.align = lowered.align.max(16);
-        }
-        lowered.is_addressed = true;
+        self.program.variables[id].is_addressed = true;
         let variable: Expr = self.program.variable(id, pos);
         let base: Expr = match variable.ty.clone() {
             Ty::Array(element, _) => variable.cast(&Ty::Pointer(element, own.qualifiers)),
