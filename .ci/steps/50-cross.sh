@@ -16,7 +16,7 @@ cargo build -q -p polyqueue-conformance -p polyqueue-vendor --target $arm
 # The emulator starts native programs as they are, so the cross compiler builds the kernels.
 emulator="$qemu/qemu-aarch64 -L /usr/aarch64-linux-gnu"
 # CI has time for what depends on the processor: the order of memory, barriers, and the built-ins.
-topics=(ordering:: signals:: threads:: launch:: language::builtins:: language::groups::)
+topics=(ordering:: signals:: threads:: launch:: language::builtins:: language::groups:: bits_are)
 [ -z "$CI_ALL" ] || topics=()
 CXX=aarch64-linux-gnu-g++ POLYQUEUE_LAUNCHER=$emulator \
     $emulator $CARGO_TARGET_DIR/$arm/debug/polyqueue conform --backend host --require-device \

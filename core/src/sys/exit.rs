@@ -11,6 +11,7 @@ pub type Handler = fn(bool) -> bool;
 
 static HANDLER: OnceLock<Handler> = OnceLock::new();
 
+#[cfg(target_os = "linux")]
 thread_local! {
     static MAIN_THREAD_EXIT: MainThreadExit = const { MainThreadExit };
 }
@@ -36,8 +37,10 @@ pub fn watch() {
 
 /// The main thread's destructors run before all exit handlers, so the one registered then comes
 /// first, even before those that a driver's compiler registers in the middle of a first launch.
+#[cfg(target_os = "linux")]
 struct MainThreadExit;
 
+#[cfg(target_os = "linux")]
 impl Drop for MainThreadExit {
     fn drop(&mut self) {
         system::register();

@@ -62,10 +62,14 @@ PQ_GENERIC T pq_clz(T x) {
 #endif
 }
 
+// For Arm, g++ 12 packs narrow lanes into one word and counts them together, unless they seem wide.
 PQ_GENERIC T pq_popcount(T x) {
 #if defined(PQ_CUDA)
   return __popcll((pq_bits<T>)x);
 #else
+#if defined(PQ_GCC)
+  if constexpr (sizeof(T) < 8) return __builtin_popcountll((pq_bits<T>)x | 1ull << 63) - 1;
+#endif
   return __builtin_popcountll((pq_bits<T>)x);
 #endif
 }
