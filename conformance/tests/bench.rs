@@ -35,7 +35,14 @@ fn every_row_is_compared_with_plain_opencl() {
     let Some(rows) = rows("opencl", &[]) else {
         return;
     };
+    let (rows, checked) = rows.split_at(ROWS.split(' ').count());
     assert!(rows.iter().map(|row| &row["name"]).eq(ROWS.split(' ')));
+    assert_eq!(checked.len(), 7);
+    assert!(
+        checked
+            .iter()
+            .all(|row| row["unchecked"]["seconds"].is_f64())
+    );
     // Its peer is CUDA, which only some machines have.
     for row in rows.iter().filter(|row| row["name"] != "matvec") {
         let [ours, raw] = ["polyqueue", "raw"].map(|side| row[side]["seconds"].as_f64().unwrap());

@@ -71,7 +71,7 @@ fn check(command: Command, quirks: &str, profile: Option<&str>) -> Value {
 #[test]
 fn the_host_has_no_quirk() {
     let report = check(on("host"), "", None);
-    assert_eq!(answered(&report, "no").len(), 7);
+    assert_eq!(answered(&report, "no").len(), 8);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn no_device_is_a_skip_unless_one_is_required() {
 #[ignore = "needs PoCL and rusticl"]
 fn rusticl_is_told_from_pocl() {
     check(on_opencl("pocl"), "", None);
-    let quirks = "needs-flush needs-producer-flush timestamps-out-of-order";
+    let quirks = "needs-flush needs-producer-flush timestamps-out-of-order cannot-stop-kernels";
     check(on_opencl("rusticl"), quirks, Some("mali-g52"));
 }
 

@@ -109,7 +109,12 @@ impl Files {
         let mut macros: Vec<_> = self.macros(pos).collect();
         macros.reverse();
         let macros = ends(macros).map(|(name, at)| (at, format!("in the macro `{name}`")));
-        let includes = ends(self.includes(pos).collect());
+        // A source that does nothing but include a file stands for that file.
+        let is_wrapper = |at: &Pos| {
+            let file = self.get(at.file);
+            file.included_at.is_none() && file.text.lines().count() == 1
+        };
+        let includes = ends(self.includes(pos).filter(|at| !is_wrapper(at)).collect());
         let notes = macros.chain(includes.map(|at| (at, "included from here".into())));
         notes.map(|(at, text)| self.part(at, "note", &text))
     }

@@ -1,5 +1,6 @@
 //! The benchmark: each workload through polyqueue and through plain driver calls, in turn.
 
+mod checked;
 mod cuda;
 mod measure;
 mod opencl;
@@ -10,15 +11,61 @@ mod side;
 mod tests;
 mod workloads;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use polyqueue::{Backend, Device, DeviceInfo, DeviceKind};
 use serde::Serialize;
 
 pub use measure::Timing;
 use side::QUEUES;
 pub use side::Result;
-pub use workloads::Workload;
+use workloads::Workload;
+
+/// What a row measures.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// Against plain driver calls.
+    Workload(Workload),
+    /// Against unchecked launches.
+    Checked(checked::Checked),
+}
+
+impl ValueEnum for Subject {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Subject>> = LazyLock::new(|| {
+            let plain = Workload::value_variants().iter().copied();
+            let checked = checked::Checked::value_variants().iter().copied();
+            (plain
+                .map(Subject::Workload)
+                .chain(checked.map(Subject::Checked)))
+            .collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Workload(own) => own.to_possible_value(),
+            Self::Checked(own) => own.to_possible_value(),
+        }
+    }
+}
+
+impl Subject {
+    pub fn name(self) -> String {
+        match self {
+            Self::Workload(own) => own.name(),
+            Self::Checked(own) => own
+                .to_possible_value()
+                .expect("none is skipped")
+                .get_name()
+                .into(),
+        }
+    }
+}
 
 /// One workload's result.
 #[derive(Serialize)]
@@ -29,7 +76,10 @@ pub struct Row {
     pub polyqueue: Timing,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw: Option<Timing>,
-    /// The driver's time over ours.
+    /// For a checked row, in place of `raw`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<Timing>,
+    /// The time of either over ours.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speedup: Option<f64>,
 }
@@ -41,6 +91,7 @@ enum Raw {
 
 /// A device, ready to be measured both ways.
 pub struct Bench {
+    device: Device,
     ours: ours::Ours,
     raw: Result<Raw>,
     name: String,
@@ -61,6 +112,7 @@ impl Bench {
     pub fn new(device: &Device, mebibytes: usize) -> Result<Self> {
         let info = device.info();
         Ok(Self {
+            device: device.clone(),
             ours: ours::Ours::new(device, QUEUES)?,
             raw: match info.backend() {
                 Backend::Cuda => {
@@ -79,8 +131,24 @@ impl Bench {
         self.raw.as_ref().err().map(ToString::to_string)
     }
 
-    /// Times one workload for about `budget`, and checks its results.
-    pub fn measure(&self, workload: Workload, budget: Duration) -> Result<Row> {
+    /// Times one row for about `budget`, and checks its results.
+    pub fn measure(&self, subject: Subject, budget: Duration) -> Result<Row> {
+        let row = match subject {
+            Subject::Workload(workload) => return self.against_driver(workload, budget),
+            Subject::Checked(row) => row,
+        };
+        let timings = checked::Rig::new(&self.device)?.measure(row, &self.source, budget)?;
+        Ok(Row {
+            name: subject.name(),
+            unit: row.amount().unit(),
+            polyqueue: timings[0],
+            raw: None,
+            unchecked: Some(timings[1]),
+            speedup: Some(timings[1].seconds / timings[0].seconds),
+        })
+    }
+
+    fn against_driver(&self, workload: Workload, budget: Duration) -> Result<Row> {
         let (source, amount) = (&self.source, workload.amount(&self.source));
         // Plain OpenCL has no portable sub-groups, so this row's peer is CUDA on the same GPU, if any.
         let borrows_cuda = workload == Workload::Matvec && matches!(self.raw, Ok(Raw::OpenCl(_)));
@@ -102,6 +170,7 @@ impl Bench {
             unit: amount.unit(),
             polyqueue,
             raw,
+            unchecked: None,
             speedup: raw.map(|raw| raw.seconds / polyqueue.seconds),
         })
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Misuse;
 use super::choice::Choice;
 use super::conform::{save, save_json};
-use crate::bench::{self, Bench, Row, Timing, Workload};
+use crate::bench::{self, Bench, Row, Subject, Timing};
 use crate::report::{DeviceReport, FORMAT_VERSION};
 
 /// The plain driver calls have no time-out of their own.
@@ -21,7 +21,7 @@ const ROW_DEADLINE: Duration = Duration::from_secs(600);
 pub struct Arguments {
     /// Measure only these rows
     #[arg(value_name = "ROW")]
-    rows: Vec<Workload>,
+    rows: Vec<Subject>,
     #[command(flatten)]
     choice: Choice,
     /// The size of the large arrays [default: 1024, or less to fit the device]
@@ -95,14 +95,14 @@ fn measure(device: &Device, arguments: &Arguments) -> bench::Result<Report> {
         anstream::println!("no raw figures: {reason}");
     }
     anstream::println!(
-        "{:<12}{:>24}{:>24}{:>10}",
+        "{:<20}{:>24}{:>24}{:>10}",
         "row",
         "polyqueue",
-        "raw",
+        "raw or unchecked",
         "speed-up"
     );
     let workloads = match arguments.rows.as_slice() {
-        [] => Workload::value_variants(),
+        [] => Subject::value_variants(),
         chosen => chosen,
     };
     for &workload in workloads {
@@ -115,7 +115,7 @@ fn measure(device: &Device, arguments: &Arguments) -> bench::Result<Report> {
                 report.rows.push(row);
             }
             Err(error) => {
-                anstream::println!("{name:<12}failed: {error}");
+                anstream::println!("{name:<20}failed: {error}");
                 report.failures.push(format!("{name}: {error}"));
             }
         }
@@ -142,12 +142,12 @@ fn line(row: &Row) -> String {
     let cell = |Timing { median, spread, .. }| {
         format!("{median:.2} {:<4} {:>4.0}%", row.unit, spread * 100.0)
     };
-    let raw = row.raw.map_or("-".into(), cell);
+    let raw = row.raw.or(row.unchecked).map_or("-".into(), cell);
     let speedup = row
         .speedup
         .map_or("-".into(), |ratio| format!("{ratio:.2}"));
     format!(
-        "{:<12}{:>24}{raw:>24}{speedup:>10}",
+        "{:<20}{:>24}{raw:>24}{speedup:>10}",
         row.name,
         cell(row.polyqueue)
     )

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod bench;
+mod check;
 mod choice;
 mod conform;
 mod devices;
@@ -29,6 +30,8 @@ enum Command {
     Probe(probe::Arguments),
     /// Run the conformance suite
     Conform(Box<conform::Arguments>),
+    /// Compile a file of kernels, and say which of their accesses a checked launch tests
+    Check(check::Arguments),
     /// Time a device through polyqueue and through its driver
     Bench(bench::Arguments),
     #[command(hide = true)]
@@ -45,6 +48,7 @@ pub fn main() -> ExitCode {
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Probe(arguments) => probe::run(&arguments),
         Command::Conform(arguments) => conform::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::ServeCases => {
             crate::runner::serve();

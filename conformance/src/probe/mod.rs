@@ -3,6 +3,7 @@
 mod busy;
 mod questions;
 mod rig;
+mod stopping;
 
 use std::time::Duration;
 
@@ -21,10 +22,11 @@ pub enum Quirk {
     FreeBlocks,
     CopyBlocks,
     TimestampsOutOfOrder,
+    CannotStopKernels,
 }
 
 impl Quirk {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::NeedsFlush,
         Self::NeedsProducerFlush,
         Self::MissesEvents,
@@ -32,6 +34,7 @@ impl Quirk {
         Self::FreeBlocks,
         Self::CopyBlocks,
         Self::TimestampsOutOfOrder,
+        Self::CannotStopKernels,
     ];
 
     /// Its name in both reports.
@@ -51,6 +54,10 @@ impl Quirk {
             Self::FreeBlocks => questions::free_blocks,
             Self::CopyBlocks => questions::copy_blocks,
             Self::TimestampsOutOfOrder => questions::timestamps_out_of_order,
+            Self::CannotStopKernels => {
+                let answer = stopping::ask(subject, patience);
+                return answer.unwrap_or_else(|error| Answer::Failed(error.to_string()));
+            }
         };
         question(subject, patience).unwrap_or_else(|error| Answer::Failed(error.message))
     }

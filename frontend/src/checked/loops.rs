@@ -25,6 +25,13 @@ pub enum Left {
 
 /// `own` has each function after those that it calls.
 pub fn run(program: &mut Program, own: &[usize], left: Left) {
+    let Some(pos) = own.first().map(|&id| program.functions[id].pos) else {
+        return;
+    };
+    let is_stopped: Expr = match left {
+        Left::Alone => context::call(program, "is_stopped", Vec::new(), pos),
+        Left::Together => agreed(context::call(program, "group_is_stopped", Vec::new(), pos)),
+    };
     let analysis = Analysis::of(program);
     let mut weights: Vec<u64> = vec![1; program.functions.len()];
     for &id in own {
@@ -35,6 +42,7 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) {
                 analysis: &analysis,
                 weights: &weights,
                 left,
+                is_stopped: &is_stopped,
             };
             let weight: u64 = cutter.block(&mut body.statements);
             if body.labels.is_empty() || left == Left::Together {
@@ -52,6 +60,7 @@ struct Cutter<'a> {
     /// By function. A weight is the most turns that pass without a look.
     weights: &'a [u64],
     left: Left,
+    is_stopped: &'a Expr,
     pos: Pos,
 }
 
@@ -78,7 +87,7 @@ impl Cutter<'_> {
         for expr in statement.expressions() {
             expr.visit(&mut |part| {
                 if let ExprKind::Call(id, _) = part.kind {
-                    weight = weight.max(self.weights.get(id).copied().unwrap_or(1));
+                    weight = weight.max(self.weights[id]);
                 }
             });
         }
@@ -123,22 +132,13 @@ impl Cutter<'_> {
         inner.unroll = inner.unroll.filter(Option::is_some);
         inner.most_turns = Some(strip);
         let has_ended: Expr = is_short(turn.clone());
-        let is_stopped: Expr = match self.left {
-            Left::Alone => context::call(self.program, "is_stopped", Vec::new(), self.pos),
-            Left::Together => agreed(context::call(
-                self.program,
-                "group_is_stopped",
-                Vec::new(),
-                self.pos,
-            )),
-        };
         let leave = |test: Expr| Stmt::If(test.cast(&BOOL), vec![Stmt::Break], Vec::new());
         let outer = Loop {
             body: vec![
                 Stmt::Expr(turn.assigned(self.number(0))),
                 Stmt::Loop(inner.into()),
                 leave(has_ended),
-                leave(is_stopped),
+                leave(self.is_stopped.clone()),
             ],
             most_turns: Some(1),
             unroll: Some(Some(1)),
@@ -152,8 +152,9 @@ impl Cutter<'_> {
         let is_due: Expr = count
             .binary(Op::Rem, self.number(JUMPS))
             .binary(Op::Eq, self.number(0));
-        let is_stopped: Expr = context::call(self.program, "is_stopped", Vec::new(), self.pos);
-        let test: Expr = is_due.cast(&BOOL).binary(Op::And, is_stopped.cast(&BOOL));
+        let test: Expr = is_due
+            .cast(&BOOL)
+            .binary(Op::And, self.is_stopped.clone().cast(&BOOL));
         after_labels(
             statements,
             &Stmt::If(test.cast(&BOOL), vec![Stmt::Return(None)], Vec::new()),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use super::translate;
+use super::{checked_forms, translate};
 
 const ODD_WORDS: &str = "# ## \\ \" ' /* \n \r \0 é ... #define #if #else #endif #line #pragma defined \
     0x 1e999 0x1p-99999 18446744073709551615 -1 0 '\\x' void half union typedef local constant \
@@ -90,7 +90,9 @@ fn any_text_gives_a_unit_or_an_error() {
             &excerpt(&files[rng.usize(..files.len())], &mut rng),
             &mut rng,
         );
-        match std::panic::catch_unwind(|| translate(&text, &includes).is_ok()) {
+        // Checked forms take several times as long as the rest.
+        let check = |unit: &_| _ = (seed % 4 == 0).then(|| checked_forms(unit));
+        match std::panic::catch_unwind(|| translate(&text, &includes).inspect(check).is_ok()) {
             Ok(ok) => built += u64::from(ok),
             Err(_) => panic!("seed {seed} panics:\n{text}"),
         }

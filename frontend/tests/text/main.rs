@@ -1,14 +1,17 @@
 //! What the front end accepts, refuses and reports. Results are checked by the conformance suite.
 
+mod checked;
 mod diagnostics;
 mod frames;
 mod fusion;
 mod fuzz;
 mod limits;
+mod proofs;
 mod refusals;
 mod signatures;
 mod sub_groups;
 
+use polyqueue_frontend::checked::{Checked, Device};
 use polyqueue_frontend::{Dialect, Error, Input, OpenClDialect, Unit};
 
 /// Parses for a device with `double`, and writes every translation of what is accepted.
@@ -27,6 +30,19 @@ fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error>
         }
     }
     Ok(unit)
+}
+
+/// The checked forms, whose types are verified.
+fn checked_forms(unit: &Unit) -> Checked {
+    let checked = unit.checked(&Device {
+        is_host: false,
+        has_signals: true,
+        group_limit: &|_| None,
+    });
+    for form in [&checked.full].into_iter().chain(&checked.proved) {
+        form.verify().unwrap();
+    }
+    checked
 }
 
 #[track_caller]

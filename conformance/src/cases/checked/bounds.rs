@@ -73,12 +73,22 @@ fn an_index_from_memory_is_checked(cx: &Context) -> Outcome {
     let (queue, gather) = (cx.queue()?, kernel(cx, "gather")?);
     let (out, from) = (queue.alloc::<i32>(3)?, queue.upload(&[10, 11, 12])?);
     let launch = |places: [i32; 3]| {
-        queue.launch_checked(&gather, Grid::linear(3), (&out, &from, &queue.upload(&places)?))
+        queue.launch_checked(
+            &gather,
+            Grid::linear(3),
+            (&out, &from, &queue.upload(&places)?),
+        )
     };
     launch([2, 0, 1])?;
     expect(&queue, &out, &[12, 10, 11])?;
     let error = assert_ends_in(&queue, launch([0, i32::MAX, 1]), ErrorKind::KernelFault)?;
-    assert_mentions(&error, &["read outside `from`", "element 2147483647 of 3, by work-item (1, 0, 0)"]);
+    assert_mentions(
+        &error,
+        &[
+            "read outside `from`",
+            "element 2147483647 of 3, by work-item (1, 0, 0)",
+        ],
+    );
     Ok(())
 }
 
@@ -96,10 +106,22 @@ fn every_kind_of_memory_and_access_has_bounds(cx: &Context) -> Outcome {
         ("by_vload", "read outside `out`", "element 8 of 8"),
         ("by_atomic", "wrote outside `out`", "element 8 of 8"),
         ("by_frexp", "wrote outside `out`", "element 8 of 8"),
-        ("by_group_copy", "wrote outside `tile`", "async_work_group_copy(tile"),
-        ("misaligned", "wrote at a misaligned address in `out`", "4 bytes at byte 1"),
+        (
+            "by_group_copy",
+            "wrote outside `tile`",
+            "async_work_group_copy(tile",
+        ),
+        (
+            "misaligned",
+            "wrote at a misaligned address in `out`",
+            "4 bytes at byte 1",
+        ),
         ("through_null", "wrote through a null pointer", "*p = 7"),
-        ("wrapping", "wrote outside `out`", "element -2147483648 of 8"),
+        (
+            "wrapping",
+            "wrote outside `out`",
+            "element -2147483648 of 8",
+        ),
     ] {
         let (kernel, data) = (kernel(cx, name)?, Guarded::new(&queue)?);
         queue.launch_checked(&kernel, Grid::linear(1), (&data.inner, 3))?;
@@ -119,7 +141,8 @@ fn every_kind_of_memory_and_access_has_bounds(cx: &Context) -> Outcome {
 fn a_local_argument_has_the_length_that_was_passed(cx: &Context) -> Outcome {
     let (queue, kernel) = (cx.queue()?, kernel(cx, "in_argument")?);
     let out = queue.alloc::<i32>(1)?;
-    let launch = |n: i32| queue.launch_checked(&kernel, Grid::linear(1), (&out, Local::<i32>::new(5), n));
+    let launch =
+        |n: i32| queue.launch_checked(&kernel, Grid::linear(1), (&out, Local::<i32>::new(5), n));
     launch(4)?;
     expect_all(&queue, &out, 7)?;
     let error = assert_ends_in(&queue, launch(5), ErrorKind::KernelFault)?;
@@ -144,7 +167,10 @@ fn a_barrier_for_part_of_a_group_is_a_fault(cx: &Context) -> Outcome {
     }
     let launched = queue.launch_checked(&kernel, grid, (&out, 6));
     let error = assert_ends_in(&queue, launched, ErrorKind::KernelFault)?;
-    assert_mentions(&error, &["only part of a group", "by work-item (0, 0, 0)", "7 - n"]);
+    assert_mentions(
+        &error,
+        &["only part of a group", "by work-item (0, 0, 0)", "7 - n"],
+    );
     Ok(())
 }
 

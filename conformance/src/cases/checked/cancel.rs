@@ -15,7 +15,10 @@ cases![
 ];
 
 fn endless(cx: &Context, name: &str) -> Outcome<Kernel> {
-    cx.require(cx.device()?.info().stops_kernels(), "a way to reach a running kernel")?;
+    cx.require(
+        cx.device()?.info().stops_kernels(),
+        "a way to reach a running kernel",
+    )?;
     cx.require_nonblocking("a launch")?;
     kernel_of(cx, include_str!("queues.cl"), name)
 }
@@ -55,7 +58,12 @@ fn it_stops_every_kind_of_endless_kernel(cx: &Context) -> Outcome {
 fn it_stops_a_kernel_that_has_a_billion_work_items_left(cx: &Context) -> Outcome {
     let (queue, churn) = (cx.queue()?, endless(cx, "churn")?);
     // A simulated GPU takes minutes just to start so many groups.
-    let is_simulated: bool = cx.device()?.info().name().to_lowercase().contains("simulated");
+    let is_simulated: bool = cx
+        .device()?
+        .info()
+        .name()
+        .to_lowercase()
+        .contains("simulated");
     let items: usize = if is_simulated { 1 << 21 } else { 1 << 30 };
     let words = filled(&queue, 0)?;
     for _ in 0..4 {

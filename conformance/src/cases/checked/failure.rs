@@ -20,7 +20,12 @@ fn put(cx: &Context) -> Outcome<Kernel> {
 }
 
 /// Enqueues a launch that overruns `data`, and then `more`, all before the driver gets any of it.
-fn fault_before(cx: &Context, queue: &Queue, data: &Buffer<u32>, more: impl FnOnce() -> Outcome) -> Outcome {
+fn fault_before(
+    cx: &Context,
+    queue: &Queue,
+    data: &Buffer<u32>,
+    more: impl FnOnce() -> Outcome,
+) -> Outcome {
     let (put, gate) = (put(cx)?, cx.gate(queue)?);
     queue.launch_checked(&put, Grid::linear(LEN), (data, 1u32))?;
     more()?;
@@ -38,7 +43,10 @@ fn its_outputs_and_those_of_later_commands_are_stale(cx: &Context) -> Outcome {
         download = Some(queue.download(&data)?);
         Ok(())
     })?;
-    assert_fails(download.expect("it was enqueued").wait(), ErrorKind::KernelFault);
+    assert_fails(
+        download.expect("it was enqueued").wait(),
+        ErrorKind::KernelFault,
+    );
     for buffer in [&data, &copy, &other] {
         assert_fails(fetch(&cx.queue()?, buffer), ErrorKind::KernelFault);
     }
@@ -75,8 +83,12 @@ fn another_queue_that_reads_its_output_fails_too(cx: &Context) -> Outcome {
 fn a_host_function_and_a_signal_write_behind_it_never_happen(cx: &Context) -> Outcome {
     let (queue, (ran, sender)) = (cx.queue()?, Mailbox::pair());
     let signal = cx.device()?.signal(0u32)?;
-    fault_before(cx, &queue, &filled(&queue, 1)?, || Ok(queue.write_signal(&signal, 1)?))?;
-    fault_before(cx, &queue, &filled(&queue, 1)?, || Ok(sender.post_from(&queue, ())?))?;
+    fault_before(cx, &queue, &filled(&queue, 1)?, || {
+        Ok(queue.write_signal(&signal, 1)?)
+    })?;
+    fault_before(cx, &queue, &filled(&queue, 1)?, || {
+        Ok(sender.post_from(&queue, ())?)
+    })?;
     assert_eq!((signal.load(), ran.drain().len()), (0, 0));
     Ok(())
 }
@@ -118,12 +130,23 @@ fn it_stops_the_other_work_items(cx: &Context) -> Outcome {
 }
 
 fn one_graph_faults_on_one_queue_and_runs_on_another(cx: &Context) -> Outcome {
-    const SOURCE: &str = "kernel void mark(global const uint *at, global uint *out) { out[*at] = 7; }";
-    let ([first, second], mark) = (cx.queues(["first", "second"])?, kernel_of(cx, SOURCE, "mark")?);
+    const SOURCE: &str =
+        "kernel void mark(global const uint *at, global uint *out) { out[*at] = 7; }";
+    let ([first, second], mark) = (
+        cx.queues(["first", "second"])?,
+        kernel_of(cx, SOURCE, "mark")?,
+    );
     let (at, out) = (first.upload(&[2u32])?, first.zeros::<u32>(2)?);
-    let graph = (cx.device()?).graph(|queue| queue.launch_checked(&mark, Grid::linear(1), (&at, &out)))?;
-    let error = assert_fails(first.run(&graph).and_then(|()| first.finish()), ErrorKind::KernelFault);
-    assert_mentions(&error, &["kernel \"mark\" (queue \"first\"", "element 2 of 2"]);
+    let graph =
+        (cx.device()?).graph(|queue| queue.launch_checked(&mark, Grid::linear(1), (&at, &out)))?;
+    let error = assert_fails(
+        first.run(&graph).and_then(|()| first.finish()),
+        ErrorKind::KernelFault,
+    );
+    assert_mentions(
+        &error,
+        &["kernel \"mark\" (queue \"first\"", "element 2 of 2"],
+    );
     // The first queue is still failed, and its record still says so.
     second.fill(&at, 1)?;
     second.fill(&out, 0)?;
@@ -137,7 +160,7 @@ fn a_range_replays_a_checked_launch(cx: &Context) -> Outcome {
     let data = filled(&queue, 1)?;
     let range = queue.begin_range()?;
     queue.launch_checked(&put, Grid::linear(LEN), (&data, 0u32))?;
-    let report = range.end(polyqueue::Replay::passes(3))?;
+    let report = range.end(3, |_| Ok(()))?;
     assert_eq!(report.passes.len(), 3);
     expect_all(&queue, &data, 7)
 }

@@ -19,7 +19,11 @@ fn kernel_of(cx: &Context, source: &str, name: &str) -> Outcome<Kernel> {
 
 /// Checks that the queue fails with this kind, which forced blocking tells at the launch, and recovers it.
 #[track_caller]
-fn assert_ends_in(queue: &Queue, launched: polyqueue::Result<()>, kind: ErrorKind) -> Outcome<Error> {
+fn assert_ends_in(
+    queue: &Queue,
+    launched: polyqueue::Result<()>,
+    kind: ErrorKind,
+) -> Outcome<Error> {
     let error: Error = assert_fails(launched.and_then(|()| queue.finish()), kind);
     queue.recover()?;
     Ok(error)

@@ -8,14 +8,22 @@ cases![
     a_variable_checks_every_launch,
 ];
 
-fn a_kernel_that_cannot_be_checked_is_refused_with_its_line_and_still_runs(cx: &Context) -> Outcome {
+fn a_kernel_that_cannot_be_checked_is_refused_with_its_line_and_still_runs(
+    cx: &Context,
+) -> Outcome {
     const SOURCE: &str = "kernel void plain(global uint *out) { *out += 1; }
         kernel void forging(global uint *out) { *(global uint *)(size_t)out += 10; }";
     let (queue, module) = (cx.queue()?, cx.build(&Program::portable(SOURCE))?);
-    let (forging, out) = (cx.supported(module.kernel("forging"))?, queue.zeros::<u32>(1)?);
+    let (forging, out) = (
+        cx.supported(module.kernel("forging"))?,
+        queue.zeros::<u32>(1)?,
+    );
     let refused = queue.launch_checked(&forging, Grid::linear(1), (&out,));
     let error = assert_fails(refused, ErrorKind::Unsupported);
-    assert_mentions(&error, &["kernel forging", "source:2:", "made from an integer"]);
+    assert_mentions(
+        &error,
+        &["kernel forging", "source:2:", "made from an integer"],
+    );
     assert_fails(forging.prepare_checked(), ErrorKind::Unsupported);
     // SAFETY: one work-item touches the one element.
     unsafe { queue.launch(&forging, Grid::linear(1), (&out,))? };

@@ -142,7 +142,7 @@ impl<'a> Ranges<'a> {
             let sum = Sum { constant, parts };
             let mut range: Range = self.by_parts(&sum, scope);
             for (fact, outer) in self.guards(from) {
-                if let Some((times, rest)) = split(&sum, &fact.number.sum) {
+                for (times, rest) in splits(&sum, &fact.number.sum) {
                     let rest: Range = self.sum(&rest, scope, outer);
                     range = self.narrowed(range, fact, times, rest);
                 }
@@ -226,10 +226,14 @@ impl<'a> Ranges<'a> {
 }
 
 /// The sum as a multiple of a guard's number and a rest, where its atoms' own spans would lose that.
-fn split(sum: &Sum, guarded: &Sum) -> Option<(i64, Sum)> {
-    let mut common = (guarded.parts.iter()).filter(|part| sum.factor(part.0) != 0);
-    let &(atom, factor) = common.next()?;
-    let is_new: bool = common.next().is_some() || factor.abs() != 1;
-    let times: i64 = sum.factor(atom) / factor;
-    (is_new && times != 0).then(|| Some((times, sum.plus(-times, guarded)?)))?
+/// A positive multiple gives an upper bound, and a negative one a lower bound.
+fn splits(sum: &Sum, guarded: &Sum) -> impl Iterator<Item = (i64, Sum)> {
+    let common = || guarded.parts.iter().filter(|part| sum.factor(part.0) != 0);
+    let is_new: bool = common().count() > 1 || common().any(|part| part.1.abs() != 1);
+    let with_sign = |sign: i64| {
+        let mut multiples = common().map(|&(atom, factor)| sum.factor(atom) / factor);
+        let times: i64 = multiples.find(|own| own.signum() == sign && is_new)?;
+        Some((times, sum.plus(-times, guarded)?))
+    };
+    [1, -1].map(with_sign).into_iter().flatten()
 }

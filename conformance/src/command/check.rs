@@ -1,0 +1,140 @@
+//! `polyqueue check`
+
+use std::path::{Path, PathBuf};
+
+use polyqueue::{Backend, DeviceInfo, ErrorKind, Module, Options, Program};
+use polyqueue_frontend::checked::{self, Access};
+use polyqueue_frontend::{Features, Input, Unit};
+
+use super::Misuse;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The kernels' source
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// Define a macro, as 1 unless it has a value
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Add a folder in which `#include` looks
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include_dirs: Vec<PathBuf>,
+    /// Build only for the devices of these backends
+    #[arg(long, value_name = "B", value_delimiter = ',')]
+    backend: Vec<Backend>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
+    let (source, folder) = inclusion(&arguments.file)?;
+    let include_dirs: Vec<PathBuf> = [&[folder], &arguments.include_dirs[..]].concat();
+    let defines = arguments.defines.iter().map(|text| {
+        let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+        (name.to_owned(), value.to_owned())
+    });
+    let defines: Vec<(String, String)> = defines.collect();
+    let input = Input {
+        source: &source,
+        defines: &defines,
+        include_dirs: &include_dirs,
+        features: Features::ALL,
+        ..Input::default()
+    };
+    let unit: Unit = match polyqueue_frontend::parse(&input) {
+        Ok(unit) => unit,
+        Err(error) => {
+            anstream::eprintln!("{error}");
+            return Ok(false);
+        }
+    };
+    (unit.warnings().iter()).for_each(|warning| anstream::eprintln!("{warning}\n"));
+    describe(&unit);
+
+    let program = Program::portable(&source);
+    let program = (defines.iter()).fold(program, |all, (name, value)| all.define(name, value));
+    let program: Program = include_dirs.iter().fold(program, Program::include_dir);
+    let is_wanted = |info: &DeviceInfo| {
+        arguments.backend.is_empty() || arguments.backend.contains(&info.backend())
+    };
+    let mut passed: bool = true;
+    for info in polyqueue::devices().found.into_iter().filter(is_wanted) {
+        match build(&info, &program, &unit) {
+            Ok(()) => anstream::println!("{info}: builds"),
+            Err(error) if error.kind() == ErrorKind::Config => {
+                return Err(Misuse(error.to_string()));
+            }
+            Err(error) if error.kind() == ErrorKind::Build => {
+                anstream::println!("{info}: does not build\n{error}");
+                passed = false;
+            }
+            Err(error) => anstream::println!("{info}: skipped: {error}"),
+        }
+    }
+    Ok(passed)
+}
+
+/// A source that only includes the file, and the file's folder. It is then read as any header is.
+fn inclusion(file: &Path) -> Result<(String, PathBuf), Misuse> {
+    let refusal =
+        |why: &dyn std::fmt::Display| Misuse(format!("cannot read {}: {why}", file.display()));
+    if std::fs::metadata(file)
+        .map_err(|error| refusal(&error))?
+        .is_dir()
+    {
+        return Err(refusal(&"it is a folder"));
+    }
+    let name: Option<&str> = file.file_name().and_then(|name| name.to_str());
+    let name = name.filter(|name| !name.contains(['"', '\n', '\r']));
+    let name: &str =
+        name.ok_or_else(|| refusal(&"its name must be Unicode, on one line and without `\"`"))?;
+    Ok((
+        format!("#include \"{name}\""),
+        file.parent().unwrap_or(file).to_owned(),
+    ))
+}
+
+fn describe(unit: &Unit) {
+    let device = checked::Device {
+        is_host: false,
+        has_signals: true,
+        group_limit: &|_| None,
+    };
+    if unit.kernels().is_empty() {
+        anstream::println!("it has no kernel");
+    }
+    for (signature, kernel) in unit.kernels().iter().zip(unit.checked(&device).kernels) {
+        anstream::println!("kernel {}", signature.name);
+        let accesses: Vec<Access> = match kernel {
+            Ok(kernel) => kernel.accesses,
+            Err(why) => {
+                let why: String = why.to_string().replace('\n', "\n    ");
+                anstream::println!("  cannot be checked, and so needs `launch`:\n    {why}");
+                continue;
+            }
+        };
+        for (title, is_tested) in [("proved at launch", false), ("checked each time", true)] {
+            let own: Vec<&Access> = accesses
+                .iter()
+                .filter(|own| own.is_tested == is_tested)
+                .collect();
+            anstream::println!("  {title}: {}", own.len());
+            own.iter()
+                .for_each(|access| anstream::println!("    {}", access.place));
+        }
+    }
+}
+
+fn build(info: &DeviceInfo, program: &Program, unit: &Unit) -> polyqueue::Result<()> {
+    let module: Module = info.open(&Options::new())?.build(program)?;
+    for signature in unit.kernels() {
+        // A device's own macros may hide a kernel, and `describe` has told which cannot be checked.
+        let prepared = match module.kernel(&signature.name) {
+            Err(error) if error.kind() == ErrorKind::InvalidArgument => continue,
+            kernel => kernel?.prepare_checked(),
+        };
+        prepared.or_else(|error| match error.kind() {
+            ErrorKind::Unsupported => Ok(()),
+            _ => Err(error),
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! What can be checked, and what is proved. The conformance suite runs the checked forms.
+
+use super::proofs::Launch;
+use super::{accepted, checked_forms, in_kernel};
+
+#[track_caller]
+fn assert_refused(source: &str, part: &str) {
+    let checked = checked_forms(&accepted(source));
+    let Some(Err(error)) = checked.kernels.last() else {
+        panic!("it can be checked: {source}")
+    };
+    assert!(error.message.contains(part), "{source}\ngave: {error}");
+}
+
+#[test]
+fn what_could_lose_or_forge_bounds_is_refused() {
+    for (statements, part) in [
+        ("*(global int *)(size_t)n = 1;", "made from an integer"),
+        (
+            "global const int *q = p; *(global int *)q = 1;",
+            "drops `const`",
+        ),
+        (
+            "union { global int *to; ulong bits; } u; u.bits = n;",
+            "in a union",
+        ),
+        ("global int *local kept; kept = p;", "`local` memory"),
+        ("**(global int *global *)p = 1;", "`local` memory"),
+        ("*(ulong *)&p = n;", "memory that holds pointers"),
+        (
+            "struct { global int *to; } s = {p}; void *any = &s;",
+            "memory that holds pointers",
+        ),
+        (
+            "ulong bits = n; **(global int **)&bits = 1;",
+            "memory that holds pointers",
+        ),
+        ("printf(\"%p\", p);", "not a string literal"),
+        (
+            "if (get_local_id(0)) goto end; barrier(1); end:;",
+            "beside a label",
+        ),
+        (
+            "switch (get_local_id(0)) { case 0: barrier(1); }",
+            "in a `switch`",
+        ),
+    ] {
+        assert_refused(&in_kernel(statements), part);
+    }
+    assert_refused(
+        "kernel void k(global pq_signal32 *s) { *(global uint *)s = 1; }",
+        "a signal",
+    );
+    for leak in [
+        "int *leak(int **to) { int own = 0; return &own; }",
+        "int *leak(int **to) { int own[2]; return own + 1; }",
+        "void leak(int **to) { struct { int all[2]; } own; *to = &own.all[1]; }",
+        "void keep(int **to, int *p) { *to = p; } void leak(int **to) { keep(to, (int[]){1}); }",
+    ] {
+        assert_refused(
+            &format!("{leak} kernel void k() {{ int *p; leak(&p); }}"),
+            "outlast",
+        );
+    }
+}
+
+#[test]
+fn a_refusal_spares_the_other_kernels() {
+    let checked = checked_forms(&accepted(
+        "int forge(int n) { return *(global int *)(size_t)n; }
+        int *second(int *row) { int own[2] = {1, 1}; return row + own[*row]; }
+        kernel void a(global int *p) { *p = forge(*p); }
+        kernel void b(global int *p) { int row[2] = {0}; *p = *second(row); }",
+    ));
+    assert_eq!(
+        checked.kernels[0].as_ref().err().map(|own| own.line),
+        Some(1)
+    );
+    let names: Vec<&str> = checked
+        .full
+        .kernels()
+        .iter()
+        .map(|own| &*own.name)
+        .collect();
+    assert_eq!(names, ["b"]);
+}
+
+/// Each needs exactly so many elements, with 64 work-items in groups of 16 and `n` at 40.
+#[test]
+fn the_usual_indices_are_proved_exactly() {
+    for (statements, elements) in [
+        ("p[i] = 0;", 64),
+        ("if (i < n) p[i] = 0;", 40),
+        ("if (i >= n || i == 0) return; p[i - 1] = 0;", 39),
+        (
+            "bool inside = i > 1 && i < (uint)n; if (inside) p[2 * i - 4] = 0;",
+            75,
+        ),
+        ("if (4 * i + 3 < n) vstore4((int4)0, i, p);", 40),
+        ("((global int4 *)p)[i] = 0;", 256),
+        ("p[min(i + 1, n - 1)] = p[max(i - 1, 0) / 2];", 40),
+        ("p[clamp(i - 3, 0, n)] = 0;", 41),
+        ("int j = i - 1; if (j < 0) j = 0; p[j] = 0;", 63),
+        ("p[i % n] = p[i >> 1] + p[i & 7];", 40),
+        ("for (int k = 0; k < n; k++) p[i * n + k] = 0;", 2560),
+        (
+            "for (int k = i; k < n; k += get_global_size(0)) p[k] = 0;",
+            40,
+        ),
+        (
+            "for (int k = 0; k < n; k += 16) p[k + get_local_id(0)] = 0;",
+            48,
+        ),
+        ("for (int k = n - 1; k >= 0; --k) p[k] = 0;", 40),
+        ("for (int k = 0; k < i; k++) p[i - k - 1] = 0;", 63),
+        (
+            "for (int s = n / 2; s > 0; s >>= 1) if (i < s) p[i + s] = 0;",
+            40,
+        ),
+        ("int k = 0; while (k < n) { p[k] = 0; k += 2; }", 39),
+        (
+            "int at = get_group_id(0) * 16 + get_local_id(0); if (at < n) p[at + n] = 0;",
+            80,
+        ),
+        ("global int *row = p + 2 * i; set(row, 1);", 128),
+        ("((global Pair *)p)[i].both[i & 1] = 0;", 128),
+    ] {
+        let source =
+            "typedef struct { int both[2]; } Pair; void set(global int *p, int at) { p[at] = 0; }";
+        let source =
+            source.to_owned() + &in_kernel(&format!("int i = get_global_id(0); {statements}"));
+        let checked = checked_forms(&accepted(&source));
+        let kernel = checked.kernels[0].as_ref().unwrap();
+        assert_eq!(kernel.can_fault, [true, false], "{statements}");
+        let holds = |elements: usize| {
+            let (global, group, values) = (64, 16, vec![40i32.to_le_bytes().into()]);
+            kernel.proof.holds(&Launch {
+                global,
+                group,
+                values,
+                elements,
+            })
+        };
+        assert!(holds(elements) && !holds(elements - 1), "{statements}");
+    }
+}
+
+#[test]
+fn what_memory_tells_is_never_trusted() {
+    for statements in [
+        "p[p[0] & 1] = 0;",
+        "int i = p[0]; if (i >= 0 && i < n) p[i] = 0;",
+        "int i = 0, *to = &i; *to = n; p[i] = 0;",
+        "for (int k = 0; k < n; k++) { p[k] = 0; k += p[0]; }",
+        "int k = 0; again: p[k] = 0; if (++k < n) goto again;",
+        "int k = 0; switch (n) { case 0: k = 1; { case 1: p[k] = 0; } }",
+    ] {
+        let checked = checked_forms(&accepted(&in_kernel(statements)));
+        assert_eq!(
+            checked.kernels[0].as_ref().unwrap().can_fault,
+            [true; 2],
+            "{statements}"
+        );
+    }
+}
+
+#[test]
+fn a_long_program_is_checked_in_time() {
+    let steps = "if (x < n) x = x * x + i; else x = n / (x + 1); p[x] = 0;".repeat(1500);
+    let checked = checked_forms(&accepted(&in_kernel(&format!(
+        "int i = get_global_id(0), x = i; {steps}"
+    ))));
+    assert!(checked.kernels[0].is_ok());
+
+    let mut calls = "void f0(global int *p) { *p = 0; }".to_owned();
+    for depth in 1..60 {
+        calls += &format!(
+            "void f{depth}(global int *p) {{ f{0}(p); f{0}(p + 1); }}",
+            depth - 1
+        );
+    }
+    let checked = checked_forms(&accepted(&(calls + &in_kernel("f59(p);"))));
+    assert_eq!(checked.kernels[0].as_ref().unwrap().can_fault, [true; 2]);
+}
