@@ -272,4 +272,5 @@ pub struct Site {
     pub pos: Pos,
     pub(super) action: Action,
     pub align: u64,
+    pub copies_struct: bool,
 }

@@ -205,7 +205,7 @@ impl Rewriter<'_> {
         let (base, test) = match &whole.kind {
             ExprKind::Deref(pointer) => {
                 value = value.map(|own| self.spill(own, before));
-                self.memory(whole, pointer, value.is_some(), before)
+                self.memory(part, pointer, value.is_some(), before)
             }
             ExprKind::Variable(_) => (self.plain(whole), None),
             _ => (self.value(whole), None),
@@ -263,12 +263,12 @@ impl Rewriter<'_> {
     /// What a pointer points to, and the test that must pass before that is touched.
     fn memory(
         &mut self,
-        place: &Expr,
+        part: &Expr,
         through: &Expr,
         writes: bool,
         before: &mut Vec<Expr>,
     ) -> (Expr, Option<Expr>) {
-        let pointer: Bounded = self.pointer(through, before);
+        let (place, pointer) = (whole(part), self.pointer(through, before));
         let (bytes, align) = (self.types.size(&place.ty), self.types.align(&place.ty));
         let action: Action = if writes {
             Action::Write(bytes)
@@ -279,6 +279,7 @@ impl Rewriter<'_> {
             pos: start(place),
             action,
             align,
+            copies_struct: self.types.lower(&part.ty).is_aggregate(),
         };
         let (address, test) = self.access(place, pointer, &through.ty, site, before);
         (address.pointee(), test)
@@ -297,20 +298,22 @@ impl Rewriter<'_> {
         let plain: Ty = self.types.lower(to).pointer(at);
         let is_tested: bool = self.findings.is_inside(access) > self.trusts;
         self.accesses.push((site.pos, is_tested));
-        if !is_tested {
-            return (pointer.address().cast(&plain), None);
-        }
-        let test: Expr = self.allows(&mut pointer, ty, site, before);
-        match site.action {
+        let test: Option<Expr> = is_tested.then(|| self.allows(&mut pointer, ty, site, before));
+        match (site.action, at.space, test) {
             // Loads that no branch divides are in flight together.
-            Action::Read(bytes)
-                if at.space == Space::Global && bytes <= RECORD_BYTES as u64 - ZEROS =>
+            (Action::Read(bytes), Space::Global, Some(test))
+                if bytes <= RECORD_BYTES as u64 - ZEROS =>
             {
                 let zeros: Expr = context::call(self.program, "zeros", Vec::new(), site.pos);
                 let address: Expr = self.spill(test.choose(pointer.address(), zeros), before);
                 (address.cast(&plain), None)
             }
-            _ => (pointer.address().cast(&plain), Some(test)),
+            // rusticl 22 crashes on such a copy if it can follow the pointer back to its variable.
+            (_, Space::Private, test) if site.copies_struct => (
+                pointer.number(&self.types.records.size_type()).cast(&plain),
+                test,
+            ),
+            (.., test) => (pointer.address().cast(&plain), test),
         }
     }
 
@@ -361,6 +364,7 @@ impl Rewriter<'_> {
             pos: call.pos,
             action,
             align: reach.align,
+            copies_struct: false,
         };
         let test: Option<Expr>;
         (passed[reach.pointer], test) =
