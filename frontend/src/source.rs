@@ -1,5 +1,6 @@
 //! Positions in the user's files, what led to them, and faults at them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::limits;
@@ -131,6 +132,8 @@ pub struct Files {
     expansions: Vec<Expansion>,
     last_key: u32,
     pub faults: Faults,
+    /// Each search for an include that no link answered: the file that asked, and the name.
+    pub searches: BTreeSet<(String, String)>,
 }
 
 impl Files {

@@ -249,8 +249,9 @@ impl Ty {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub tag: Arc<str>,
+    /// The first name that a `typedef` gave it.
+    pub alias: Option<Arc<str>>,
     pub is_union: bool,
-
     pub fields: Vec<Field>,
     /// `None` until the closing brace.
     pub layout: Option<Layout>,

@@ -32,6 +32,10 @@ impl Parser<'_> {
                     }
                     declared.align = attributes.align;
                 }
+                if let Ty::Record(id) = declared.ty {
+                    let alias = &mut self.program.records.all[id].alias;
+                    alias.get_or_insert_with(|| name.text.clone());
+                }
                 self.bind(&name, Symbol::Typedef(declared))?;
             } else if let Some(params) = declarator.params.take() {
                 if self.function(&specifiers, declarator, params)? {

@@ -171,8 +171,11 @@ impl Parser<'_> {
             Ty::Pointer(to, _) => to,
             other => other,
         };
-        let spelling = match specifiers.alias {
+        let spelling = match &specifiers.alias {
             Some(alias) if *shown == specifiers.base.ty && shown.lanes().is_none() => {
+                alias.to_string()
+            }
+            Some(alias) if *shown == specifiers.base.ty && &**alias == "sampler_t" => {
                 alias.to_string()
             }
             _ => self.spell(shown),

@@ -184,6 +184,7 @@ impl Parser<'_> {
     ) -> Result<()> {
         let Record {
             tag,
+            alias,
             is_union,
             layout,
             ..
@@ -198,6 +199,7 @@ impl Parser<'_> {
         }
         let mut record = Record {
             tag: tag.clone(),
+            alias: alias.clone(),
             is_union: *is_union,
             ..Record::default()
         };

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::Preprocessor;
+use super::{Preprocessor, link};
 use crate::lexer::{Token, spell};
 use crate::limits;
 use crate::source::{Pos, Result};
@@ -59,15 +59,19 @@ impl<'a> Preprocessor<'a> {
             Some(first) if first.is("<") => spell(operands),
             _ => spell(&self.macros.expand(operands, self.files)?),
         };
-        let between = |open, close| Some(spelled.strip_prefix(open)?.split_once(close)?.0);
-        match between('"', '"').or_else(|| between('<', '>')) {
+        match quoted_name(&spelled) {
             Some(name) => Ok(name.into()),
             None => pos.fail("a file's name must be in quotes or angle brackets"),
         }
     }
 
-    fn find(&self, name: &str) -> Option<Found<'a>> {
+    fn find(&mut self, name: &str) -> Option<Found<'a>> {
         let (from, from_path) = self.reading.last()?;
+        if let Some(target) = link::follow(self.input, (from, name)) {
+            let (name, text) = self.input.includes.iter().rfind(|own| own.0 == target)?;
+            return Some(Found::Given(name, text));
+        }
+        self.files.searches.insert((from.clone(), name.into()));
         for wanted in [Path::new(from).with_file_name(name), name.into()] {
             let wanted = without_dots(&wanted);
             let mut given = self.input.includes.iter();
@@ -83,7 +87,13 @@ impl<'a> Preprocessor<'a> {
     }
 }
 
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+/// What stands between the quotes or angle brackets of an `#include`.
+pub fn quoted_name(spelled: &str) -> Option<&str> {
+    let between = |open, close| Some(spelled.strip_prefix(open)?.split_once(close)?.0);
+    between('"', '"').or_else(|| between('<', '>'))
+}
+
+pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?
         .take(limits::SOURCE_BYTES as u64 + 1)

@@ -3,6 +3,7 @@
 mod condition;
 mod expand;
 mod include;
+pub mod link;
 mod pack;
 mod query;
 
@@ -14,6 +15,7 @@ use crate::lexer::{Kind, Token, lex, normalize, spell};
 use crate::source::{File, Files, Pos, Result, Severity};
 use crate::{Input, builtins, encoding, limits, literal};
 use expand::Macros;
+pub use include::{quoted_name, read};
 pub use pack::Packing;
 
 /// A program after preprocessing.
@@ -57,7 +59,8 @@ pub fn preprocess(input: &Input<'_>, files: &mut Files) -> Result<Preprocessed> 
         let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
         state.file("define", line.as_bytes(), None, None)?;
     }
-    let start = state.file("source", input.source.as_bytes(), None, None)?;
+    let name: &str = link::follow(input, link::SOURCE).unwrap_or(link::UNNAMED);
+    let start = state.file(name, input.source.as_bytes(), None, None)?;
     let end = state.output.tokens.last().map_or(start, |token| token.pos);
     state.output.tokens.push(Token::new(Kind::End, "", end));
     Ok(state.output)
