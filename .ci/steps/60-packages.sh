@@ -1,10 +1,10 @@
-# What a user gets: each backend feature alone, the licences, and the README's program and the
+# What a user gets: each feature alone, the licences, and the README's program and the
 # command built outside the checkout, from the packages and from a git URL.
 set -euo pipefail
 source .ci/lib/packages.sh
 root=$PWD
 
-for feature in cuda hip host level-zero opencl; do
+for feature in cuda hip host level-zero opencl host,macros; do
     cargo clippy -q -p polyqueue --no-default-features --features "$feature" -- -D warnings
 done
 
@@ -13,7 +13,7 @@ conda_packages cargo-deny cargo-deny=0.19.0
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-crates=(polyqueue-frontend polyqueue-backends polyqueue polyqueue-kernels polyqueue-conformance)
+crates=(polyqueue-frontend polyqueue-backends polyqueue-macros polyqueue polyqueue-kernels polyqueue-conformance)
 cargo package -q --no-verify --allow-dirty --target-dir "$work" "${crates[@]/#/--package=}"
 
 # The unpacked packages stand in for the registry's.

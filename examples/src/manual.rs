@@ -19,6 +19,7 @@ pages! {
     range_replay: "docs/range-replay.md",
     signals: "docs/signals.md",
     stock_kernels: "docs/stock-kernels.md",
+    typed_kernels: "docs/typed-kernels.md",
 }
 
 #[test]

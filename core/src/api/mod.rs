@@ -12,6 +12,8 @@ mod queue;
 mod replay;
 mod signal;
 mod timestamp;
+#[cfg(feature = "macros")]
+pub(crate) mod typed;
 
 pub use buffer::Buffer;
 pub use device::Device;
@@ -23,7 +25,7 @@ pub use native::Native;
 pub use pinned::Pinned;
 pub use queue::{Queue, QueueOptions};
 pub use replay::{Dispatch, Pass, Replay, ReplayRange};
-pub use signal::{Signal, Signals};
+pub use signal::{Signal, SignalArg, Signals};
 pub use timestamp::Timestamp;
 
 use graph::Recorder;

@@ -8,6 +8,7 @@ use super::event::Event;
 use crate::command::Operation;
 use crate::error::Result;
 use crate::memory::{Allocator, SignalWords, Word};
+use crate::program::args::Arg;
 use crate::program::args::sealed::{Element, Given, Passed};
 use crate::sched::{Scheduler, Ties};
 use crate::sync::{Completion, SyncPoint};
@@ -92,6 +93,12 @@ impl<W> fmt::Debug for Signals<W> {
         write!(f, "Signals({} words)", self.words.len)
     }
 }
+
+/// What a typed kernel's signal parameter takes: a [`Signal`] or [`Signals`] of this word.
+pub trait SignalArg<W: Word>: Arg {}
+
+impl<W: Word> SignalArg<W> for &Signal<W> {}
+impl<W: Word> SignalArg<W> for &Signals<W> {}
 
 crate::program::args::arguments! {
     <W: Word> Signal<W> => |signal| Passed::Signals(&signal.words);

@@ -1,0 +1,2 @@
+#include "value.h"
+#include "../shared/once.h"

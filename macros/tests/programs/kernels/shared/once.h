@@ -1,0 +1,2 @@
+#pragma once
+int second(void) { return 2; }
