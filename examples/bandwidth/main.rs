@@ -8,8 +8,8 @@ use std::time::Instant;
 use anstream::println;
 use anyhow::{Result, ensure};
 use clap::{Parser, value_parser};
-use polyqueue::{Buffer, Grid, HostBatch, Program, Queue};
-use polyqueue_examples::{exit_code, open_device};
+use polyqueue::{Buffer, Grid, HostBatch, Queue};
+use polyqueue_examples::{Built, exit_code, open_device};
 use polyqueue_kernels::{add, axpy, dot, histogram, max, prefix_sum, scale, sum, transpose};
 
 const MIB: u64 = 1 << 20;
@@ -24,6 +24,9 @@ struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1 << 20))]
     mib: Option<u64>,
 }
+
+#[polyqueue::program(path = "bandwidth/triad.cl")]
+struct Triad;
 
 type Work<'a> = &'a dyn Fn() -> polyqueue::Result<()>;
 
@@ -46,10 +49,15 @@ fn run(arguments: &Arguments) -> Result<()> {
     let (number, counts) = (&queue.alloc::<f32>(1)?, &queue.alloc::<u32>(256)?);
     let rows = 1 << (len.trailing_zeros() / 2);
 
-    let program = Program::portable(include_str!("triad.cl")).host_kernel("triad", triad);
-    let kernel = device.build(&program)?.kernel("triad")?;
-    // SAFETY: each work-item touches its own four elements of each array.
-    let triad = || unsafe { queue.launch(&kernel, Grid::linear(len / 4), (a, b, c)) };
+    let built = Built::new(&device, Triad::program(), Triad::from_module, |program| {
+        program.host_kernel("triad", triad)
+    })?;
+    let (grid, a4, b4, c4) = (Grid::linear(len / 4), &a.cast()?, &b.cast()?, &c.cast()?);
+    let triad = || match &built {
+        Built::Checked(kernels) => kernels.triad(queue, grid, a4, b4, c4),
+        // SAFETY: each work-item touches its own four elements of each array.
+        Built::InRust(module) => unsafe { queue.launch(&module.kernel("triad")?, grid, (a, b, c)) },
+    };
     // With the number of arrays that each reads and writes. The histogram counts the ramp that the
     // prefix sum leaves.
     let kernels: [(&str, u64, Work); 10] = [

@@ -2,7 +2,8 @@
 
 use std::ops::Neg;
 
-use polyqueue::{HostBatch, Program};
+use polyqueue::{Buffer, Device, Grid, HostBatch, Program, Queue, Result};
+use polyqueue_examples::Built;
 use polyqueue_kernels::Float;
 
 /// Places in the buffer of scalars. `PQ` is the dot product of `p` and `q`, and so on.
@@ -25,18 +26,42 @@ pub const RUNNING: u32 = 0;
 const CONVERGED: u32 = 1;
 pub const BROKE_DOWN: u32 = 2;
 
+#[polyqueue::program(path = "cg/cg.cl", defines(T = "float"))]
+pub struct Single;
+
+#[polyqueue::program(path = "cg/cg.cl", defines(T = "double"))]
+pub struct Double;
+
+/// The method of either kernel.
+pub type Choose<T> =
+    fn(&<T as Real>::Kernels, &Queue, Grid, &Buffer<T>, &Buffer<u32>) -> Result<()>;
+
 /// The type that the device calculates in.
 pub trait Real: Float + Default + Neg<Output = Self> {
-    const IN_OPENCL: &str;
+    type Kernels;
+    const CHOOSE_STEP: Choose<Self>;
+    const CHOOSE_DIRECTION: Choose<Self>;
     /// The most that one run of the solver is asked to shrink the residual by.
     const REACH: f64;
 
+    fn build(device: &Device) -> Result<Built<Self::Kernels>>;
     fn nearest(value: f64) -> Self;
 }
 
 impl Real for f32 {
-    const IN_OPENCL: &str = "float";
+    type Kernels = Single;
+    const CHOOSE_STEP: Choose<Self> = Single::choose_step;
+    const CHOOSE_DIRECTION: Choose<Self> = Single::choose_direction;
     const REACH: f64 = 1e-5;
+
+    fn build(device: &Device) -> Result<Built<Single>> {
+        Built::new(
+            device,
+            Single::program(),
+            Single::from_module,
+            in_rust::<Self>,
+        )
+    }
 
     fn nearest(value: f64) -> Self {
         value as f32
@@ -44,17 +69,27 @@ impl Real for f32 {
 }
 
 impl Real for f64 {
-    const IN_OPENCL: &str = "double";
+    type Kernels = Double;
+    const CHOOSE_STEP: Choose<Self> = Double::choose_step;
+    const CHOOSE_DIRECTION: Choose<Self> = Double::choose_direction;
     const REACH: f64 = 1e-14;
+
+    fn build(device: &Device) -> Result<Built<Double>> {
+        Built::new(
+            device,
+            Double::program(),
+            Double::from_module,
+            in_rust::<Self>,
+        )
+    }
 
     fn nearest(value: f64) -> Self {
         value
     }
 }
 
-pub fn program<T: Real>() -> Program {
-    Program::portable(include_str!("cg.cl"))
-        .define("T", T::IN_OPENCL)
+fn in_rust<T: Real>(program: Program) -> Program {
+    program
         .host_kernel("choose_step", choose_step::<T>)
         .host_kernel("choose_direction", choose_direction::<T>)
 }

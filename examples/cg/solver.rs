@@ -1,11 +1,11 @@
 //! Conjugate gradients with a Jacobi preconditioner, on the device.
 
 use polyqueue::{Buffer, Device, Graph, Grid, Queue, Result};
-use polyqueue_examples::labelled_queue;
+use polyqueue_examples::{Built, labelled_queue};
 use polyqueue_kernels::{CsrMatrix, add, axpy, dot, multiply, scale, spmv};
 use sprs::CsMat;
 
-use crate::scalars::{self, Real, *};
+use crate::scalars::*;
 use crate::system;
 
 /// Asking the device how far it is makes it wait for the host, so that is not done every time.
@@ -50,16 +50,13 @@ impl<T: Real> Solver<T> {
         let (x, r, z, p, q) = (vector()?, vector()?, vector()?, vector()?, vector()?);
         let (scalars, progress) = (queue.zeros::<T>(SCALARS)?, queue.alloc::<u32>(2)?);
         let scalar = |place: usize| scalars.slice(place..=place);
-        let module = device.build(&scalars::program::<T>())?;
-        let choose = |queue: &Queue, name| {
+        let (kernels, grid) = (T::build(device)?, Grid::linear(1));
+        let choose = |queue: &Queue, method: Choose<T>, name: &str| match &kernels {
+            Built::Checked(kernels) => method(kernels, queue, grid, &scalars, &progress),
             // SAFETY: one work-item touches the places that `scalars.rs` names.
-            unsafe {
-                queue.launch(
-                    &module.kernel(name)?,
-                    Grid::linear(1),
-                    (&scalars, &progress),
-                )
-            }
+            Built::InRust(module) => unsafe {
+                queue.launch(&module.kernel(name)?, grid, (&scalars, &progress))
+            },
         };
 
         let start = device.graph(|queue| {
@@ -71,13 +68,13 @@ impl<T: Real> Solver<T> {
         let iteration = device.graph(|queue| {
             spmv(queue, &a, &p, &q)?;
             dot(queue, &p, &q, &scalar(PQ)?)?;
-            choose(queue, "choose_step")?;
+            choose(queue, T::CHOOSE_STEP, "choose_step")?;
             axpy(queue, &scalar(ALPHA)?, &p, &x)?;
             axpy(queue, &scalar(MINUS_ALPHA)?, &q, &r)?;
             multiply(queue, &jacobi, &r, &z)?;
             dot(queue, &r, &z, &scalar(RZ)?)?;
             dot(queue, &r, &r, &scalar(RR)?)?;
-            choose(queue, "choose_direction")?;
+            choose(queue, T::CHOOSE_DIRECTION, "choose_direction")?;
             scale(queue, &scalar(BETA)?, &p)?;
             add(queue, &z, &p, &p)
         })?;

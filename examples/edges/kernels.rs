@@ -2,16 +2,24 @@
 
 use std::sync::atomic::Ordering;
 
-use polyqueue::{HostBatch, Program};
+use polyqueue::{Device, HostBatch, Program, Result};
+use polyqueue_examples::Built;
 
 /// The number of grey levels, and so of histogram bins.
 pub const LEVELS: usize = 256;
 /// The pixels that one work-group counts.
 pub const HISTOGRAM_SHARE: usize = 16384;
 
-pub fn program() -> Program {
-    Program::portable(include_str!("edges.cl"))
-        .define("HISTOGRAM_SHARE", HISTOGRAM_SHARE)
+#[polyqueue::program(path = "edges/edges.cl")]
+pub struct Kernels;
+
+pub fn build(device: &Device) -> Result<Built<Kernels>> {
+    let program = Kernels::program().define("HISTOGRAM_SHARE", HISTOGRAM_SHARE);
+    Built::new(device, program, Kernels::from_module, in_rust)
+}
+
+fn in_rust(program: Program) -> Program {
+    program
         .host_kernel("grey", grey)
         .host_kernel("blur", blur)
         .host_kernel("sobel", sobel)

@@ -4,10 +4,10 @@ use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use image::{GrayImage, RgbaImage};
-use polyqueue::{Buffer, Device, Grid, Kernel, Pending, Queue, Result};
-use polyqueue_examples::labelled_queue;
+use polyqueue::{Buffer, Device, Grid, Pending, Queue, Result};
+use polyqueue_examples::{Built, labelled_queue};
 
-use crate::kernels::{self, HISTOGRAM_SHARE, LEVELS};
+use crate::kernels::{self, HISTOGRAM_SHARE, Kernels, LEVELS};
 use crate::stages::{Stages, Stopwatch};
 
 /// The kernels index with 32 bits, and `otsu_level` squares in 128.
@@ -19,11 +19,7 @@ pub struct Pipeline {
     upload: Mutex<Queue>,
     compute: Mutex<Queue>,
     download: Queue,
-    grey: Kernel,
-    blur: Kernel,
-    sobel: Kernel,
-    histogram: Kernel,
-    threshold: Kernel,
+    kernels: Built<Kernels>,
 }
 
 /// What the host function chose and started.
@@ -36,16 +32,11 @@ struct Outgoing {
 
 impl Pipeline {
     pub fn new(device: &Device) -> Result<Self> {
-        let module = device.build(&kernels::program())?;
         Ok(Self {
             upload: Mutex::new(labelled_queue(device, "upload")?),
             compute: Mutex::new(labelled_queue(device, "compute")?),
             download: labelled_queue(device, "download")?,
-            grey: module.kernel("grey")?,
-            blur: module.kernel("blur")?,
-            sobel: module.kernel("sobel")?,
-            histogram: module.kernel("histogram")?,
-            threshold: module.kernel("threshold")?,
+            kernels: kernels::build(device)?,
         })
     }
 
@@ -92,27 +83,50 @@ impl Pipeline {
         watch: &mut Stopwatch,
     ) -> Result<Buffer<u8>> {
         let pixels = rgba.len() / 4;
-        let plane = Grid::plane(width as usize, height as usize);
+        let (line, plane) = (
+            Grid::linear(pixels),
+            Grid::plane(width as usize, height as usize),
+        );
+        let (width, height) = (width as i32, height as i32);
         let (picture, blurred) = (queue.alloc::<u8>(pixels)?, queue.alloc::<u8>(pixels)?);
-        // SAFETY: each work-item writes its own pixel of one buffer, and reads within another.
-        unsafe {
-            queue.launch(&self.grey, Grid::linear(pixels), (rgba, &picture))?;
-            watch.lap("grey")?;
-            queue.launch(&self.blur, plane, (&picture, &blurred, width, height))?;
-            watch.lap("blur")?;
-            queue.launch(&self.sobel, plane, (&blurred, &picture, width, height))?;
-            watch.lap("sobel")?;
+        match &self.kernels {
+            Built::Checked(kernels) => {
+                kernels.grey(queue, line, rgba, &picture)?;
+                watch.lap("grey")?;
+                kernels.blur(queue, plane, &picture, &blurred, width, height)?;
+                watch.lap("blur")?;
+                kernels.sobel(queue, plane, &blurred, &picture, width, height)?;
+            }
+            // SAFETY: each work-item writes its own pixel of one buffer, and reads within another.
+            Built::InRust(module) => unsafe {
+                let (blur, sobel) = (module.kernel("blur")?, module.kernel("sobel")?);
+                queue.launch(&module.kernel("grey")?, line, (rgba, &picture))?;
+                watch.lap("grey")?;
+                queue.launch(&blur, plane, (&picture, &blurred, width, height))?;
+                watch.lap("blur")?;
+                queue.launch(&sobel, plane, (&blurred, &picture, width, height))?;
+            },
         }
+        watch.lap("sobel")?;
         Ok(picture)
     }
 
     fn count_levels(&self, queue: &Queue, strength: &Buffer<u8>) -> Result<Pending<Vec<u32>>> {
         let counts = queue.zeros::<u32>(LEVELS)?;
-        let group = self.histogram.max_group_size().min(LEVELS);
+        let histogram = match &self.kernels {
+            Built::Checked(kernels) => kernels.module().kernel("histogram")?,
+            Built::InRust(module) => module.kernel("histogram")?,
+        };
+        let group = histogram.max_group_size().min(LEVELS);
         let grid = Grid::linear(strength.len().div_ceil(HISTOGRAM_SHARE) * group).group([group]);
         let pixels = strength.len() as u32;
-        // SAFETY: the kernel stops at `pixels`, a byte indexes `LEVELS` counts, and adds are atomic.
-        unsafe { queue.launch(&self.histogram, grid, (strength, &counts, pixels))? };
+        match &self.kernels {
+            Built::Checked(kernels) => kernels.histogram(queue, grid, strength, &counts, pixels)?,
+            // SAFETY: the kernel stops at `pixels`, a byte indexes `LEVELS` counts, and adds are atomic.
+            Built::InRust(_) => unsafe {
+                queue.launch(&histogram, grid, (strength, &counts, pixels))?
+            },
+        }
         queue.download(&counts)
     }
 
@@ -123,7 +137,7 @@ impl Pipeline {
         strength: Buffer<u8>,
         mut counts: Pending<Vec<u32>>,
     ) -> Result<mpsc::Receiver<Result<Outgoing>>> {
-        let (download, threshold) = (self.download.clone(), self.threshold.clone());
+        let (download, kernels) = (self.download.clone(), self.kernels.clone());
         let mut pick_and_launch = move || {
             let start = Instant::now();
             let level = otsu_level(&counts.wait()?);
@@ -131,8 +145,13 @@ impl Pipeline {
 
             let mut watch = Stopwatch::start(&download)?;
             let grid = Grid::linear(strength.len());
-            // SAFETY: each work-item touches its own pixel.
-            unsafe { download.launch(&threshold, grid, (&strength, level))? };
+            match &kernels {
+                Built::Checked(kernels) => kernels.threshold(&download, grid, &strength, level)?,
+                // SAFETY: each work-item touches its own pixel.
+                Built::InRust(module) => unsafe {
+                    download.launch(&module.kernel("threshold")?, grid, (&strength, level))?
+                },
+            }
             watch.lap("threshold")?;
             let pixels = download.download(&strength)?;
             watch.lap("download")?;

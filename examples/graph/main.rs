@@ -7,12 +7,15 @@ use std::time::Instant;
 
 use anstream::println;
 use anyhow::{Result, ensure};
-use polyqueue::{Grid, HostBatch, Program, Queue};
-use polyqueue_examples::{exit_code, open_device};
+use polyqueue::{Grid, HostBatch, Queue};
+use polyqueue_examples::{Built, exit_code, open_device};
 
 const CELLS: usize = 64;
 const STEPS: usize = 1000;
 const RUNS: usize = 3;
+
+#[polyqueue::program(path = "graph/heat.cl")]
+struct Heat;
 
 fn main() -> ExitCode {
     exit_code(run())
@@ -21,8 +24,10 @@ fn main() -> ExitCode {
 fn run() -> Result<()> {
     let device = open_device()?;
     let queue = device.queue()?;
-    let program = Program::portable(include_str!("heat.cl")).host_kernel("diffuse", diffuse);
-    let diffuse = device.build(&program)?.kernel("diffuse")?;
+    let heat = Built::new(&device, Heat::program(), Heat::from_module, |program| {
+        program.host_kernel("diffuse", diffuse)
+    })?;
+    let grid = Grid::linear(CELLS);
     let (rod, scratch) = (queue.alloc::<f32>(CELLS)?, queue.alloc::<f32>(CELLS)?);
 
     // One function serves both ways, since a graph is recorded through a `&Queue`.
@@ -30,8 +35,13 @@ fn run() -> Result<()> {
         queue.fill(&rod, 0.0)?;
         queue.fill(&rod.slice(..1)?, 100.0)?;
         for (now, next) in [(&rod, &scratch), (&scratch, &rod)].repeat(STEPS / 2) {
-            // SAFETY: each work-item writes its own cell of one buffer, and reads within another.
-            unsafe { queue.launch(&diffuse, Grid::linear(CELLS), (now, next))? };
+            match &heat {
+                Built::Checked(heat) => heat.diffuse(queue, grid, now, next)?,
+                // SAFETY: each work-item writes its own cell of one buffer, and reads within another.
+                Built::InRust(module) => unsafe {
+                    queue.launch(&module.kernel("diffuse")?, grid, (now, next))?
+                },
+            }
         }
         Ok(())
     };

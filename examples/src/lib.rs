@@ -1,5 +1,6 @@
 //! How every example starts and ends.
 
+mod built;
 #[cfg(any(test, doctest))]
 mod manual;
 
@@ -7,6 +8,8 @@ use std::process::ExitCode;
 
 use anstream::{eprintln, println};
 use polyqueue::{Device, Queue, QueueOptions};
+
+pub use built::Built;
 
 /// Opens the best device, and says which it is and why others were passed over.
 pub fn open_device() -> polyqueue::Result<Device> {

@@ -8,10 +8,13 @@ use std::time::Instant;
 use anstream::println;
 use anyhow::{Result, ensure};
 use clap::{Parser, value_parser};
-use polyqueue::{Device, Grid, HostBatch, Kernel, Program, Queue, Signal, Signals};
-use polyqueue_examples::{exit_code, labelled_queue, open_device};
+use polyqueue::{Device, Grid, HostBatch, Queue, Signal, Signals};
+use polyqueue_examples::{Built, exit_code, labelled_queue, open_device};
 
 const SLOTS: usize = 1024;
+
+#[polyqueue::program(path = "worker/worker.cl")]
+struct Kernels;
 
 /// Starts a kernel, feeds it jobs, checks every answer and stops it; then does so again.
 #[derive(Parser)]
@@ -85,7 +88,7 @@ fn feed(worker: &Worker, feeders: &[Queue], count: u32) -> Result<u64> {
 
 struct Worker {
     queue: Queue,
-    kernel: Kernel,
+    kernels: Built<Kernels>,
     jobs: Signals<u32>,
     answers: Signals<u64>,
     posted: Signal<u64>,
@@ -95,10 +98,15 @@ struct Worker {
 
 impl Worker {
     fn new(device: &Device) -> Result<Self> {
-        let program = Program::portable(include_str!("worker.cl")).host_kernel("serve", serve);
+        let kernels = Built::new(
+            device,
+            Kernels::program(),
+            Kernels::from_module,
+            |program| program.host_kernel("serve", serve),
+        )?;
         Ok(Self {
             queue: labelled_queue(device, "worker")?,
-            kernel: device.build(&program)?.kernel("serve")?,
+            kernels,
             jobs: device.signals(SLOTS)?,
             answers: device.signals(SLOTS)?,
             posted: device.signal(0)?,
@@ -110,9 +118,18 @@ impl Worker {
     fn start(&self) -> Result<()> {
         self.stop.store(0);
         let (jobs, answers, slots) = (&self.jobs, &self.answers, SLOTS as u32);
-        let args = (jobs, answers, slots, &self.posted, &self.served, &self.stop);
-        // SAFETY: the kernel touches only signals, and those of the ring below `slots`.
-        unsafe { self.queue.launch(&self.kernel, Grid::linear(1), args)? };
+        let (posted, served, stop) = (&self.posted, &self.served, &self.stop);
+        let (queue, grid) = (&self.queue, Grid::linear(1));
+        match &self.kernels {
+            Built::Checked(kernels) => {
+                kernels.serve(queue, grid, jobs, answers, slots, posted, served, stop)?
+            }
+            Built::InRust(module) => {
+                let args = (jobs, answers, slots, posted, served, stop);
+                // SAFETY: the kernel touches only signals, and those of the ring below `slots`.
+                unsafe { queue.launch(&module.kernel("serve")?, grid, args)? }
+            }
+        }
         Ok(())
     }
 }
