@@ -31,6 +31,8 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
 
         #structs
 
+        // Rust's style does not bind the kernels' names, nor the number of their parameters.
+        #[allow(clippy::all, clippy::pedantic)]
         impl #ident {
             #constructors
             #methods
