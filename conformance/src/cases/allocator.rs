@@ -195,6 +195,7 @@ fn a_graph_keeps_its_buffers_from_reuse(cx: &Context) -> Outcome {
 }
 
 fn trim_waits_for_work_and_keeps_what_is_alive(cx: &Context) -> Outcome {
+    cx.require_unchecked("the bytes that are alive")?;
     let (device, queue, kernels) = alone(cx)?;
     let kept = queue.alloc(mib(2))?.slice(..LEN)?;
     queue.fill(&kept, 4u32)?;

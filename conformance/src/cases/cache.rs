@@ -43,6 +43,7 @@ fn entries(folder: &Path, count: usize) -> Outcome<Vec<PathBuf>> {
 }
 
 fn a_cached_program_runs_and_a_damaged_one_is_replaced(cx: &Context) -> Outcome {
+    cx.require_unchecked("compiled programs")?;
     cx.subprocess_with_path(VARIABLE, |folder| {
         build_and_run(cx, 4, 2)?;
         let path = &entries(folder, 1)?[0];
@@ -64,6 +65,7 @@ fn a_cached_program_runs_and_a_damaged_one_is_replaced(cx: &Context) -> Outcome 
 }
 
 fn a_changed_include_or_definition_is_another_program(cx: &Context) -> Outcome {
+    cx.require_unchecked("compiled programs")?;
     cx.subprocess_with_path(VARIABLE, |folder| {
         for (tens, ones) in [(4, 2), (5, 2), (4, 3), (4, 2)] {
             build_and_run(cx, tens, ones)?;
@@ -73,6 +75,7 @@ fn a_changed_include_or_definition_is_another_program(cx: &Context) -> Outcome {
 }
 
 fn builds_at_once_leave_one_whole_entry(cx: &Context) -> Outcome {
+    cx.require_unchecked("compiled programs")?;
     cx.subprocess_with_path(VARIABLE, |folder| {
         on_threads(2, |_| build_and_run(&cx.reopen(|options| options)?, 4, 2))?;
         build_and_run(cx, 4, 2)?;

@@ -153,6 +153,14 @@ impl Context {
         Ok(())
     }
 
+    /// Skips, where `POLYQUEUE_CHECK` is set, a case that counts `what` exactly.
+    pub fn require_unchecked(&self, what: &str) -> Outcome {
+        match std::env::var_os("POLYQUEUE_CHECK") {
+            Some(_) => skip(format!("counts {what}, to which POLYQUEUE_CHECK adds")),
+            None => Ok(()),
+        }
+    }
+
     /// Holds `queue` back until the gate is opened.
     #[track_caller]
     pub fn gate(&self, queue: &Queue) -> Outcome<Gate> {

@@ -122,6 +122,12 @@ impl Locked<'_> {
         match issue(&mut self.in_flight, context, entry) {
             Ok(false) => Verdict::Stays,
             Ok(true) => {
+                // A fence between its parts may have shown a fault.
+                if entry.parts_issued > 1
+                    && let Some(cause) = self.in_flight.epoch.failure(entry.seq).cloned()
+                {
+                    return self.skip(entry, cause);
+                }
                 if may_be_stale {
                     entry.command.settle_outputs(None);
                 }

@@ -13,6 +13,8 @@ use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, UINT};
 
 /// The words of `state` in the library, of which the tag is the last.
 const STATE_WORDS: u64 = 5;
+/// More than the word that is used: rusticl 22 does not align the variables that follow.
+const VOTES: Ty = Ty::Vector(Scalar::UInt, 4);
 
 impl Rewriter<'_> {
     /// Gives the kernel's pointer parameters their bounds. Returns the variable that has the launch's
@@ -144,11 +146,16 @@ impl Entry<'_> {
         declare(caller, Expr::zero(&UINT, pos));
         program.with_body(kernel, |program, body| {
             if self.has_barrier || !body.locals.is_empty() {
-                let own = program.add_variable("votes".into(), UINT, Qualifiers::of(Space::Local));
+                let own = program.add_variable("votes".into(), VOTES, Qualifiers::of(Space::Local));
                 body.locals.push(own);
                 first.push(Stmt::Declare(
                     flag,
-                    Some(program.variable(own, pos).address()),
+                    Some(
+                        program
+                            .variable(own, pos)
+                            .address()
+                            .cast(&of(program, flag)),
+                    ),
                 ));
             } else {
                 first.push(Stmt::Declare(

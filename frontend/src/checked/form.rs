@@ -9,12 +9,18 @@ use super::report::Legend;
 use super::rewrite::Rewriter;
 use super::types::Types;
 use super::{Device, barriers, context, variables};
-use crate::ParamKind;
 use crate::analysis::{self, Analysis};
 use crate::ir::{Body, Kernel, Program};
 use crate::passes::reachable;
 use crate::source::Pos;
 use crate::types::Space;
+use crate::{ParamKind, limits, validate};
+
+/// Functions, and what it is about them that cannot be checked.
+pub type Refused = (Vec<usize>, &'static str);
+
+const UNLED: &str = "a barrier that part of a group might miss, in a `switch` or beside a label,";
+const TOO_LARGE: &str = "a function whose variables and copies of structs take over 2 MiB";
 
 /// What the forms of a program are made from.
 pub struct Plan<'a> {
@@ -33,9 +39,8 @@ pub struct Form {
 }
 
 impl Plan<'_> {
-    /// The form that takes for granted what is known by `trusts`. Fails with the functions whose
-    /// barriers cannot be kept whole.
-    pub fn form(&self, trusts: Known, legend: &mut Legend) -> Result<Form, Vec<usize>> {
+    /// The form that takes for granted what is known by `trusts`.
+    pub fn form(&self, trusts: Known, legend: &mut Legend) -> Result<Form, Refused> {
         let own: Vec<usize> = analysis::order(self.source);
         let mut program: Program = self.retyped();
         let (mut lengths, mut accesses) = (HashMap::new(), HashMap::new());
@@ -62,7 +67,8 @@ impl Plan<'_> {
             program.functions[id].body = Some(body);
         }
         loops::run(&mut program, &own, Left::Alone);
-        let mut faulting: BTreeSet<usize> = barriers::run(&mut program, &own, legend)?;
+        let mut faulting: BTreeSet<usize> =
+            barriers::run(&mut program, &own, legend).map_err(|all| (all, UNLED))?;
         loops::run(&mut program, &own, Left::Together);
         for &id in &own {
             program.with_body(id, |program, body| variables::run(program, id, body));
@@ -72,6 +78,12 @@ impl Plan<'_> {
             {
                 faulting.insert(id);
             }
+        }
+        let bytes: Vec<u64> = validate::private_bytes(&program, &own);
+        let mut too_large: Vec<usize> = own.clone();
+        too_large.retain(|&id| bytes[id] > 2 * limits::PRIVATE_BYTES);
+        if !too_large.is_empty() {
+            return Err((too_large, TOO_LARGE));
         }
 
         let analysis = Analysis::of(&program);

@@ -49,7 +49,7 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) {
                 return weight;
             }
             cutter.stop_at_labels(&mut body.statements);
-            weight.saturating_mul(JUMPS)
+            weight.max(1).saturating_mul(JUMPS)
         });
     }
 }
@@ -57,7 +57,7 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) {
 struct Cutter<'a> {
     program: &'a mut Program,
     analysis: &'a Analysis,
-    /// By function. A weight is the most turns that pass without a look.
+    /// By function. A weight is the most turns and calls that pass without a look.
     weights: &'a [u64],
     left: Left,
     is_stopped: &'a Expr,
@@ -79,24 +79,25 @@ impl Cutter<'_> {
 
     fn block(&mut self, statements: &mut [Stmt]) -> u64 {
         let weights = statements.iter_mut().map(|own| self.statement(own));
-        weights.max().unwrap_or(1)
+        weights.fold(0, u64::saturating_add)
     }
 
     fn statement(&mut self, statement: &mut Stmt) -> u64 {
-        let mut weight: u64 = 1;
+        let mut weight: u64 = 0;
         for expr in statement.expressions() {
             expr.visit(&mut |part| {
                 if let ExprKind::Call(id, _) = part.kind {
-                    weight = weight.max(self.weights[id]);
+                    weight = weight.saturating_add(self.weights[id].max(1));
                 }
             });
         }
         for inner in statement.blocks_mut() {
-            weight = weight.max(self.block(inner));
+            weight = weight.saturating_add(self.block(inner));
         }
         let Stmt::Loop(own) = statement else {
             return weight;
         };
+        let weight: u64 = weight.max(1);
         let is_once: bool = own.test.as_ref().and_then(Expr::integer) == Some(0);
         let whole: Option<u64> = own.most_turns.map(|turns| turns.saturating_mul(weight));
         if let Some(whole) = whole

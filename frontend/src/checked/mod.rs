@@ -36,9 +36,9 @@ use crate::ir::Program;
 use crate::passes::reachable;
 use crate::source::Pos;
 use crate::{Error, Unit, analysis, limits};
-use form::{Form, Plan};
+use form::{Form, Plan, Refused};
 use proof::{Findings, Known};
-use refusal::{Rules, refusal};
+use refusal::refusal;
 use types::Types;
 
 /// What the checked forms depend on, beyond the features that the program was read with.
@@ -88,24 +88,18 @@ impl Unit {
             let mut source: Program = self.program.clone();
             group_copies::run(&mut source);
             reachable::run(&mut source).expect("its calls were sound");
-            let rules = Rules::new(&source);
-            let flaws = (source.defined().into_iter()).filter_map(|id| {
-                Some((
-                    id,
-                    self.files.error(&rules.first_in(&source.functions[id])?),
-                ))
-            });
-            let mut refusals: HashMap<usize, Error> = flaws.collect();
+            let flaws = refusal::flaws(&source).into_iter();
+            let mut refusals: HashMap<usize, Error> = flaws
+                .map(|(id, own)| (id, self.files.error(&own)))
+                .collect();
             loop {
                 keep_checkable(&mut source, &mut refusals);
-                let unled: Vec<usize> = match self.forms(&source, &refusals, device) {
+                let (functions, what) = match self.forms(&source, &refusals, device) {
                     Ok(checked) => return checked,
-                    Err(functions) => functions,
+                    Err(refused) => refused,
                 };
-                let what =
-                    "a barrier that part of a group might miss, in a `switch` or beside a label,";
                 let refuse = |id: usize| self.files.error(&refusal(source.functions[id].pos, what));
-                refusals.extend(unled.into_iter().map(|id| (id, refuse(id))));
+                refusals.extend(functions.into_iter().map(|id| (id, refuse(id))));
             }
         })
     }
@@ -115,7 +109,7 @@ impl Unit {
         source: &Program,
         refusals: &HashMap<usize, Error>,
         device: &Device<'_>,
-    ) -> Result<Checked, Vec<usize>> {
+    ) -> Result<Checked, Refused> {
         let types = &Types::new(source);
         let (findings, mut legend) = (Findings::of(source, types), Legend::new(&self.files));
         let plan = Plan {

@@ -83,6 +83,14 @@ impl Bounded {
         }
     }
 
+    /// Whether it is not null. On some devices a variable lies at address 0.
+    pub fn is_set(self) -> Expr {
+        match self.base.ty.pointee().1.space {
+            Space::Global | Space::Constant => self.base.cast(&BOOL),
+            Space::Private | Space::Local => self.object.cast(&BOOL),
+        }
+    }
+
     /// Where it points, as a `size_t`.
     pub fn number(self, size_type: &Ty) -> Expr {
         plus(self.base.cast(size_type).cast(&WORD), self.offset).cast(size_type)
@@ -161,19 +169,21 @@ impl Rewriter<'_> {
 
     fn address(&mut self, place: &Expr, before: &mut Vec<Expr>) -> Bounded {
         let ((whole, within), pos) = (self.types.whole(place), place.pos);
-        let (mut pointer, is_inside) = match &whole.kind {
-            ExprKind::Deref(through) => {
-                let mut pointer: Bounded = self.pointer(through, before);
-                let is_inside: Option<Expr> = self.types.confines(place).then(|| {
-                    pointer.offset = self.spill(pointer.offset.take(), before);
-                    let test: Expr =
-                        self.is_inside(&pointer, &through.ty, self.types.size(&whole.ty), 1);
-                    self.spill(test, before)
-                });
-                (pointer, is_inside)
-            }
-            _ => (self.variable_address(whole), None),
+        let mut pointer: Bounded = match &whole.kind {
+            ExprKind::Deref(through) => self.pointer(through, before),
+            _ => self.variable_address(whole),
         };
+        let (mut start, mut is_inside) = (word(0, pos), None);
+        if let (ExprKind::Deref(through), true) = (&whole.kind, self.types.confines(place)) {
+            pointer.offset = self.spill(pointer.offset.take(), before);
+            start = self.spill(frozen(pointer.offset.clone()), before);
+            let tested = Bounded {
+                offset: start.clone(),
+                ..pointer.clone()
+            };
+            let test: Expr = self.is_inside(&tested, &through.ty, self.types.size(&whole.ty), 1);
+            is_inside = Some(self.spill(test, before));
+        }
         pointer.offset = plus(pointer.offset, word(within, pos));
         let ExprKind::Member(of, index) = &place.kind else {
             return pointer;
@@ -193,7 +203,7 @@ impl Rewriter<'_> {
             false => pointer.size,
         };
         Bounded {
-            start: narrow(pointer.offset.clone(), pointer.start),
+            start: narrow(plus(start, word(within, pos)), pointer.start),
             size: narrow(word(types.size(&place.ty), pos), size),
             object: narrow(Expr::constant(object.into(), &UINT, pos), pointer.object),
             ..pointer

@@ -1,5 +1,6 @@
-//! What cannot be checked, because a pointer's bounds could be lost or forged.
+//! What cannot be checked, mostly because a pointer's bounds could be lost or forged.
 
+use crate::analysis;
 use crate::ir::{Expr, ExprKind, Function, Program};
 use crate::source::{Fault, Pos};
 use crate::types::{Qualifiers, Records, Space, Ty};
@@ -8,7 +9,27 @@ pub fn refusal(pos: Pos, what: &str) -> Fault {
     pos.fault(format!("{what} cannot be checked"))
 }
 
-pub struct Rules<'a> {
+/// Nothing looks for a stop between calls, and a few functions can make any number of them.
+const MOST_CALLS: u64 = 1 << 20;
+
+/// Each function that cannot be checked, with the first reason.
+pub fn flaws(program: &Program) -> Vec<(usize, Fault)> {
+    let (rules, mut calls) = (Rules::new(program), vec![0; program.functions.len()]);
+    let flaw = |id: usize| {
+        let function: &Function = &program.functions[id];
+        let callees = analysis::calls(function.defined()).into_iter();
+        calls[id] = callees.fold(1, |sum: u64, call| sum.saturating_add(calls[call.0]));
+        let endless = "a function that makes over a million calls without a loop";
+        let endless = (calls[id] > MOST_CALLS).then(|| refusal(function.pos, endless));
+        Some((id, rules.first_in(function).or(endless)?))
+    };
+    analysis::order(program)
+        .into_iter()
+        .filter_map(flaw)
+        .collect()
+}
+
+struct Rules<'a> {
     program: &'a Program,
     /// By record.
     contents: Vec<Contents>,
@@ -36,7 +57,7 @@ impl Contents {
 const SHARED_POINTER: &str = "a pointer that is kept in `global`, `constant` or `local` memory";
 
 impl<'a> Rules<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    fn new(program: &'a Program) -> Self {
         let records: &Records = &program.records;
         let contents = vec![Contents::default(); records.all.len()];
         let mut rules = Self { program, contents };
@@ -74,7 +95,7 @@ impl<'a> Rules<'a> {
     }
 
     /// The first thing in the function's own text that cannot be checked.
-    pub fn first_in(&self, function: &Function) -> Option<Fault> {
+    fn first_in(&self, function: &Function) -> Option<Fault> {
         let (mut found, mut lent) = (None, None);
         function.defined().each_statement(|statement| {
             for expr in statement.expressions() {
@@ -130,7 +151,7 @@ impl<'a> Rules<'a> {
         if was.space != at.space {
             Some("a cast to another address space")
         } else if at.space == Space::Global && was.is_const && !at.is_const {
-            Some("a cast that drops `const`")
+            Some("dropping `const`, by a cast or for an atomic function,")
         } else if either(&|ty| matches!(ty, Ty::Signal(_))) {
             Some("a cast of a signal")
         } else if either(&|ty| self.holds_pointer(ty)) {

@@ -15,6 +15,9 @@ use crate::operator::Op;
 use crate::source::Pos;
 use crate::types::{BOOL, Space, Ty};
 
+/// A larger struct is read into a temporary, so that it counts towards the limit on private memory.
+const LARGE: u64 = 256;
+
 pub struct Rewriter<'a> {
     pub source: &'a Program,
     pub program: &'a mut Program,
@@ -47,6 +50,14 @@ fn whole(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Member(of, _) | ExprKind::Lane(of, _) | ExprKind::Swizzle(of, _) => whole(of),
         _ => expr,
+    }
+}
+
+fn index_has_effects(part: &Expr) -> bool {
+    match &part.kind {
+        ExprKind::Lane(of, index) => index.has_effects || index_has_effects(of),
+        ExprKind::Member(of, _) | ExprKind::Swizzle(of, _) => index_has_effects(of),
+        _ => false,
     }
 }
 
@@ -119,7 +130,7 @@ impl Rewriter<'_> {
                 .pointer(expr, &mut before)
                 .packed(self.types.lower(&expr.ty), expr.pos),
             ExprKind::Cast(of) if of.ty.is_pointer() && expr.ty == BOOL => {
-                self.pointer(of, &mut before).base.cast(&BOOL)
+                self.pointer(of, &mut before).is_set()
             }
             ExprKind::Cast(of) if of.ty.is_pointer() => self
                 .pointer(of, &mut before)
@@ -129,7 +140,12 @@ impl Rewriter<'_> {
                 self.relation(*op, [a, b], &expr.ty, &mut before)
             }
             ExprKind::Assign(target, value) => {
-                let value: Expr = self.value(value);
+                let mut value: Expr = self.value(value);
+                // C has no comma expression that gives an array.
+                if let (ExprKind::Sequence(all), Ty::Array(..)) = (&mut value.kind, &expr.ty) {
+                    before.append(all);
+                    value = before.pop().expect("a sequence has a value");
+                }
                 self.part(target, Some(value), &mut before)
             }
             ExprKind::Deref(_)
@@ -154,7 +170,15 @@ impl Rewriter<'_> {
             }
             _ => self.plain(expr),
         };
-        value.after(before)
+        let is_in_memory: bool = match expr.kind {
+            ExprKind::Variable(id) => !self.source.variables[id].is_unaliased(),
+            _ => matches!(expr.kind, ExprKind::Deref(_) | ExprKind::Member(..)),
+        };
+        // Its byte may hold anything, and a compiler would multiply by that in place of a choice.
+        match expr.ty == BOOL && is_in_memory {
+            true => frozen(value).cast(&BOOL).after(before),
+            false => value.after(before),
+        }
     }
 
     /// The same kind of expression, on the new operands.
@@ -187,7 +211,7 @@ impl Rewriter<'_> {
         let has_null: bool = both.iter().any(|own| own.is_null_pointer());
         let [a, b] = both.map(|own| self.pointer(own, before));
         if has_null && matches!(op, Op::Eq | Op::Ne) {
-            return a.base.binary(op, b.base);
+            return a.is_set().cast(ty).binary(op, b.is_set().cast(ty));
         }
         let [a, b] = [a, b].map(|own| own.number(&self.types.records.size_type()));
         match op {
@@ -202,21 +226,42 @@ impl Rewriter<'_> {
     /// Reads a place or a part of a value, or else assigns to a place.
     fn part(&mut self, part: &Expr, mut value: Option<Expr>, before: &mut Vec<Expr>) -> Expr {
         let whole: &Expr = whole(part);
+        // A lane's index comes last, and could change what the rest was computed from.
+        let is_disturbed: bool = index_has_effects(part);
         let (base, test) = match &whole.kind {
             ExprKind::Deref(pointer) => {
                 value = value.map(|own| self.spill(own, before));
-                self.memory(part, pointer, value.is_some(), before)
+                let (address, test) = self.memory(part, pointer, value.is_some(), before);
+                let mut keep = |own: Expr| {
+                    if is_disturbed {
+                        self.spill(own, before)
+                    } else {
+                        own
+                    }
+                };
+                (keep(address).pointee(), test.map(keep))
             }
             ExprKind::Variable(_) => (self.plain(whole), None),
+            _ if whole.has_effects || is_disturbed => {
+                let value: Expr = self.value(whole);
+                (self.spill(value, before), None)
+            }
             _ => (self.value(whole), None),
         };
         let place: Expr = self.within(part, base, before);
         let zero = |of: &Expr| Expr::zero(&of.ty, of.pos);
-        match (value, test) {
+        let is_large = value.is_none()
+            && matches!(part.ty, Ty::Record(_))
+            && self.types.size(&part.ty) > LARGE;
+        let result: Expr = match (value, test) {
             (Some(value), Some(test)) => test.choose(place.assigned(value.clone()), value),
             (Some(value), None) => place.assigned(value),
             (None, Some(test)) => test.choose(place.clone(), zero(&place)),
             (None, None) => place,
+        };
+        match is_large {
+            true => self.spill(result, before),
+            false => result,
         }
     }
 
@@ -260,7 +305,7 @@ impl Rewriter<'_> {
         self.spill(test.choose(index, word(0, pos)), before)
     }
 
-    /// What a pointer points to, and the test that must pass before that is touched.
+    /// The same as [`Self::access`], for a part of what a pointer points to.
     fn memory(
         &mut self,
         part: &Expr,
@@ -281,8 +326,7 @@ impl Rewriter<'_> {
             align,
             copies_struct: self.types.lower(&part.ty).is_aggregate(),
         };
-        let (address, test) = self.access(place, pointer, &through.ty, site, before);
-        (address.pointee(), test)
+        self.access(place, pointer, &through.ty, site, before)
     }
 
     /// The address as a plain pointer, and the test that must pass before it is used.

@@ -138,6 +138,16 @@ impl Parser<'_> {
                 self.has_constant_address(array)
             }
             ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Builtin(..) => false,
+            ExprKind::Lane(of, index) => {
+                let slots: i128 = of
+                    .ty
+                    .lanes()
+                    .map_or(0, |own| own.1.next_power_of_two().into());
+                index
+                    .integer()
+                    .is_some_and(|lane| (0..slots).contains(&lane))
+                    && self.is_constant(of)
+            }
             kind => !value.has_effects && kind.operands().into_iter().all(|e| self.is_constant(e)),
         }
     }

@@ -121,6 +121,21 @@ impl Lifter<'_> {
         expr.refresh();
     }
 
+    /// Unlike operands, they are not in temporaries, and none may overtake another.
+    fn lift_elements(&mut self, element: &mut Expr, out: &mut Vec<Stmt>) {
+        match &mut element.kind {
+            ExprKind::Aggregate(all) => all
+                .values_mut()
+                .for_each(|own| self.lift_elements(own, out)),
+            ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::String(_) => {}
+            _ => {
+                let slot: Expr = self.slot(&element.ty, element.pos).expect("it has a value");
+                self.store(std::mem::replace(element, slot.clone()), Some(&slot), out);
+            }
+        }
+        element.refresh();
+    }
+
     /// Adds statements to `out`, after which what is left of `expr` has no barrier.
     fn lift(&mut self, expr: &mut Expr, out: &mut Vec<Stmt>) {
         if !self.analysis.pauses(expr) {
@@ -153,6 +168,7 @@ impl Lifter<'_> {
                 out.push(Stmt::If(all[0].take(), yes, no));
                 slot
             }
+            ExprKind::Aggregate(_) => return self.lift_elements(expr, out),
             _ if is_pause => {
                 let slot: Option<Expr> = self.slot(&ty, pos);
                 self.store(expr.take(), slot.as_ref(), out);

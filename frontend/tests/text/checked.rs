@@ -18,7 +18,7 @@ fn what_could_lose_or_forge_bounds_is_refused() {
         ("*(global int *)(size_t)n = 1;", "made from an integer"),
         (
             "global const int *q = p; *(global int *)q = 1;",
-            "drops `const`",
+            "dropping `const`",
         ),
         (
             "union { global int *to; ulong bits; } u; u.bits = n;",
@@ -172,13 +172,39 @@ fn a_long_program_is_checked_in_time() {
     ))));
     assert!(checked.kernels[0].is_ok());
 
-    let mut calls = "void f0(global int *p) { *p = 0; }".to_owned();
-    for depth in 1..60 {
-        calls += &format!(
-            "void f{depth}(global int *p) {{ f{0}(p); f{0}(p + 1); }}",
-            depth - 1
+    let checked = checked_forms(&accepted(&doubling_calls(18)));
+    assert_eq!(checked.kernels[0].as_ref().unwrap().can_fault, [true; 2]);
+}
+
+fn doubling_calls(depth: usize) -> String {
+    let mut source = "void f0(global int *p) { *p = 0; }".to_owned();
+    for inner in 0..depth {
+        source += &format!(
+            "void f{}(global int *p) {{ f{inner}(p); f{inner}(p + 1); }}",
+            inner + 1
         );
     }
-    let checked = checked_forms(&accepted(&(calls + &in_kernel("f59(p);"))));
-    assert_eq!(checked.kernels[0].as_ref().unwrap().can_fault, [true; 2]);
+    source + &in_kernel(&format!("f{depth}(p);"))
+}
+
+#[test]
+fn what_could_not_be_stopped_or_would_overflow_the_stack_is_refused() {
+    assert_refused(&doubling_calls(50), "a million calls");
+    let huge = "global struct Huge { int all[1 << 24]; } *all = (global void *)p;";
+    assert_refused(
+        &in_kernel(&format!("{huge} all[n] = all[*p];")),
+        "over 2 MiB",
+    );
+    assert_refused(
+        &in_kernel(&format!("{huge} *p = (n ? all[0] : all[1]).all[0];")),
+        "over 2 MiB",
+    );
+}
+
+#[test]
+fn a_constant_cannot_take_a_lane_from_outside_its_vector() {
+    for lane in ["1000", "(long)other"] {
+        let source = format!("constant int other[1] = {{0}}, own = ((int4)(1, 2, 3, 4))[{lane}];");
+        super::refused(&source, "constant");
+    }
 }

@@ -141,3 +141,21 @@ kernel void undefined(global int *out, int zero) {
     out[2] = (INT_MIN + zero) / (zero - 1);
     out[3] = INT_MAX + zero + 1 < 0;
 }
+
+typedef struct { bool is_on; } Flag;
+int after_barrier(int x) { return barrier(CLK_LOCAL_MEM_FENCE), x; }
+
+// It stays inside, unless a `bool` is taken for a number or an index is read too late.
+kernel void out_of_order(global int *out, int n) {
+    union { uchar bits; bool is_on; } both = {n};
+    out[0] = n;
+    out[((global Flag *)out)->is_on ? 1 : 0] = out[both.is_on ? 2 : 0] = 7;
+    int i = 1;
+    ((global int4 *)out)[i][(i = n, 0)] = 7;
+    i = 3;
+    int pair[2] = {out[i] = 7, after_barrier(i = n)};
+}
+
+kernel void never_set(global int *out, int n) {
+    ({ global int *all[4]; all[0] = out; all[n - 3][0] = 7; });
+}

@@ -15,6 +15,7 @@ cases![
     barriers_in_a_loop_that_data_bounds_stay_whole,
     long_loops_keep_their_meaning,
     what_c_leaves_undefined_has_a_value,
+    an_odd_bool_and_side_effects_mislead_no_proof,
 ];
 
 const GUARD: i32 = -1;
@@ -116,6 +117,7 @@ fn every_kind_of_memory_and_access_has_bounds(cx: &Context) -> Outcome {
             "wrote at a misaligned address in `out`",
             "4 bytes at byte 1",
         ),
+        ("never_set", "wrote through a null pointer", "all[n - 3]"),
         ("through_null", "wrote through a null pointer", "*p = 7"),
         (
             "wrapping",
@@ -204,4 +206,12 @@ fn what_c_leaves_undefined_has_a_value(cx: &Context) -> Outcome {
     let out = queue.upload(&[GUARD; 4])?;
     queue.launch_checked(&kernel, Grid::linear(1), (&out, 0))?;
     expect(&queue, &out, &[0, i32::MAX, i32::MIN, 1])
+}
+
+fn an_odd_bool_and_side_effects_mislead_no_proof(cx: &Context) -> Outcome {
+    let (queue, kernel) = (cx.queue()?, kernel(cx, "out_of_order")?);
+    let data = Guarded::new(&queue)?;
+    queue.launch_checked(&kernel, Grid::linear(1), (&data.inner, 21))?;
+    expect(&queue, &data.inner, &[21, 7, 7, 7, 7, 0, 0, 0])?;
+    data.assert_intact(&queue)
 }

@@ -12,6 +12,7 @@ cases![
     the_first_of_many_launches_in_flight_is_named,
     it_stops_the_other_work_items,
     one_graph_faults_on_one_queue_and_runs_on_another,
+    a_long_graph_whose_first_launch_faults_is_stale,
     a_range_replays_a_checked_launch,
 ];
 
@@ -163,4 +164,20 @@ fn a_range_replays_a_checked_launch(cx: &Context) -> Outcome {
     let report = range.end(3, |_| Ok(()))?;
     assert_eq!(report.passes.len(), 3);
     expect_all(&queue, &data, 7)
+}
+
+/// The fault can then be seen while the rest is still being handed to the driver.
+fn a_long_graph_whose_first_launch_faults_is_stale(cx: &Context) -> Outcome {
+    let (queue, put) = (cx.queue()?, put(cx)?);
+    let data = filled(&queue, 1)?;
+    for launches in [180, 200, 240, 400].repeat(3) {
+        let graph = cx.device()?.graph(|queue| {
+            let launch = |at: u32| queue.launch_checked(&put, Grid::linear(1), (&data, at));
+            launch(LEN as u32).and_then(|()| (1..launches).try_for_each(launch))
+        })?;
+        queue.fill(&data, 1)?;
+        assert_ends_in(&queue, queue.run(&graph), ErrorKind::KernelFault)?;
+        assert_fails(fetch(&cx.queue()?, &data), ErrorKind::KernelFault);
+    }
+    Ok(())
 }

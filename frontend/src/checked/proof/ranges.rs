@@ -28,7 +28,7 @@ pub struct Ranges<'a> {
     pub reliances: Vec<Reliance>,
     known_steps: HashMap<Step, usize>,
     atoms: HashMap<(usize, Scope), Range>,
-    sums: HashMap<(Vec<(usize, i64)>, Scope, Scope), Range>,
+    sums: HashMap<(Sum, Scope, Scope), Range>,
 }
 
 impl<'a> Ranges<'a> {
@@ -136,10 +136,10 @@ impl<'a> Ranges<'a> {
 
     /// Also under those guards from `from` outwards that speak of several of its atoms together.
     fn sum(&mut self, sum: &Sum, scope: Scope, from: Scope) -> Range {
-        let key = (sum.parts.clone(), scope, from);
+        let (constant, parts) = (0, sum.parts.clone());
+        let key = (Sum { constant, parts }, scope, from);
         let range: Range = self.sums.get(&key).copied().unwrap_or_else(|| {
-            let (constant, parts) = (0, sum.parts.clone());
-            let sum = Sum { constant, parts };
+            let sum: Sum = key.0.clone();
             let mut range: Range = self.by_parts(&sum, scope);
             for (fact, outer) in self.guards(from) {
                 for (times, rest) in splits(&sum, &fact.number.sum) {
