@@ -17,7 +17,7 @@ impl Entries {
         })
     }
 
-    #[cfg(any(feature = "hip", feature = "cuda", feature = "opencl"))]
+    #[cfg(any(feature = "hip", feature = "cuda"))]
     pub fn declared(&self) -> &[Signature] {
         self.0.as_deref().unwrap_or_default()
     }
