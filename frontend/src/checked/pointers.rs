@@ -84,7 +84,7 @@ impl Bounded {
     }
 
     /// Whether it is not null. On some devices a variable lies at address 0.
-    pub fn is_set(self) -> Expr {
+    pub fn truth(self) -> Expr {
         match self.base.ty.pointee().1.space {
             Space::Global | Space::Constant => self.base.cast(&BOOL),
             Space::Private | Space::Local => self.object.cast(&BOOL),

@@ -130,7 +130,7 @@ impl Rewriter<'_> {
                 .pointer(expr, &mut before)
                 .packed(self.types.lower(&expr.ty), expr.pos),
             ExprKind::Cast(of) if of.ty.is_pointer() && expr.ty == BOOL => {
-                self.pointer(of, &mut before).is_set()
+                self.pointer(of, &mut before).truth()
             }
             ExprKind::Cast(of) if of.ty.is_pointer() => self
                 .pointer(of, &mut before)
@@ -211,7 +211,7 @@ impl Rewriter<'_> {
         let has_null: bool = both.iter().any(|own| own.is_null_pointer());
         let [a, b] = both.map(|own| self.pointer(own, before));
         if has_null && matches!(op, Op::Eq | Op::Ne) {
-            return a.is_set().cast(ty).binary(op, b.is_set().cast(ty));
+            return a.truth().cast(ty).binary(op, b.truth().cast(ty));
         }
         let [a, b] = [a, b].map(|own| own.number(&self.types.records.size_type()));
         match op {
