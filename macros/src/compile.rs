@@ -51,7 +51,7 @@ pub fn compile(arguments: &Arguments) -> Result<Compiled> {
         return Err(fail("the program has no kernel".into()));
     }
     let device = checked::Device {
-        is_host: false,
+        processor: checked::Processor::Gpu,
         has_signals: true,
         group_limit: &|_| None,
     };

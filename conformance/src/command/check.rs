@@ -94,7 +94,7 @@ fn inclusion(file: &Path) -> Result<(String, PathBuf), Misuse> {
 
 fn describe(unit: &Unit) {
     let device = checked::Device {
-        is_host: false,
+        processor: checked::Processor::Gpu,
         has_signals: true,
         group_limit: &|_| None,
     };

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use polyqueue_backends::{self as backends, Device as _, HostKernel, Source};
-use polyqueue_frontend::checked::{self, Checked};
+use polyqueue_backends::{self as backends, Device as _, DeviceKind, HostKernel, Source};
+use polyqueue_frontend::checked::{self, Checked, Processor, Takes};
 use polyqueue_frontend::{Input, Unit};
 
 use super::cache::Cache;
@@ -27,7 +27,7 @@ pub fn build(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
     let unit: Option<&Unit> = source.as_ref().map(|own| &own.unit);
     let (driver, is_portable) = build_preferred(context, unit, parts)?;
     let Some(source) = &source else {
-        return Module::new(context, driver, None, false, |_| (Role::Native, false));
+        return Module::new(context, driver, None, false, |_| (Role::Other, false));
     };
     let (signatures, checks_all) = (source.unit.kernels(), context.settings.check && is_portable);
     let role = |index: usize| {
@@ -76,7 +76,11 @@ fn is_host(context: &Context) -> bool {
 pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<()> {
     let signatures = source.unit.kernels();
     let checked: Checked = source.unit.checked(&checked::Device {
-        is_host: is_host(context),
+        processor: match context.properties().kind {
+            _ if is_host(context) => Processor::Host,
+            DeviceKind::Cpu => Processor::Cpu,
+            _ => Processor::Gpu,
+        },
         has_signals: context.properties().kernel_signals,
         group_limit: &|name| {
             let index: usize = signatures.iter().position(|own| own.name == name)?;
@@ -86,8 +90,12 @@ pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<
     let kernels: Vec<&checked::Kernel> = checked.kernels.iter().flatten().collect();
     let load = |unit: &Unit, form: usize| {
         let role = |index: usize| {
-            let legend = kernels[index].can_fault[form].then(|| checked.legend.clone());
-            (Role::Checked(legend), false)
+            let role: Role = match kernels[index].takes[form] {
+                Takes::Nothing => Role::Other,
+                Takes::Record => Role::Checked(None),
+                Takes::Lengths => Role::Checked(Some(checked.legend.clone())),
+            };
+            (role, false)
         };
         Module::new(
             context,

@@ -161,8 +161,8 @@ impl fmt::Debug for Kernel {
 
 /// What a kernel has to do with checks.
 pub enum Role {
-    /// It has no portable source.
-    Native,
+    /// It has no portable source, or is a checked form that needs nothing of its queue.
+    Other,
     /// The kernel of this index in a source.
     Plain(Arc<Source>, usize),
     /// A checked form, with the legend of its faults if it can have any.

@@ -79,7 +79,7 @@ impl Module {
 
     pub(crate) fn find(&self, name: &str) -> Result<Kernel> {
         let Some(declared) = &self.0.declared else {
-            return self.0.load(name, None, (Role::Native, false));
+            return self.0.load(name, None, (Role::Other, false));
         };
         if let Some((_, kernel)) = declared.iter().find(|(known, _)| known == name) {
             return kernel.clone();

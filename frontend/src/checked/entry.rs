@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Device;
 use super::context::{self, agreed};
 use super::pointers::{Bounded, word};
 use super::rewrite::Rewriter;
 use super::types::WORD;
+use super::{Device, Processor, Takes};
 use crate::ir::{Body, Expr, ExprKind, Parameter, Program, Stmt};
 use crate::source::Pos;
 use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, UINT};
 
-/// The words of `state` in the library, of which the tag is the last.
-const STATE_WORDS: u64 = 5;
+/// The words of `state` in the library, of which the last two are the tag and the kind of device.
+const STATE_WORDS: u64 = 6;
 /// More than the word that is used: rusticl 22 does not align the variables that follow.
 const VOTES: Ty = Ty::Vector(Scalar::UInt, 4);
 
@@ -73,9 +73,20 @@ pub struct Entry<'a> {
     pub device: &'a Device<'a>,
     pub has_barrier: bool,
     pub can_fault: bool,
+    /// Whether each group begins with a look for a stop. It is set for any kernel with a loop, a barrier
+    /// or `local` variables.
+    pub looks_first: bool,
 }
 
 impl Entry<'_> {
+    pub fn takes(&self) -> Takes {
+        match (self.can_fault, self.looks_first) {
+            (true, _) => Takes::Lengths,
+            (false, true) => Takes::Record,
+            (false, false) => Takes::Nothing,
+        }
+    }
+
     /// Adds the calls with which it starts and ends.
     pub fn surround(&self, program: &mut Program, body: &mut Body, pos: Pos) {
         if self.can_fault {
@@ -87,10 +98,10 @@ impl Entry<'_> {
             .collect();
         let is_shared: bool = self.has_barrier || !first.is_empty();
         // The host looks between its groups, which leaves the loop over a group free of that.
-        if self.device.is_host {
+        if self.device.processor == Processor::Host {
             let barrier = (!first.is_empty()).then(|| context::barrier(pos));
             first.extend(barrier.map(Stmt::Expr));
-        } else {
+        } else if self.looks_first {
             let is_stopped: Expr = match is_shared {
                 true => agreed(context::call(
                     program,
@@ -120,10 +131,14 @@ impl Entry<'_> {
         let [state, record, request, flag, caller] = context;
         let pos: Pos = program.functions[kernel].pos;
         let of = |program: &Program, id: usize| program.variables[id].ty.clone();
-        let mut passed: Vec<usize> = vec![record];
+        let mut passed: Vec<usize> = Vec::new();
         let mut first: Vec<Stmt> = Vec::new();
         let mut declare = |id: usize, value: Expr| first.push(Stmt::Declare(id, Some(value)));
-        match self.device.has_signals {
+        match self.takes() {
+            Takes::Nothing => declare(record, Expr::zero(&of(program, record), pos)),
+            _ => passed.push(record),
+        }
+        match self.device.has_signals && self.takes() != Takes::Nothing {
             true => passed.push(request),
             false => declare(
                 request,
@@ -137,7 +152,8 @@ impl Entry<'_> {
         let words = program.add_mutable("words", Ty::Array(Arc::new(WORD), Some(STATE_WORDS)));
         program.variables[words].is_addressed = true;
         let tag: Expr = program.variable(lengths, pos).member(0, WORD);
-        let all = ExprKind::Aggregate([(STATE_WORDS - 1, tag)].into());
+        let is_gpu: Expr = word((self.device.processor == Processor::Gpu).into(), pos);
+        let all = ExprKind::Aggregate([(STATE_WORDS - 2, tag), (STATE_WORDS - 1, is_gpu)].into());
         declare(words, Expr::new(all, of(program, words), pos));
         declare(
             state,

@@ -8,9 +8,9 @@ use super::proof::{Findings, Known};
 use super::report::Legend;
 use super::rewrite::Rewriter;
 use super::types::Types;
-use super::{Device, barriers, context, variables};
+use super::{Device, Processor, Takes, barriers, context, variables};
 use crate::analysis::{self, Analysis};
-use crate::ir::{Body, Kernel, Program};
+use crate::ir::{Body, ExprKind, Kernel, Program, Stmt};
 use crate::passes::reachable;
 use crate::source::Pos;
 use crate::types::Space;
@@ -33,7 +33,7 @@ pub struct Plan<'a> {
 pub struct Form {
     pub program: Program,
     /// By kernel.
-    pub can_fault: Vec<bool>,
+    pub takes: Vec<Takes>,
     /// By function: each access through a pointer, and whether it is tested.
     pub accesses: HashMap<usize, Vec<(Pos, bool)>>,
 }
@@ -92,17 +92,23 @@ impl Plan<'_> {
             device: self.device,
             has_barrier: analysis.facts[id].has_barrier,
             can_fault: faulting.contains(&id),
+            looks_first: self.device.processor != Processor::Gpu || self.is_long(id),
         };
+        let entries: HashMap<usize, Entry<'_>> = kernels().map(|id| (id, entry(id))).collect();
         for id in kernels() {
             let pos: Pos = program.functions[id].pos;
-            program.with_body(id, |program, body| entry(id).surround(program, body, pos));
+            program.with_body(id, |program, body| {
+                entries[&id].surround(program, body, pos)
+            });
         }
         let contexts = context::thread(&mut program, &own, legend);
-        kernels().for_each(|id| entry(id).declare(&mut program, id, contexts[&id], lengths[&id]));
+        kernels()
+            .for_each(|id| entries[&id].declare(&mut program, id, contexts[&id], lengths[&id]));
         reachable::run(&mut program).expect("no call was added but of the library");
-        self.describe(&mut program);
+        let takes: Vec<Takes> = kernels().map(|id| entries[&id].takes()).collect();
+        self.describe(&mut program, &takes);
         Ok(Form {
-            can_fault: kernels().map(|id| faulting.contains(&id)).collect(),
+            takes,
             program,
             accesses,
         })
@@ -138,9 +144,40 @@ impl Plan<'_> {
         program
     }
 
-    fn describe(&self, program: &mut Program) {
+    /// Whether a group may take much longer than a GPU needs just to start and end it.
+    fn is_long(&self, kernel: usize) -> bool {
+        const MOST_WORK: usize = 400;
+        const CALL: usize = 20;
+        let mut work: usize = 0;
+        for id in analysis::reached(self.source, kernel) {
+            let body: &Body = self.source.functions[id].defined();
+            body.each_statement(|own| {
+                work += MOST_WORK * usize::from(matches!(own, Stmt::Loop(_) | Stmt::Label(_)))
+            });
+            body.each_expression(|expr| {
+                work += match &expr.kind {
+                    ExprKind::Call(..) => CALL,
+                    // Such as a barrier, an atomic function or `printf`.
+                    ExprKind::Builtin(builtin, _)
+                        if builtin.has_effects && !builtin.name.starts_with("vstore") =>
+                    {
+                        MOST_WORK
+                    }
+                    _ => 1,
+                }
+            });
+        }
+        work >= MOST_WORK || !self.source.functions[kernel].defined().locals.is_empty()
+    }
+
+    fn describe(&self, program: &mut Program, takes: &[Takes]) {
         program.kernels = analysis::describe_kernels(program, &Analysis::of(program));
-        for (kernel, old) in program.kernels.iter_mut().zip(&self.source.kernels) {
+        for ((kernel, old), takes) in program
+            .kernels
+            .iter_mut()
+            .zip(&self.source.kernels)
+            .zip(takes)
+        {
             let Kernel {
                 signature,
                 tells_rows_apart,
@@ -150,6 +187,9 @@ impl Plan<'_> {
             // The library's own use of ids changes no result.
             signature.observes_groups = old.signature.observes_groups;
             *tells_rows_apart = old.tells_rows_apart;
+            if *takes == Takes::Nothing {
+                continue;
+            }
             let limit: Option<usize> = (self.device.group_limit)(&signature.name);
             signature.max_group_size = limit.or(signature.max_group_size);
             let record: usize = old.signature.params.len();

@@ -2,13 +2,6 @@
 //!
 //! The *full* form tests every access that is not inside whatever the launch. The *proved* form also
 //! leaves out those that a [`Proof`] shows to be inside for the launch at hand.
-//!
-//! After its declared arguments, a checked kernel takes:
-//!
-//! 1. the queue's record, a buffer of [`RECORD_BYTES`];
-//! 2. if the device [has signals](Device::has_signals), one of 32 bits that the host sets to stop it;
-//! 3. if it [can fault](Kernel::can_fault), one value made of `u64`s: a tag for the launch, and the
-//!    length in bytes of each pointer argument.
 
 mod arithmetic;
 mod barriers;
@@ -43,12 +36,36 @@ use types::Types;
 
 /// What the checked forms depend on, beyond the features that the program was read with.
 pub struct Device<'a> {
-    /// Whether they are for [`Unit::host_cpp`].
-    pub is_host: bool,
+    /// What runs them.
+    pub processor: Processor,
     /// Whether a running kernel sees what the host stores in a signal.
     pub has_signals: bool,
     /// The largest group that the kernel of this name takes when it is not checked.
     pub group_limit: &'a (dyn Fn(&str) -> Option<usize> + Sync),
+}
+
+/// The kinds of device that look for a stop in different ways.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Processor {
+    /// Through [`Unit::host_cpp`].
+    Host,
+    /// Through a driver.
+    Cpu,
+    /// Any other.
+    Gpu,
+}
+
+/// What one form of a kernel takes after its declared arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Takes {
+    /// It cannot fault, and a group of it ends about as soon as one that is stopped.
+    Nothing,
+    /// The queue's record, a buffer of [`RECORD_BYTES`]. Then, if the device
+    /// [has signals](Device::has_signals), one of 32 bits that the host sets to stop it.
+    Record,
+    /// It can fault. After those, one value made of `u64`s: a tag for the launch, and the length in
+    /// bytes of each pointer argument.
+    Lengths,
 }
 
 /// The forms have the kernels that can be checked.
@@ -68,7 +85,7 @@ pub struct Kernel {
     /// Whether a launch may run the proved form.
     pub proof: Proof,
     /// In the full form, and in the proved one.
-    pub can_fault: [bool; 2],
+    pub takes: [Takes; 2],
     /// Its accesses through pointers, and those of the functions that it calls, in source order.
     pub accesses: Vec<Access>,
 }
@@ -125,7 +142,7 @@ impl Unit {
         let best: &Form = proved.as_ref().unwrap_or(&full);
         let mut checked = (findings.proofs.into_iter().enumerate()).map(|(index, proof)| Kernel {
             proof,
-            can_fault: [full.can_fault[index], best.can_fault[index]],
+            takes: [full.takes[index], best.takes[index]],
             accesses: self.accesses(source, source.kernels[index].function, best),
         });
         let kernels = self

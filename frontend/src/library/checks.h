@@ -13,6 +13,7 @@
 #define SIZE state[2]
 #define POLLS state[3]
 #define TAG state[4]
+#define IS_GPU state[5]
 
 #define STOP ((volatile global uint *)record)
 #define CLAIM (STOP + 1)
@@ -36,28 +37,32 @@ void report(PARAMETERS) {
     atomic_xchg(STOP, 1);
 }
 
-// The request may lie across a bus, so few look at it, and they tell the others.
-bool looks(PARAMETERS, bool at_request) {
-    if (at_request && *REQUEST) atomic_xchg(STOP, 1);
+uint item(void) { return get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); }
+uint items(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
+
+// A GPU reads the request across a bus, about once in a microsecond however many work-items ask. So few
+// look at it, and they tell the others.
+bool looks(PARAMETERS, bool is_due) {
+    if ((is_due || !IS_GPU) && *REQUEST) atomic_xchg(STOP, 1);
     return *STOP;
 }
 
 bool is_stopped(PARAMETERS) {
     report(CONTEXT);
-    return looks(CONTEXT, ((uint)POLLS++ + (uint)get_global_id(0) / 64) % 256 == 0);
+    uint polls = POLLS++, place = (uint)get_global_id(0) / 64 + 61 * (uint)get_global_id(1);
+    return looks(CONTEXT, polls >= 16 && (polls - 16 + place) % 4096 == 0);
 }
 
 // Most groups make do with a cached word, which the fence of one that saw more refreshes.
 bool starts_stopped(PARAMETERS) {
-    uint group = (uint)get_group_id(0) + 67 * (uint)get_group_id(1) + 131 * (uint)get_group_id(2);
-    if (group % 512 != 511) return *(global uint *)record;
-    if (!looks(CONTEXT, true)) return false;
+    if (!IS_GPU) return *(global uint *)record | *request;
+    uint group = get_group_id(0) + get_num_groups(0) * (get_group_id(1) + get_num_groups(1) * get_group_id(2));
+    if (group % 256 != 255) return *(global uint *)record;
+    bool is_due = group % 8192 == 8191 || (group & (group + 1)) == 0;
+    if (!looks(CONTEXT, is_due && item() == 0)) return false;
     mem_fence(CLK_GLOBAL_MEM_FENCE);
     return true;
 }
-
-uint item(void) { return get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); }
-uint items(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
 
 // The bits of the whole group.
 uint vote(PARAMETERS, uint bits) {

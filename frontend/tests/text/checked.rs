@@ -1,7 +1,7 @@
 //! What can be checked, and what is proved. The conformance suite runs the checked forms.
 
 use super::proofs::Launch;
-use super::{accepted, checked_forms, in_kernel};
+use super::{accepted, can_fault, checked_forms, in_kernel};
 
 #[track_caller]
 fn assert_refused(source: &str, part: &str) {
@@ -131,7 +131,7 @@ fn the_usual_indices_are_proved_exactly() {
             source.to_owned() + &in_kernel(&format!("int i = get_global_id(0); {statements}"));
         let checked = checked_forms(&accepted(&source));
         let kernel = checked.kernels[0].as_ref().unwrap();
-        assert_eq!(kernel.can_fault, [true, false], "{statements}");
+        assert_eq!(can_fault(kernel), [true, false], "{statements}");
         let holds = |elements: usize| {
             let (global, group, values) = (64, 16, vec![40i32.to_le_bytes().into()]);
             kernel.proof.holds(&Launch {
@@ -157,7 +157,7 @@ fn what_memory_tells_is_never_trusted() {
     ] {
         let checked = checked_forms(&accepted(&in_kernel(statements)));
         assert_eq!(
-            checked.kernels[0].as_ref().unwrap().can_fault,
+            can_fault(checked.kernels[0].as_ref().unwrap()),
             [true; 2],
             "{statements}"
         );
@@ -173,7 +173,7 @@ fn a_long_program_is_checked_in_time() {
     assert!(checked.kernels[0].is_ok());
 
     let checked = checked_forms(&accepted(&doubling_calls(18)));
-    assert_eq!(checked.kernels[0].as_ref().unwrap().can_fault, [true; 2]);
+    assert_eq!(can_fault(checked.kernels[0].as_ref().unwrap()), [true; 2]);
 }
 
 fn doubling_calls(depth: usize) -> String {

@@ -11,7 +11,7 @@ mod refusals;
 mod signatures;
 mod sub_groups;
 
-use polyqueue_frontend::checked::{Checked, Device};
+use polyqueue_frontend::checked::{Checked, Device, Processor, Takes};
 use polyqueue_frontend::{Dialect, Error, Input, OpenClDialect, Unit};
 
 /// Parses for a device with `double`, and writes every translation of what is accepted.
@@ -35,7 +35,7 @@ fn translate(source: &str, includes: &[(String, String)]) -> Result<Unit, Error>
 /// The checked forms, whose types are verified.
 fn checked_forms(unit: &Unit) -> Checked {
     let checked = unit.checked(&Device {
-        is_host: false,
+        processor: Processor::Gpu,
         has_signals: true,
         group_limit: &|_| None,
     });
@@ -62,4 +62,9 @@ fn refused(source: &str, part: &str) -> Error {
 
 fn in_kernel(statements: &str) -> String {
     format!("kernel void k(global int *p, int n) {{ {statements} }}")
+}
+
+/// In the full form, and in the proved one.
+fn can_fault(kernel: &polyqueue_frontend::checked::Kernel) -> [bool; 2] {
+    kernel.takes.map(|own| own == Takes::Lengths)
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use polyqueue_frontend::checked::Inputs;
 use polyqueue_frontend::{Input, parse};
 
-use super::checked_forms;
+use super::{can_fault, checked_forms};
 
 /// Of a kernel that takes one buffer of `int`s, and then values.
 pub struct Launch {
@@ -343,7 +343,7 @@ fn no_proof_holds_for_a_launch_that_leaves_its_buffer() {
             .unwrap(),
         );
         let kernel = checked.kernels[0].as_ref().unwrap();
-        for _ in (0..40).filter(|_| !kernel.can_fault[1]) {
+        for _ in (0..40).filter(|_| !can_fault(kernel)[1]) {
             let group: usize = writer.random.usize(1..5);
             let global: usize = group * writer.random.usize(1..4);
             let [n, m] = [0, 1].map(|index| wrap(types[index], writer.number()));

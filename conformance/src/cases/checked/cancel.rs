@@ -64,10 +64,10 @@ fn it_stops_a_kernel_that_has_a_billion_work_items_left(cx: &Context) -> Outcome
         .name()
         .to_lowercase()
         .contains("simulated");
-    let items: usize = if is_simulated { 1 << 21 } else { 1 << 30 };
+    let items: usize = if is_simulated { 1 << 18 } else { 1 << 30 };
     let words = filled(&queue, 0)?;
     for _ in 0..4 {
-        queue.launch_checked(&churn, Grid::linear(items), (&words,))?;
+        queue.launch_checked(&churn, Grid::linear(items).group([32]), (&words,))?;
     }
     cancel_running(&queue)
 }
