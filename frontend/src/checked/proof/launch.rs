@@ -1,6 +1,6 @@
 //! The part of a proof that is left for each launch.
 
-use super::span::{Operator, Span};
+use super::span::{FAR, Operator, Span};
 use crate::types::Scalar;
 
 /// What a proof is told of a launch. Parameters are counted as in [`Signature`](crate::Signature).
@@ -32,9 +32,12 @@ pub enum Input {
 }
 
 impl Input {
-    #[inline]
+    #[inline(always)]
     fn read(self, launch: &impl Inputs) -> Span {
-        let exactly = |count: usize| Span::exactly(count as i128);
+        let exactly = |count: usize| {
+            let count: i64 = count.try_into().unwrap_or(FAR);
+            Span::new(count, count)
+        };
         let below = |count: usize| Span::new(0, exactly(count - 1).high);
         let groups = |axis: usize| launch.global_size(axis).div_ceil(launch.group_size(axis));
         match self {
@@ -60,6 +63,8 @@ impl Input {
 pub enum Step {
     Constant(Span),
     Input(Input),
+    /// The first, plus so many times the second.
+    Plus(usize, i64, usize),
     Apply(Operator, usize, usize),
 }
 
@@ -86,6 +91,7 @@ impl Proof {
             spans[index] = match *step {
                 Step::Constant(span) => span,
                 Step::Input(input) => input.read(launch),
+                Step::Plus(a, times, b) => spans[a].plus(times, spans[b]),
                 Step::Apply(operator, a, b) => spans[a].apply(operator, spans[b]),
             };
             spans[index].is_within(*due)

@@ -263,7 +263,7 @@ impl<'a> Graph<'a> {
         let mut dues: BTreeMap<usize, Span> = BTreeMap::new();
         while let Some((step, due)) = unseen.pop() {
             let own: &mut Span = dues.entry(step).or_insert_with(|| {
-                if let Step::Apply(_, a, b) = self.ranges.steps[step] {
+                if let Step::Plus(a, _, b) | Step::Apply(_, a, b) = self.ranges.steps[step] {
                     unseen.extend([(a, Span::ANY), (b, Span::ANY)]);
                 }
                 Span::ANY
@@ -272,6 +272,7 @@ impl<'a> Graph<'a> {
         }
         let places: HashMap<usize, usize> = dues.keys().copied().zip(0..).collect();
         let renumbered = |(step, due): (usize, Span)| match self.ranges.steps[step] {
+            Step::Plus(a, times, b) => (Step::Plus(places[&a], times, places[&b]), due),
             Step::Apply(operator, a, b) => (Step::Apply(operator, places[&a], places[&b]), due),
             other => (other, due),
         };

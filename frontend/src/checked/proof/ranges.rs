@@ -79,21 +79,31 @@ impl<'a> Ranges<'a> {
     }
 
     fn apply(&mut self, a: Range, operator: Operator, b: Range) -> Range {
-        let (zero, one) = (Span::new(0, 0), Span::new(1, 1));
-        let step: usize = match (self.as_constant(a), operator, self.as_constant(b)) {
-            (Some(a), _, Some(b)) => self.step(Step::Constant(a.apply(operator, b))).step,
-            (Some(a), Operator::Add, _) if a == zero => b.step,
-            (_, Operator::Add, Some(b)) if b == zero => a.step,
-            (_, Operator::Multiply, Some(b)) if b == one => a.step,
-            _ => self.step(Step::Apply(operator, a.step, b.step)).step,
+        let step: Step = match (self.as_constant(a), self.as_constant(b)) {
+            (Some(a), Some(b)) => Step::Constant(a.apply(operator, b)),
+            _ => Step::Apply(operator, a.step, b.step),
         };
-        let relies: Option<usize> = self.both(a.relies, b.relies);
-        Range { step, relies }
+        self.step_from(step, a, b)
     }
 
-    fn scaled(&mut self, range: Range, factor: i64) -> Range {
-        let factor: Range = self.constant(factor);
-        self.apply(range, Operator::Multiply, factor)
+    /// `a + times * b`.
+    fn plus(&mut self, a: Range, times: i64, b: Range) -> Range {
+        let zero = Span::new(0, 0);
+        let step: Step = match (self.as_constant(a), self.as_constant(b)) {
+            (Some(a), Some(b)) => Step::Constant(a.plus(times, b)),
+            (Some(a), _) if a == zero && times == 1 => self.steps[b.step],
+            (_, Some(b)) if b == zero => self.steps[a.step],
+            _ => Step::Plus(a.step, times, b.step),
+        };
+        self.step_from(step, a, b)
+    }
+
+    fn step_from(&mut self, step: Step, a: Range, b: Range) -> Range {
+        let relies: Option<usize> = self.both(a.relies, b.relies);
+        Range {
+            relies,
+            ..self.step(step)
+        }
     }
 
     /// The guards from `scope` outwards, each with the scope around it.
@@ -125,13 +135,13 @@ impl<'a> Ranges<'a> {
     /// Each atom on its own.
     fn by_parts(&mut self, sum: &Sum, scope: Scope) -> Range {
         let mut total: Range = self.constant(0);
-        for &(atom, factor) in &sum.parts {
+        // The newest first, as many sums differ only in a parameter's length.
+        for &(atom, factor) in sum.parts.iter().rev() {
             let atom: Range = self.atom(atom, scope);
-            let part: Range = self.scaled(atom, factor);
-            total = self.apply(total, Operator::Add, part);
+            total = self.plus(total, factor, atom);
         }
         let constant: Range = self.constant(sum.constant);
-        self.apply(total, Operator::Add, constant)
+        self.plus(total, 1, constant)
     }
 
     /// Also under those guards from `from` outwards that speak of several of its atoms together.
@@ -151,7 +161,7 @@ impl<'a> Ranges<'a> {
             range
         });
         let constant: Range = self.constant(sum.constant);
-        self.apply(range, Operator::Add, constant)
+        self.plus(range, 1, constant)
     }
 
     fn atom(&mut self, id: usize, scope: Scope) -> Range {
@@ -217,10 +227,9 @@ impl<'a> Ranges<'a> {
             return range;
         }
         let [start, stride] = [&counter.start, stride].map(|sum| self.of(sum, counter.scope));
-        let back: Range = self.scaled(start, -1);
-        let gone: Range = self.apply(range, Operator::Add, back);
+        let gone: Range = self.plus(range, -1, start);
         let gone: Range = self.apply(gone, Operator::MultipleOf, stride);
-        let reached: Range = self.apply(gone, Operator::Add, start);
+        let reached: Range = self.plus(gone, 1, start);
         self.apply(range, bound, reached)
     }
 }

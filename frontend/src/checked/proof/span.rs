@@ -13,7 +13,6 @@ pub struct Span {
 /// What is done to two spans. Those that the language has are exact for operands within `FAR`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
-    Add,
     Multiply,
     /// The second operand of these three is positive, and for a shift below 63.
     Divide,
@@ -65,6 +64,19 @@ impl Span {
         Self::new(a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 
+    /// `self + times * other`, which is most of a proof, in less time than by two operators.
+    #[inline(always)]
+    pub fn plus(self, times: i64, other: Self) -> Self {
+        if self.is_empty() || other.is_empty() {
+            return Self::EMPTY;
+        }
+        let [a, b] = [other.low, other.high].map(|end| end.saturating_mul(times).max(-FAR));
+        Self::new(
+            -add_upper(-self.low, -a.min(b)),
+            add_upper(self.high, a.max(b)),
+        )
+    }
+
     #[inline]
     pub fn apply(self, operator: Operator, other: Self) -> Self {
         let (a, b) = (self, other);
@@ -76,7 +88,6 @@ impl Span {
             };
         }
         match operator {
-            Operator::Add => Self::new(-add_upper(-a.low, -b.low), add_upper(a.high, b.high)),
             Operator::Multiply => a.corners(b, |x, y| x.saturating_mul(y).max(-FAR)),
             Operator::Divide => a.corners(b, |x, y| x / y.max(1)),
             Operator::Remainder => {
@@ -122,7 +133,6 @@ mod tests {
     /// The exact result, where the operator's conditions hold.
     fn exact(operator: Operator, x: i128, y: i128) -> Option<i128> {
         match operator {
-            Add => Some(x + y),
             Multiply => Some(x * y),
             Divide => (y > 0).then(|| x / y),
             Remainder => (y > 0).then(|| x % y),
@@ -152,9 +162,21 @@ mod tests {
                 }
             }
         }
+        for ((x, a), (y, b)) in spans
+            .iter()
+            .flat_map(|one| spans.iter().map(move |other| (one, other)))
+        {
+            for times in [1, -1, 4, 1 - FAR] {
+                let result = Span::exactly(i128::from(*x) + i128::from(times) * i128::from(*y));
+                assert!(
+                    result.is_within(a.plus(times, *b)),
+                    "{x} {times} {y} {a:?} {b:?}"
+                );
+            }
+        }
         for operator in [
-            Add, Multiply, Divide, Remainder, ShiftRight, And, Min, Max, Hull, AtMost, AtLeast,
-            Except, MultipleOf,
+            Multiply, Divide, Remainder, ShiftRight, And, Min, Max, Hull, AtMost, AtLeast, Except,
+            MultipleOf,
         ] {
             for (x, a) in &spans {
                 for (y, b) in &spans {
