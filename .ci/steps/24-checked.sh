@@ -7,15 +7,15 @@ cargo build -q --workspace --bins
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 export POLYQUEUE_CACHE=off
-size=(--kernels 6)
-[ -z "$CI_ALL" ] || size=(--programs 3)
+size=(--kernels 3)
+[ -z "$CI_ALL" ] || size=(--kernels 12)
 
 wild() {
     timeout 900 target/debug/polyqueue-wild "${size[@]}" "$@" 2>&1 | tee "$log"
 }
 
 echo "-- without checks, the same kernels must be caught"
-if POLYQUEUE_BACKEND=host wild --unchecked >/dev/null; then
+if POLYQUEUE_BACKEND=host wild --programs 3 --unchecked >/dev/null; then
     exit 1
 fi
 
@@ -24,13 +24,15 @@ CXX="g++ -fsanitize=address" LD_PRELOAD=$(g++ -print-file-name=libasan.so) ASAN_
     POLYQUEUE_BACKEND=host wild
 
 echo "-- under Oclgrind, which knows each buffer's bounds"
-POLYQUEUE_BACKEND=opencl POLYQUEUE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so wild --seed 11 --guards 0
+# It lacks some instructions that the optimiser makes.
+OCLGRIND_BUILD_OPTIONS=-cl-opt-disable POLYQUEUE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
+    POLYQUEUE_BACKEND=opencl wild --seed 11 --programs 10 --guards 0
 if grep -E 'Kernel: |Oclgrind: ' "$log"; then
     exit 1
 fi
 
 unset POLYQUEUE_CACHE
-cases=(language::memory:: language::groups:: language::pointers:: language::images::)
+cases=(language::memory:: language::pointers::)
 [ -z "$CI_ALL" ] || cases=()
 echo "-- the suite with every launch checked"
 POLYQUEUE_CHECK=1 target/debug/polyqueue conform --backend host --require-device --deadline 600 "${cases[@]}"

@@ -230,12 +230,8 @@ impl Rewriter<'_> {
     fn is_inside(&self, pointer: &Bounded, ty: &Ty, bytes: u64, align: u64) -> Expr {
         let (pos, size) = (pointer.offset.pos, &pointer.size);
         let has_room: Expr = size.clone().binary(Op::Ge, word(bytes, pos));
-        let starts: Expr = size
-            .clone()
-            .binary(Op::Sub, word(bytes.wrapping_sub(1), pos));
-        let mut test: Expr = pointer
-            .within()
-            .binary(Op::Lt, has_room.choose(starts, word(0, pos)));
+        let last: Expr = size.clone().binary(Op::Sub, word(bytes, pos));
+        let mut test: Expr = and(has_room, pointer.within().binary(Op::Le, last));
         if align > self.types.sure_alignment(ty) {
             let address: Expr = pointer.clone().number(&self.types.records.size_type());
             test = and(
