@@ -13,6 +13,7 @@ pages! {
     guide: "docs/guide.md",
     rules: "docs/rules.md",
     memory: "docs/memory.md",
+    checked_launches: "docs/checked-launches.md",
     graphs: "docs/graphs.md",
     kernel_images: "docs/kernel-images.md",
     native: "docs/native.md",

@@ -18,6 +18,8 @@ use crate::program::Kernel;
 use crate::sync::Fence;
 use crate::trace::{Span, Track};
 
+const RECENT_OUTPUTS: usize = 3;
+
 /// The resources of all of a queue's submissions, oldest first, so that a new one allocates nothing.
 pub struct ResourceSet {
     pub records: VecDeque<Record>,
@@ -79,10 +81,15 @@ impl ResourceSet {
     #[inline(always)]
     pub fn note_outputs(&mut self, seq: u64, accesses: &[Access<'_>]) {
         for &(region, _) in accesses.iter().filter(|(_, mode)| mode.writes()) {
-            match self.outputs.back_mut() {
-                Some((last, known)) if known.is(region) => *last = seq,
-                _ => self.outputs.push_back((seq, region.clone())),
-            }
+            // Most launches repeat the outputs of the last, and a clone is two atomic operations.
+            let mut latest = self.outputs.iter().rev().take(RECENT_OUTPUTS);
+            let Some(age) = latest.position(|(_, known)| known.is(region)) else {
+                self.outputs.push_back((seq, region.clone()));
+                continue;
+            };
+            let last: usize = self.outputs.len() - 1;
+            (last - age..last).for_each(|index| self.outputs.swap(index, index + 1));
+            self.outputs[last].0 = seq;
         }
     }
 
