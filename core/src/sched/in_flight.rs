@@ -131,9 +131,8 @@ impl InFlight {
     /// The same for commands that the driver has, whose results are then not to be trusted.
     #[cold]
     fn spoil(&self, seq: u64, cause: Error) {
-        if self.resources.spoil_outputs(seq, &cause) {
-            (self.timeline.context.has_skipped).store(true, Ordering::Release);
-        }
+        self.resources.outputs.spoil(seq, &cause);
+        (self.timeline.context.has_skipped).store(true, Ordering::Release);
         self.fail(seq, cause);
     }
 
@@ -301,10 +300,11 @@ impl InFlight {
         self.submitted = entry.seq;
         match &entry.command {
             _ if entry.parts_issued == 0 => {}
-            Command::Borrowed(launch) => self.resources.note_outputs(entry.seq, launch.accesses),
+            Command::Borrowed(launch) => self.resources.outputs.note(entry.seq, launch.accesses),
             Command::Owned(operation) => self
                 .resources
-                .note_outputs(entry.seq, &operation.accesses()),
+                .outputs
+                .note(entry.seq, &operation.accesses()),
         }
         let is_plain = entry.parts_issued > 0 && entry.span.is_none() && entry.spinner.is_none();
         match entry.command {

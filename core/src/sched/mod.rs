@@ -19,6 +19,7 @@ mod held;
 pub mod host_call;
 mod in_flight;
 pub mod load;
+mod outputs;
 pub mod progress;
 mod resources;
 pub mod room;

@@ -9,16 +9,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::checks::Checks;
+use super::outputs::Outputs;
 use crate::command::{Operation, Work};
 use crate::config::limits;
 use crate::driver::Spinner;
-use crate::error::Error;
-use crate::memory::{Access, Allocator, Dependency, Region, Staging};
+use crate::memory::{Allocator, Dependency, Staging};
 use crate::program::Kernel;
 use crate::sync::Fence;
 use crate::trace::{Span, Track};
-
-const RECENT_OUTPUTS: usize = 3;
 
 /// The resources of all of a queue's submissions, oldest first, so that a new one allocates nothing.
 pub struct ResourceSet {
@@ -26,8 +24,7 @@ pub struct ResourceSet {
     pub waits: VecDeque<DeviceWait>,
     pub trials: VecDeque<Trial>,
     pub staging: Staging,
-    /// What each command writes, which a fault or a cancel leaves stale.
-    outputs: VecDeque<(u64, Region)>,
+    pub outputs: Outputs,
     /// From the first checked launch until the queue recovers.
     pub checks: Option<Box<Checks>>,
 }
@@ -73,40 +70,16 @@ impl ResourceSet {
             waits: VecDeque::new(),
             trials: VecDeque::new(),
             staging: Staging::new(allocator),
-            outputs: VecDeque::new(),
+            outputs: Outputs::default(),
             checks: None,
         }
-    }
-
-    #[inline(always)]
-    pub fn note_outputs(&mut self, seq: u64, accesses: &[Access<'_>]) {
-        for &(region, _) in accesses.iter().filter(|(_, mode)| mode.writes()) {
-            // Most launches repeat the outputs of the last, and a clone is two atomic operations.
-            let mut latest = self.outputs.iter().rev().take(RECENT_OUTPUTS);
-            let Some(age) = latest.position(|(_, known)| known.is(region)) else {
-                self.outputs.push_back((seq, region.clone()));
-                continue;
-            };
-            let last: usize = self.outputs.len() - 1;
-            (last - age..last).for_each(|index| self.outputs.swap(index, index + 1));
-            self.outputs[last].0 = seq;
-        }
-    }
-
-    /// Leaves stale what the commands from `seq` on write. Returns whether there is any such thing.
-    pub fn spoil_outputs(&self, seq: u64, cause: &Error) -> bool {
-        let spoiled = self.outputs.iter().filter(|(own, _)| *own >= seq);
-        spoiled
-            .inspect(|(_, region)| region.set_failure(Some(cause)))
-            .count()
-            > 0
     }
 
     /// Lets go of what the first `issued` operations and the commands up to `seq` used.
     #[inline]
     pub fn retire(&mut self, issued: u64, seq: u64, track: Option<&Track>) {
         self.staging.retire(issued);
-        while self.outputs.pop_front_if(|(own, _)| *own <= seq).is_some() {}
+        self.outputs.retire(seq);
         while self.waits.pop_front_if(|wait| wait.seq <= seq).is_some() {}
         while let Some(trial) = self.trials.pop_front_if(|trial| trial.issued < issued) {
             // This includes its time in the queue, and the time until someone looked.
