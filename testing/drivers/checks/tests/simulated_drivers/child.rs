@@ -1,5 +1,6 @@
 //! Runs a scenario through the `run` script.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -51,14 +52,15 @@ pub fn scenario(driver: &str, switches: &str, name: &str) -> Child {
 /// Runs a scenario under a release of AMD's real runtime, on the simulated GPU.
 pub fn on_amd_gpu(release: &str, name: &str) -> Child {
     const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../amd-gpu/run");
-    static INSTALLED: Once = Once::new();
-    INSTALLED.call_once(|| {
-        let status = Command::new(RUN).args(["6.3", "--", "true"]).status();
+    static INSTALLED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut installed = INSTALLED.lock().unwrap();
+    if installed.insert(release.split(',').next().unwrap().into()) {
+        let status = Command::new(RUN).args([release, "--", "true"]).status();
         assert!(
             status.unwrap().success(),
-            "the simulated GPU does not build"
+            "HIP {release} does not install, or the simulated GPU does not build"
         );
-    });
+    }
     let mut command = Command::new(RUN);
     command.args([release, "--", env!("CARGO_BIN_EXE_scenario"), name]);
     Child::new(command, format!("{name} under HIP {release}"))

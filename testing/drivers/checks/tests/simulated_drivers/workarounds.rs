@@ -65,7 +65,7 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
             "SIGSEGV",
         )],
         "keep-hsa-open" => vec![(
-            || on_amd_gpu("6.3", "end_beside_a_spinning_kernel").env("AMD_DIRECT_DISPATCH", "0"),
+            || on_amd_gpu("7", "end_beside_a_spinning_kernel").env("AMD_DIRECT_DISPATCH", "0"),
             "SIGSEGV",
         )],
         "build-again" => vec![(

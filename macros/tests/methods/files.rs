@@ -5,13 +5,13 @@ use polyqueue::{Grid, Result};
 use crate::{host, read};
 
 #[polyqueue::program(
-    path = "tests/programs/kernels/includes.cl",
-    include_dirs("tests/programs/kernels/shared")
+    path = "tests/methods/kernels/includes.cl",
+    include_dirs("tests/methods/kernels/shared")
 )]
 struct Includes;
 
 // It has a byte-order mark, CRLF, and Latin-1 in a comment and in a string.
-#[polyqueue::program(path = "tests/programs/kernels/windows.cl")]
+#[polyqueue::program(path = "tests/methods/kernels/windows.cl")]
 struct Windows;
 
 #[test]

@@ -8,7 +8,7 @@ use polyqueue::{ErrorKind, Grid, Local, Result};
 
 use crate::{host, read};
 
-#[polyqueue::program(path = "tests/programs/kernels/parameters.cl")]
+#[polyqueue::program(path = "tests/methods/kernels/parameters.cl")]
 struct Kernels;
 
 fn run(test: impl FnOnce(&Kernels, &polyqueue::Queue) -> Result<()>) -> Result<()> {
