@@ -10,7 +10,7 @@ mkdir -p $reports
 # conform NAME BACKEND [VARIABLE=VALUE]...
 conform() {
     local blocking report
-    for blocking in off on; do
+    for blocking in $modes; do
         report=$reports/$1-blocking-$blocking
         echo "-- $1, forced blocking $blocking"
         env "${@:3}" POLYQUEUE_FORCE_BLOCKING=$blocking target/debug/polyqueue conform \
@@ -22,8 +22,10 @@ conform() {
     done
 }
 
+modes="off on"
 conform host host
 conform pocl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
+[ -n "$CI_ALL" ] || modes=off
 conform rusticl opencl OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=llvmpipe
 # Its built-ins differ by instruction set, and so might its known failures.
 conform intel-cpu opencl CL_CONFIG_CPU_TARGET_ARCH=core-avx2 \

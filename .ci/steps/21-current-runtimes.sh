@@ -1,6 +1,7 @@
 # The conformance suite on a current PoCL and rusticl, and programs without polyqueue which show that
 # the known failures there are the drivers'.
 set -euo pipefail
+[ -n "$CI_ALL" ] || exit 0
 source .ci/lib/packages.sh
 source .ci/lib/mesa.sh
 
@@ -44,16 +45,14 @@ blame nan_saturates rusticl pocl
 blame exchange_between_barriers rusticl pocl
 
 for driver in pocl rusticl; do
-    for blocking in off ${CI_ALL:+on}; do
+    for blocking in off on; do
         echo "-- current $driver, forced blocking $blocking"
         POLYQUEUE_FORCE_BLOCKING=$blocking $driver polyqueue conform --backend opencl --require-device
     done
 done
 
-if [ -n "${CI_ALL:-}" ]; then
-    echo "-- sizes and grids past 32 bits, as far as this machine has the memory"
-    for backend in host opencl; do
-        POLYQUEUE_LARGE=1 pocl polyqueue conform --backend $backend --require-device --jobs 1 \
-            --deadline 600 large::
-    done
-fi
+echo "-- sizes and grids past 32 bits, as far as this machine has the memory"
+for backend in host opencl; do
+    POLYQUEUE_LARGE=1 pocl polyqueue conform --backend $backend --require-device --jobs 1 \
+        --deadline 600 large::
+done

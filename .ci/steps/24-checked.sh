@@ -31,8 +31,7 @@ if grep -E 'Kernel: |Oclgrind: ' "$log"; then
     exit 1
 fi
 
-unset POLYQUEUE_CACHE
-cases=(language::memory:: language::pointers::)
-[ -z "$CI_ALL" ] || cases=()
+[ -n "$CI_ALL" ] || exit 0
 echo "-- the suite with every launch checked"
-POLYQUEUE_CHECK=1 target/debug/polyqueue conform --backend host --require-device --deadline 600 "${cases[@]}"
+unset POLYQUEUE_CACHE
+POLYQUEUE_CHECK=1 target/debug/polyqueue conform --backend host --require-device --deadline 600

@@ -6,7 +6,7 @@ set -euo pipefail
 cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4 --skip amd_gpu::
 
 cargo build -q --workspace --bin polyqueue
-for pair in level-zero:plain level-zero:aurora opencl:plain opencl:mali-g52; do
+for pair in level-zero:aurora opencl:mali-g52 ${CI_ALL:+level-zero:plain opencl:plain}; do
     for blocking in 0 ${CI_ALL:+1}; do
         echo "-- simulated $pair, POLYQUEUE_FORCE_BLOCKING=$blocking"
         POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 \

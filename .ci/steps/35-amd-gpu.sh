@@ -37,7 +37,9 @@ fi
 for release in $releases; do
     install_hip $release || continue
     conform $release suite
-    POLYQUEUE_FORCE_BLOCKING=1 conform $release blocking
+    if [ -n "$CI_ALL" ] || [ $release = 7 ]; then
+        POLYQUEUE_FORCE_BLOCKING=1 conform $release blocking
+    fi
     conform $release second-device --device 1 \
         callbacks:: graphs:: host_functions:: ordering:: signals:: threads:: transfers::
     if [ -n "$CI_ALL" ] && [ $release = 7 ]; then

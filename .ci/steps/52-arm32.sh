@@ -10,4 +10,5 @@ arm=armv7-unknown-linux-gnueabihf
 cargo_with_std build -q -p polyqueue-conformance --target $arm
 emulator="$qemu/qemu-arm -L /usr/arm-linux-gnueabihf"
 CXX=arm-linux-gnueabihf-g++ POLYQUEUE_LAUNCHER=$emulator \
-    $emulator $CARGO_TARGET_DIR/$arm/debug/polyqueue conform --backend host --require-device
+    $emulator $CARGO_TARGET_DIR/$arm/debug/polyqueue conform --backend host --require-device \
+    --deadline 600
