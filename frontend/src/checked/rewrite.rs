@@ -141,10 +141,11 @@ impl Rewriter<'_> {
             }
             ExprKind::Assign(target, value) => {
                 let mut value: Expr = self.value(value);
-                // C has no comma expression that gives an array.
+                // C has no comma expression that gives an array, and nothing uses this one's value.
                 if let (ExprKind::Sequence(all), Ty::Array(..)) = (&mut value.kind, &expr.ty) {
-                    before.append(all);
-                    value = before.pop().expect("a sequence has a value");
+                    let last: Expr = all.pop().expect("a sequence has a value");
+                    all.push(self.plain(target).assigned(last));
+                    return Expr::int(0, expr.pos).after(std::mem::take(all));
                 }
                 self.part(target, Some(value), &mut before)
             }

@@ -190,13 +190,13 @@ fn doubling_calls(depth: usize) -> String {
 #[test]
 fn what_could_not_be_stopped_or_would_overflow_the_stack_is_refused() {
     assert_refused(&doubling_calls(50), "a million calls");
-    let huge = "global struct Huge { int all[1 << 24]; } *all = (global void *)p;";
+    let huge = "global struct Huge { int first, all[1 << 24]; } *all = (global void *)p;";
     assert_refused(
         &in_kernel(&format!("{huge} all[n] = all[*p];")),
         "over 2 MiB",
     );
     assert_refused(
-        &in_kernel(&format!("{huge} *p = (n ? all[0] : all[1]).all[0];")),
+        &in_kernel(&format!("{huge} *p = (n ? all[0] : all[1]).first;")),
         "over 2 MiB",
     );
 }
