@@ -55,7 +55,9 @@ pub fn on_amd_gpu(release: &str, name: &str) -> Child {
     static INSTALLED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let mut installed = INSTALLED.lock().unwrap();
     if installed.insert(release.split(',').next().unwrap().into()) {
-        let status = Command::new(RUN).args([release, "--", "true"]).status();
+        let status = Command::new(RUN)
+            .args([release, "--", "/bin/true"])
+            .status();
         assert!(
             status.unwrap().success(),
             "HIP {release} does not install, or the simulated GPU does not build"
