@@ -59,7 +59,6 @@ debian_unpack() {
 # bind_to LIBRARIES PROGRAM COPY: makes a copy of a program that runs with the C library, and all
 # others, of an unpacked folder. Unlike one that is started through ld.so, it can start itself again.
 bind_to() {
-    command -v patchelf >/dev/null || apt-get -qq install -y --no-install-recommends patchelf >/dev/null
     cp "$2" "$3"
     patchelf --set-interpreter "$1/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$1" "$3"
 }

@@ -3,7 +3,6 @@ set -euo pipefail
 source .ci/lib/packages.sh
 source .ci/lib/hip.sh
 
-apt-get -qq install -y --no-install-recommends patchelf >/dev/null
 cargo test -q --workspace --no-run
 cargo build -q -p simulated-amd-gpu
 export POLYQUEUE_SIMULATED_BUILT=1
