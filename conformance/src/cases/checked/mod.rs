@@ -2,7 +2,7 @@
 
 mod bounds;
 mod cancel;
-mod failure;
+mod faults;
 mod refusal;
 
 use polyqueue::Error;
