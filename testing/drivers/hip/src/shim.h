@@ -70,6 +70,8 @@ template <auto kernel, class... A> constexpr Entry entry(void (*)(A...)) {
 } // namespace simulated
 
 static inline void __threadfence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+#define __threadfence __threadfence_system
+#define __threadfence_block __threadfence_system
 #define __builtin_amdgcn_s_sleep(cycles) ((void)sched_yield())
 #define atomicAdd(word, value) __atomic_fetch_add(word, value, __ATOMIC_SEQ_CST)
 #define atomicExch(word, value) __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST)
