@@ -111,7 +111,7 @@ fn the_simulated_aurora_is_recognised() {
 #[ignore = "needs the simulated drivers"]
 fn the_simulated_mali_is_recognised() {
     check(simulated("opencl", "plain"), "needs-flush", None);
-    let quirks = "needs-flush needs-producer-flush";
+    let quirks = "needs-flush needs-producer-flush cannot-stop-kernels";
     check(simulated("opencl", "mali-g52"), quirks, Some("mali-g52"));
 }
 
