@@ -4,11 +4,16 @@ use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use polyqueue_frontend::HOST_STACK;
+
 use super::machine::MEMORY;
 use crate::{Error, ErrorKind, HostMemory, Place, Result};
 
 /// The alignment of `double16`, the widest type of OpenCL C.
 pub const ALIGNMENT: usize = 128;
+
+/// What a block leaves of a limited address space, as a queue that cannot start a thread fails.
+const ROOM_FOR_THREADS: usize = 8 * HOST_STACK;
 
 /// A system that overcommits grants any number of blocks, and kills the process when they are
 /// used. Counting them turns that into an error.
@@ -36,6 +41,11 @@ impl Block {
         };
         // Aligned by hand, as the allocator then takes fresh zero pages and does not touch them.
         let layout = Layout::array::<u8>(bytes.saturating_add(ALIGNMENT)).map_err(|_| refusal())?;
+        let mut room = Vec::<u8>::new();
+        room.try_reserve_exact(ROOM_FOR_THREADS)
+            .map_err(|_| refusal())?;
+        // The optimiser would remove an allocation that nothing uses.
+        let _room = std::hint::black_box(room);
         let size = layout.size() as u64;
         let reserve = |used: u64| used.checked_add(size).filter(|sum| *sum <= *MEMORY);
         IN_USE

@@ -69,6 +69,17 @@ fn temporaries_behind_slow_host_functions_wait_for_room() {
 }
 
 #[test]
+fn buffers_leave_room_for_the_threads_that_work_on_them() {
+    with_room(400 * MIB, |_, queue| {
+        let all: Vec<_> = std::iter::from_fn(|| queue.alloc::<u8>(MIB).ok()).collect();
+        assert!(all.len() > 200, "{}", all.len());
+        queue.host_fn(|| Ok(())).unwrap();
+        queue.fill(&all[0], 1).unwrap();
+        queue.finish().unwrap();
+    });
+}
+
+#[test]
 fn out_of_memory_gives_the_figures() {
     with_room(400 * MIB, |_, queue| {
         let _live = queue.alloc::<u8>(256 * MIB).unwrap();
