@@ -6,6 +6,12 @@ set -euo pipefail
 cargo test -q --workspace --test simulated_drivers -- --ignored --test-threads 4 --skip amd_gpu::
 
 cargo build -q --workspace --bin polyqueue
+echo "-- two simulated drivers that reach the same two GPUs"
+same=$(POLYQUEUE_OPENCL_LIBRARY=$PWD/target/debug/libsimulated_opencl.so \
+    testing/drivers/run hip devices=2 -- target/debug/polyqueue devices |
+    sed -n 's/.*the same hardware as //p' | paste -sd,)
+[ "$same" = "opencl 0,opencl 1,hip 0,hip 1" ]
+
 for pair in level-zero:aurora opencl:mali-g52 ${CI_ALL:+level-zero:plain opencl:plain}; do
     for blocking in 0 ${CI_ALL:+1}; do
         echo "-- simulated $pair, POLYQUEUE_FORCE_BLOCKING=$blocking"

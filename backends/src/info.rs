@@ -2,6 +2,8 @@
 
 use polyqueue_frontend::{Features, SubGroups};
 
+use crate::Identity;
+
 /// The class of a device, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -25,6 +27,8 @@ pub struct Properties {
     pub vendor: String,
     /// The driver's name and version, such as `rusticl 22.3.6`.
     pub driver: String,
+    /// What tells it from others of its name.
+    pub identity: Identity,
     /// Its class.
     pub kind: DeviceKind,
     /// Device memory in bytes.

@@ -33,6 +33,7 @@ mod discovery;
 ))]
 mod entries;
 mod error;
+mod identity;
 mod info;
 #[cfg(any(feature = "level-zero", feature = "opencl"))]
 mod intel;
@@ -65,6 +66,7 @@ pub mod opencl;
 
 pub use discovery::{Adapter, Discovery};
 pub use error::{Error, ErrorKind, Result};
+pub use identity::Identity;
 pub use info::{DeviceKind, Properties};
 pub use memory::{HostMemory, Memory, Owned, Sharing};
 pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};

@@ -6,10 +6,10 @@ use polyqueue_frontend::{FIRST_AWAITING_ARCH, SubGroups};
 
 use super::compiler::Compiler;
 use super::driver::Driver;
-use super::sys::{self, CudaLaunch, HipProperties};
+use super::sys::{self, CudaLaunch, HipProperties, Identifiers};
 use super::vendor::Vendor;
 use crate::table::text;
-use crate::{DeviceKind, Error, ErrorKind, Properties, Result};
+use crate::{DeviceKind, Error, ErrorKind, Identity, Properties, Result};
 
 /// A device, and what the backend needs to know of it.
 pub(super) struct Found {
@@ -64,6 +64,7 @@ pub(super) fn describe(
             "{interface} {}.{}",
             driver.version.major, driver.version.minor
         ),
+        identity: identity(driver, id),
         kind: match number(sys::INTEGRATED)? {
             0 => DeviceKind::DiscreteGpu,
             _ => DeviceKind::IntegratedGpu,
@@ -100,6 +101,34 @@ pub(super) fn describe(
         // Some HIP runtimes give 2^32 - 1 as an int. Every GPU takes 65,535.
         max_grid: max_grid.map(|groups| if groups == 0 { 65_535 } else { groups }),
     })
+}
+
+/// A device works without its identifiers, so a failure only leaves one out.
+fn identity(driver: &Driver, id: c_int) -> Identity {
+    let Ok(api) = Identifiers::load(&driver.library, driver.vendor as usize) else {
+        return Identity::default();
+    };
+    let (mut uuid, mut address) = ([0_u8; sys::UUID_SIZE], [0_u8; 32]);
+    // SAFETY: each call gets room for what it writes.
+    let (has_uuid, has_address) = unsafe {
+        let (room, capacity) = (address.as_mut_ptr().cast(), address.len() as c_int);
+        (
+            driver.check(api.uuid(uuid.as_mut_ptr().cast(), id)).is_ok(),
+            driver.check(api.pci_address(room, capacity, id)).is_ok(),
+        )
+    };
+    // AMD's UUID is a serial number as text, and this for every GPU that has none.
+    let is_placeholder = driver.vendor == Vendor::Amd && uuid.starts_with(b"XX");
+    Identity::new(
+        (has_uuid && !is_placeholder).then_some(uuid),
+        pci_numbers(&text(&address)).filter(|_| has_address),
+    )
+}
+
+/// Reads `domain:bus:device.function`, in hexadecimal.
+fn pci_numbers(address: &str) -> Option<[u32; 4]> {
+    let numbers = (address.split([':', '.'])).map(|part| u32::from_str_radix(part, 16).ok());
+    numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// What the compiler makes warps or waves of: 64 lanes up to `gfx9xx`, and otherwise 32.

@@ -95,6 +95,14 @@ functions! {
         ) -> Status;
     }
 
+    /// What tells devices apart, from CUDA 11.4.
+    struct Identifiers {
+        uuid = hipDeviceGetUuid | cuDeviceGetUuid_v2(uuid: *mut c_void, device: c_int) -> Status;
+        pci_address = hipDeviceGetPCIBusId | cuDeviceGetPCIBusId(
+            address: *mut c_char, capacity: c_int, device: c_int,
+        ) -> Status;
+    }
+
     /// Stream writes, from CUDA 11.7.
     struct StreamWrites {
         write_32 = hipStreamWriteValue32 | cuStreamWriteValue32_v2(
@@ -301,6 +309,7 @@ constants! {
     CUDA_MAJOR: c_int = 75, "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR";
     CUDA_MINOR: c_int = 76, "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR";
     CUDA_WRITES_64: c_int = 122, "CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS";
+    UUID_SIZE: usize = 16, "sizeof(hipUUID)" | "sizeof(CUuuid)";
     /// These two are indexed like `HipProperties`.
     HIP_PROPERTIES_SIZE: [usize; 2] = [1472, 792],
         "sizeof(hipDeviceProp_tR0600)" | "sizeof(hipDeviceProp_tR0000)";

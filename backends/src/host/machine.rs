@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use polyqueue_frontend::SubGroups;
 
-use crate::{DeviceKind, Properties};
+use crate::{DeviceKind, Identity, Properties};
 
 /// The limits of common GPUs, so that what runs on one of them also runs here.
 pub const MAX_GROUP_SIZE: usize = 1024;
@@ -39,6 +39,7 @@ pub fn properties() -> Properties {
         name: processor("model name").unwrap_or_else(|| format!("{} CPU", std::env::consts::ARCH)),
         vendor: processor("vendor_id").unwrap_or_else(|| "unknown".into()),
         driver: concat!("polyqueue ", env!("CARGO_PKG_VERSION")).into(),
+        identity: Identity::default(),
         kind: DeviceKind::Cpu,
         memory: *MEMORY,
         max_allocation: *MEMORY / 2,

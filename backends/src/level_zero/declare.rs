@@ -47,7 +47,7 @@ macro_rules! structs {
 
         impl Default for $name {
             fn default() -> Self {
-                // SAFETY: every field is an integer, a raw pointer or an array of integers.
+                // SAFETY: every field is an integer, a raw pointer or made of integers.
                 let zeros: Self = unsafe { std::mem::zeroed() };
                 Self { $(stype: $tag,)? ..zeros }
             }

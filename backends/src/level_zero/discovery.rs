@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::device::LevelZeroDevice;
 use super::properties::{Driver, Gpu, Loader, describe, dotted};
 use super::status::{ask, ask_list};
-use super::sys::{Core, Drivers, ListWait, Replay};
+use super::sys::{Core, Drivers, ListWait, Pci, Replay};
 use super::types::*;
 use crate::library::Library;
 use crate::table::text;
@@ -50,6 +50,7 @@ fn load() -> Result<(Arc<Loader>, Vec<ze_driver_handle_t>)> {
     let library = Library::open("POLYQUEUE_LEVEL_ZERO_LIBRARY", LOADER_NAMES)?;
     let loader = Arc::new(Loader {
         core: Core::load(&library, 0)?,
+        pci: Pci::load(&library, 0).ok(),
         list_wait: ListWait::load(&library, 0).ok(),
         replay: Replay::load(&library, 0).ok(),
     });

@@ -6,10 +6,10 @@ use polyqueue_frontend::SubGroups;
 
 use super::clock::Clock;
 use super::status::{ask, ask_list};
-use super::sys::{Core, ListWait, Replay};
+use super::sys::{Core, ListWait, Pci, Replay};
 use super::types::*;
 use crate::table::text;
-use crate::{DeviceKind, Error, ErrorKind, Properties, Result};
+use crate::{DeviceKind, Error, ErrorKind, Identity, Properties, Result};
 
 const INTEL: u32 = 0x8086;
 
@@ -23,6 +23,7 @@ const INTEL_IN_ORDER_BUILD: u32 = 30_872;
 /// The loader's functions.
 pub(super) struct Loader {
     pub core: Core,
+    pub pci: Option<Pci>,
     pub list_wait: Option<ListWait>,
     pub replay: Option<Replay>,
 }
@@ -109,6 +110,7 @@ pub(super) fn describe(
             dotted(driver.api),
             intel_build.unwrap_or(version)
         ),
+        identity: Identity::new(Some(device.uuid), pci_address(loader, handle)),
         kind: match device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED {
             0 => DeviceKind::DiscreteGpu,
             _ => DeviceKind::IntegratedGpu,
@@ -161,6 +163,15 @@ pub(super) fn describe(
         binary_format: format!("{} {target:x?}", properties.driver),
         properties,
     })
+}
+
+/// A device works without it, so a failure only leaves it out.
+fn pci_address(loader: &Loader, handle: ze_device_handle_t) -> Option<[u32; 4]> {
+    let pci = loader.pci.as_ref()?;
+    // SAFETY: the handle is the driver's, and `ask` passes room for the answer.
+    let properties = ask(|properties| unsafe { pci.properties(handle, properties) });
+    let at = properties.ok()?.address;
+    Some([at.domain, at.bus, at.device, at.function])
 }
 
 pub(super) fn dotted(api: u32) -> String {

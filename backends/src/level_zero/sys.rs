@@ -150,6 +150,13 @@ functions! {
         ) -> ze_result_t;
     }
 
+    /// From Level Zero 1.3.
+    struct Pci {
+        properties = zeDevicePciGetPropertiesExt(
+            device: ze_device_handle_t, properties: *mut ze_pci_ext_properties_t,
+        ) -> ze_result_t;
+    }
+
     /// From Level Zero 1.6.
     struct ListWait {
         synchronize = zeCommandListHostSynchronize(

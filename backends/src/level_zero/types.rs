@@ -114,6 +114,11 @@ structs! {
         sharedSingleDeviceAllocCapabilities: u32, sharedCrossDeviceAllocCapabilities: u32,
         sharedSystemAllocCapabilities: u32,
     }
+    struct ze_pci_address_ext_t { domain: u32, bus: u32, device: u32, function: u32 }
+    struct ze_pci_speed_ext_t { genVersion: i32, width: i32, maxBandwidth: i64 }
+    struct ze_pci_ext_properties_t = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES(0x1_0008) {
+        stype: u32, pNext: *mut c_void, address: ze_pci_address_ext_t, maxSpeed: ze_pci_speed_ext_t,
+    }
 
     struct ze_context_desc_t = ZE_STRUCTURE_TYPE_CONTEXT_DESC(0xd) {
         stype: u32, pNext: *const c_void, flags: u32,

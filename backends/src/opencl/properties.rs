@@ -7,7 +7,7 @@ use polyqueue_frontend::{OpenClDialect, SubGroups};
 
 use super::status::{Query, query, query_list, query_text};
 use super::sys::{Core, Il, Svm};
-use crate::{DeviceKind, Error, ErrorKind, Properties, Result};
+use crate::{DeviceKind, Error, ErrorKind, Identity, Properties, Result};
 
 /// NVIDIA's driver keeps a byte of local memory, which the alignment of what follows pads to this
 /// at most.
@@ -190,6 +190,7 @@ impl Questions {
             name,
             vendor: self.text(cl::CL_DEVICE_VENDOR)?,
             driver,
+            identity: self.identity(&has),
             kind: self.kind()?,
             memory: self.number(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?,
             max_allocation: reach.min(self.number(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?),
@@ -217,6 +218,13 @@ impl Questions {
             inert_events: is_nvidia,
             hardware_queues: 1,
         })
+    }
+
+    /// A device works without its identifiers, so a failure only leaves one out.
+    fn identity(&self, has: impl Fn(&str) -> bool) -> Identity {
+        let uuid = has("cl_khr_device_uuid").then(|| self.number(cl::CL_DEVICE_UUID_KHR));
+        let pci = has("cl_khr_pci_bus_info").then(|| self.number(cl::CL_DEVICE_PCI_BUS_INFO_KHR));
+        Identity::new(uuid.and_then(Result::ok), pci.and_then(Result::ok))
     }
 
     /// Elsewhere a kernel cannot fix their size. PoCL's is that of a row of the work-group.

@@ -117,7 +117,7 @@ impl From<Called<cl_int>> for Error {
 pub(super) trait Query: Fn(usize, *mut c_void, *mut usize) -> Called<cl_int> {}
 impl<F: Fn(usize, *mut c_void, *mut usize) -> Called<cl_int>> Query for F {}
 
-/// Asks for one integer.
+/// Asks for one integer, or an array of them.
 #[inline]
 pub(super) fn query<T: Default>(ask: impl Query) -> Result<T, Called<cl_int>> {
     let mut value = T::default();

@@ -4,6 +4,7 @@ use crate::harness::prelude::*;
 
 cases![
     a_device_describes_itself,
+    identifiers_have_one_form_and_agree_between_backends,
     the_inventory_accounts_for_every_backend_with_the_host_last,
     backend_names_are_read_in_every_usual_spelling,
     part_of_a_name_in_any_case_chooses_a_device,
@@ -58,6 +59,27 @@ fn a_device_describes_itself(cx: &Context) -> Outcome {
     assert!(info.to_string().contains(info.name()));
     assert!((1..=info.memory()).contains(&info.max_allocation()));
     assert!(info.compute_units() > 0 && info.max_group_size() > 0 && info.local_memory() > 0);
+    Ok(())
+}
+
+fn identifiers_have_one_form_and_agree_between_backends(cx: &Context) -> Outcome {
+    let device = cx.device()?;
+    let own = device.info();
+    if let Some(address) = own.pci_address() {
+        let shape = address.replace(|c| matches!(c, '0'..='9' | 'a'..='f'), "h");
+        assert!(shape.ends_with("hhhh:hh:hh.h"), "{address}");
+    }
+    assert!(own.shares_host_memory() || own.backend() != Backend::Host);
+    for other in polyqueue::devices().found {
+        if own.uuid().is_some() && other.uuid() == own.uuid() {
+            let addresses = own.pci_address().zip(other.pci_address());
+            assert!(
+                addresses.is_none_or(|(a, b)| a == b),
+                "{other}: {addresses:?}"
+            );
+            assert_eq!(own.shares_host_memory(), other.shares_host_memory());
+        }
+    }
     Ok(())
 }
 

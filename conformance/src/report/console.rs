@@ -114,12 +114,25 @@ pub fn print_inventory(inventory: &Inventory) {
         let (vendor, kind, units) = (&device.vendor, &device.kind, device.compute_units);
         println!("    {vendor}, {kind}, {units} compute units");
         let (memory, largest) = (size(device.memory), size(device.max_allocation));
-        println!("    memory {memory}, largest buffer {largest}");
+        let shared = if device.shares_host_memory {
+            ", shared with the host"
+        } else {
+            ""
+        };
+        println!("    memory {memory}{shared}, largest buffer {largest}");
         let (group, local) = (device.max_group_size, size(device.local_memory as u64));
         println!("    work-groups of up to {group} items, with {local} of local memory");
         let [double, profiling, signals] = [device.double, device.profiling, device.kernel_signals]
             .map(|present| if present { "yes" } else { "no" });
         println!("    double: {double}, profiling: {profiling}, kernel signals: {signals}");
+        for (name, value) in [("UUID", &device.uuid), ("PCI address", &device.pci_address)] {
+            if let Some(value) = value {
+                println!("    {name} {value}");
+            }
+        }
+        for other in inventory.devices.iter().filter(|d| device.is_also(d)) {
+            println!("    the same hardware as {} {}", other.backend, other.index);
+        }
     }
     let style = style_of(Status::Skipped);
     for Missing { backend, reason } in &inventory.missing {

@@ -26,6 +26,10 @@ pub struct DeviceReport {
     pub double: bool,
     pub profiling: bool,
     pub kernel_signals: bool,
+    pub uuid: Option<String>,
+    pub pci_address: Option<String>,
+    #[serde(default)]
+    pub shares_host_memory: bool,
 }
 
 impl DeviceReport {
@@ -55,8 +59,25 @@ impl DeviceReport {
             double: info.double(),
             profiling: info.profiling(),
             kernel_signals: info.kernel_signals(),
+            uuid: info.uuid().map(hyphenated),
+            pci_address: info.pci_address().map(str::to_owned),
+            shares_host_memory: info.shares_host_memory(),
         }
     }
+
+    /// Whether `other` is this hardware through another driver. Drivers of different makers agree
+    /// only on the address.
+    pub fn is_also(&self, other: &Self) -> bool {
+        let agree = |own: &Option<String>, other: &Option<String>| own.is_some() && own == other;
+        (&self.backend, &self.driver) != (&other.backend, &other.driver)
+            && (agree(&self.uuid, &other.uuid) || agree(&self.pci_address, &other.pci_address))
+    }
+}
+
+fn hyphenated(uuid: [u8; 16]) -> String {
+    let digits = format!("{:032x}", u128::from_be_bytes(uuid));
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32];
+    groups.map(|group| &digits[group]).join("-")
 }
 
 impl fmt::Display for DeviceReport {

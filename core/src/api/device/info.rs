@@ -89,6 +89,22 @@ impl DeviceInfo {
         &self.0.properties().driver
     }
 
+    /// Its UUID, if the driver gives one. A vendor's drivers agree on it, whatever the backend.
+    pub fn uuid(&self) -> Option<[u8; 16]> {
+        self.0.properties().identity.uuid
+    }
+
+    /// Its PCI address as Linux spells it, such as `0000:3b:00.0`, if the driver gives one.
+    /// The tiles or partitions of one GPU may share it.
+    pub fn pci_address(&self) -> Option<&str> {
+        self.0.properties().identity.pci_address.as_deref()
+    }
+
+    /// Whether its memory is the host's, as that of a processor or an integrated GPU is.
+    pub fn shares_host_memory(&self) -> bool {
+        matches!(self.kind(), DeviceKind::IntegratedGpu | DeviceKind::Cpu)
+    }
+
     /// Its class.
     pub fn kind(&self) -> DeviceKind {
         self.0.properties().kind

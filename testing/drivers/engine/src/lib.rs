@@ -8,6 +8,7 @@
 mod context;
 pub mod ffi;
 pub mod handles;
+pub mod identity;
 mod lane;
 mod launch;
 pub mod memory;

@@ -151,6 +151,8 @@ switches! {
     FailOneIn = "fail-one-in" Number,
     /// The number of devices.
     Devices = "devices" Number,
+    /// Devices have no UUID and no PCI address.
+    NoIdentifiers = "no-identifiers" Nothing,
     /// Level Zero's drivers in order, from `gpu`, `npu` and `failing`, joined by `+`.
     Drivers = "drivers" Text,
     /// An OpenCL platform with no device comes first.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
 
 use simulated_engine::ffi::{Out, c_array, c_bytes};
-use simulated_engine::{self as engine, Context, Switch, memory};
+use simulated_engine::{self as engine, Context, Switch, identity, memory};
 
 use crate::entry::{MAX_BLOCK, MAX_GRID, SHARED_MEMORY};
 use crate::*;
@@ -94,6 +94,27 @@ extern "C" fn hipGetDevice(device: Out<i32>) -> Code {
 extern "C" fn hipDeviceGetName(to: Out<u8>, capacity: i32, device: i32) -> Code {
     query("hipDeviceGetName", || {
         name(device).map(|name| to.offer_all(capacity as usize, &c_bytes(&name)))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipDeviceGetUuid(uuid: Out<[u8; 16]>, device: i32) -> Code {
+    query("hipDeviceGetUuid", || {
+        // `hsa_ext_amd.h` has this for a GPU with no UUID.
+        uuid.set(identity::uuid(index(device)?).unwrap_or(c_array("XX")));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipDeviceGetPCIBusId(to: Out<u8>, capacity: i32, device: i32) -> Code {
+    query("hipDeviceGetPCIBusId", || {
+        let address = identity::pci_address(index(device)?);
+        let [domain, bus, slot, function] = address.ok_or(INVALID_VALUE)?;
+        // The case of the digits is not specified.
+        let text = format!("{domain:04X}:{bus:02X}:{slot:02X}.{function:X}");
+        to.offer_all(capacity as usize, &c_bytes(&text));
+        Ok(())
     })
 }
 

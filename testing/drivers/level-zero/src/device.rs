@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use simulated_engine::ffi::{In, c_array};
-use simulated_engine::{self as engine, Handle, Switch, Work, memory, pocl};
+use simulated_engine::{self as engine, Handle, Switch, Work, identity, memory, pocl};
 
 use crate::driver::{DriverKind, identify};
 use crate::list::{Events, append};
@@ -107,9 +107,30 @@ pub(crate) extern "C" fn zeDeviceGetProperties(
             },
             timestamp_bits: clock_bits(),
             kernel_timestamp_bits: 32,
-            uuid: c_array(&format!("{device:x}")),
+            uuid: identity::uuid(identify(device).1).unwrap_or_default(),
             name: c_array(&name),
         };
+        Ok(())
+    })
+}
+
+#[repr(C)]
+pub(crate) struct PciProperties {
+    header: Header,
+    address: [u32; 4],
+    generation_and_width: [i32; 2],
+    bandwidth: i64,
+}
+
+pub(crate) extern "C" fn zeDevicePciGetPropertiesExt(
+    device: Handle,
+    properties: &mut PciProperties,
+) -> Code {
+    const PCI_EXT_PROPERTIES: u32 = 0x1_0008;
+    call("zeDevicePciGetPropertiesExt", || {
+        properties.header.expect(PCI_EXT_PROPERTIES);
+        properties.address = identity::pci_address(identify(device).1).ok_or(UNINITIALIZED)?;
+        (properties.generation_and_width, properties.bandwidth) = ([-1; 2], -1);
         Ok(())
     })
 }

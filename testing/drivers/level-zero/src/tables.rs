@@ -33,6 +33,7 @@ tables! {
         6 => device::zeDeviceGetMemoryProperties,
         7 => device::zeDeviceGetMemoryAccessProperties,
         13 => driver::zeDeviceGetStatus,
+        17 => device::zeDevicePciGetPropertiesExt,
     }
     zeGetContextProcAddrTable {
         0 => driver::zeContextCreate,

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use simulated_engine::ffi::{In, Out, c_bytes};
-use simulated_engine::{self as engine, Handle, Switch, handles, memory, pocl, violation};
+use simulated_engine::{
+    self as engine, Handle, Switch, handles, identity, memory, pocl, violation,
+};
 
 use crate::*;
 
@@ -120,10 +122,13 @@ extern "C" fn clGetDeviceInfo(
     const HOST_UNIFIED_MEMORY: u32 = 0x1035;
     const SVM_CAPABILITIES: u32 = 0x1053;
     const IL_VERSION: u32 = 0x105b;
+    const UUID_KHR: u32 = 0x106a;
+    const PCI_BUS_INFO_KHR: u32 = 0x410f;
     const SVM_COARSE: usize = 1 << 0;
     const SVM_FINE_WITH_ATOMICS: usize = 1 << 1 | 1 << 3;
     call("clGetDeviceInfo", || {
         check_device(device);
+        let index = device - FIRST_DEVICE;
         let bytes = match name {
             TYPE => ulong(TYPE_GPU),
             MAX_COMPUTE_UNITS => uint(2),
@@ -135,7 +140,7 @@ extern "C" fn clGetDeviceInfo(
             LOCAL_MEM_SIZE => ulong(pocl::LOCAL_MEMORY),
             QUEUE_PROPERTIES if Switch::NoProfiling.on() => ulong(0),
             QUEUE_PROPERTIES => ulong(QUEUE_PROFILING),
-            NAME => c_bytes(&format!("simulated OpenCL GPU {}", device - FIRST_DEVICE)),
+            NAME => c_bytes(&format!("simulated OpenCL GPU {index}")),
             VENDOR => c_bytes("polyqueue"),
             DRIVER_VERSION if Switch::Release.on() => c_bytes("3.0"),
             DRIVER_VERSION => c_bytes(env!("CARGO_PKG_VERSION")),
@@ -144,8 +149,11 @@ extern "C" fn clGetDeviceInfo(
                 Switch::Release.text().unwrap_or("simulated")
             )),
             ADDRESS_BITS => uint(Switch::AddressBits.number().unwrap_or(64) as u32),
-            EXTENSIONS if Switch::HeldPrintf.on() => {
-                [b"cl_arm_printf ", &*pocl::device_info(name)?].concat()
+            EXTENSIONS => [own_extensions().into_bytes(), pocl::device_info(name)?].concat(),
+            UUID_KHR => identity::uuid(index).ok_or(INVALID_VALUE)?.into(),
+            PCI_BUS_INFO_KHR => {
+                let address = identity::pci_address(index).ok_or(INVALID_VALUE)?;
+                address.map(uint).concat()
             }
             DEVICE_PLATFORM => ulong(PLATFORM),
             HOST_UNIFIED_MEMORY => uint(0),
@@ -156,6 +164,18 @@ extern "C" fn clGetDeviceInfo(
         };
         answer(&bytes, capacity, value, size)
     })
+}
+
+/// Those that it has beyond PoCL's, each with a blank behind it.
+fn own_extensions() -> String {
+    let mut list = String::new();
+    if Switch::HeldPrintf.on() {
+        list += "cl_arm_printf ";
+    }
+    if !Switch::NoIdentifiers.on() {
+        list += "cl_khr_device_uuid cl_khr_pci_bus_info ";
+    }
+    list
 }
 
 fn printer(properties: &In<usize>, data: usize) -> Result<Option<Printer>> {

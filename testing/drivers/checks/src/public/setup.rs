@@ -9,6 +9,7 @@ use crate::raw::Raw;
 
 crate::scenarios![
     list_what_is_found,
+    list_identifiers,
     open_from_eight_threads,
     do_without_profiling,
     allocate_beyond_4_gib,
@@ -27,6 +28,18 @@ fn list_what_is_found() -> Result<()> {
     println!("driver {}", rig.device.info().driver());
     rig.step(&rig.queue, &rig.buffer, 1)?;
     rig.expect_steps([1])
+}
+
+fn list_identifiers() -> Result<()> {
+    let backend = Device::open_default()?.info().backend();
+    let found = polyqueue::devices().found;
+    for info in found.iter().filter(|info| info.backend() == backend) {
+        let uuid = info.uuid().map(|bytes| bytes.escape_ascii().to_string());
+        let (uuid, address) = (uuid.as_deref(), info.pci_address());
+        let [uuid, address] = [uuid, address].map(|text| text.unwrap_or("none"));
+        println!("device {}: {uuid} at {address}", info.index());
+    }
+    Ok(())
 }
 
 fn open_from_eight_threads() -> Result<()> {

@@ -74,6 +74,12 @@ tests! {
         scenario("keep_the_programs_own_device").passes();
     }
 
+    fn each_device_has_the_identifiers_that_the_kernel_driver_gives() {
+        let outcome = scenario("list_identifiers").passes();
+        outcome.says("device 0: 0000000000000001 at 0000:01:00.0");
+        outcome.says("device 1: 0000000000000002 at 0000:02:00.0");
+    }
+
     fn halves_waves_and_atomics_are_simulated_rightly() {
         scenario("check_halves_waves_and_atomics").passes();
     }

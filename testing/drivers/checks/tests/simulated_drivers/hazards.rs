@@ -109,6 +109,18 @@ fn a_bad_driver_and_an_npu_are_passed_over_in_any_order() {
 
 #[test]
 #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+fn every_driver_gives_the_same_identifiers_or_none() {
+    for driver in DRIVERS {
+        let outcome = scenario(driver, "devices=2", "list_identifiers").passes();
+        outcome.says("device 0: simulated GPU #0 at 0001:ca:1f.2");
+        outcome.says("device 1: simulated GPU #1 at 0001:cb:1f.2");
+        let outcome = scenario(driver, "no-identifiers", "list_identifiers").passes();
+        outcome.says("device 0: none at none");
+    }
+}
+
+#[test]
+#[ignore = "needs PoCL, g++ and the Level Zero loader"]
 fn an_empty_platform_is_passed_over() {
     let outcome = scenario(OPENCL, "empty-platform", "list_what_is_found").passes();
     outcome.says("simulated empty platform has no device");
