@@ -6,6 +6,8 @@ cases![
     pinned_memory_goes_to_the_device_and_comes_back,
     pinned_memory_is_handed_back_only_when_the_copy_is_done,
     pinned_copies_use_a_slices_offset,
+    a_part_of_pinned_memory_is_copied_and_the_rest_is_kept,
+    a_part_of_pinned_memory_must_lie_within_it_and_fit,
     new_pinned_memory_is_zeroed_and_aligned,
     pinned_memory_may_be_empty_but_not_of_another_length,
     an_abandoned_pinned_write_keeps_its_memory_until_it_has_run,
@@ -63,6 +65,33 @@ fn pinned_copies_use_a_slices_offset(cx: &Context) -> Outcome {
         [9, 4, 5]
     );
     Ok(())
+}
+
+fn a_part_of_pinned_memory_is_copied_and_the_rest_is_kept(cx: &Context) -> Outcome {
+    let (queue, mut pinned) = (cx.queue()?, cx.device()?.pinned::<u32>(2 * LEN + 9)?);
+    let (data, mut due) = (queue.alloc(LEN)?, pattern(pinned.len(), 1));
+    pinned.copy_from_slice(&due);
+    let pinned = queue.write_pinned_part(&data, pinned, 3..LEN + 3)?.wait()?;
+    cx.kernels()?.slow_step(&queue, &data, 3, 1)?;
+    let target = LEN + 7..2 * LEN + 7;
+    let pinned = (queue.read_pinned_part(&data, pinned, target.clone())?).wait()?;
+    due.splice(target, stepped(&due[3..LEN + 3], 3, 1));
+    assert_same(&pinned, &due);
+    Ok(())
+}
+
+fn a_part_of_pinned_memory_must_lie_within_it_and_fit(cx: &Context) -> Outcome {
+    let (queue, device) = (cx.queue()?, cx.device()?);
+    let data = filled(&queue, 1)?;
+    for part in [1..LEN + 1, 1..LEN, usize::MAX - LEN..usize::MAX] {
+        let written = queue.write_pinned_part(&data, device.pinned(LEN)?, part.clone());
+        assert_fails(written, ErrorKind::InvalidArgument);
+        let read = queue.read_pinned_part(&data, device.pinned(LEN)?, part);
+        assert_fails(read, ErrorKind::InvalidArgument);
+    }
+    let mut none = queue.read_pinned_part(&data.slice(..0)?, device.pinned(LEN)?, LEN..)?;
+    assert_same(&none.wait()?, &[0; LEN]);
+    expect_all(&queue, &data, 1)
 }
 
 fn new_pinned_memory_is_zeroed_and_aligned(cx: &Context) -> Outcome {

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::RangeBounds;
 
 use bytemuck::Pod;
 
+use super::bounds::within;
 use crate::error::{Error, Result};
 use crate::memory::{Allocation, Region};
 use crate::program::args::sealed::{Element, Given, Passed};
@@ -45,23 +46,8 @@ impl<T: Pod> Buffer<T> {
     /// # Errors
     /// `InvalidArgument` if the range does not lie within the buffer.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T>> {
-        let start: u128 = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&start) => start as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end: u128 = match range.end_bound() {
-            Bound::Included(&end) => end as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => self.len as u128,
-        };
-        if start > end || end > self.len as u128 {
-            return Err(Error::invalid(format!(
-                "the slice {start}..{end} does not lie within a buffer of {} elements",
-                self.len
-            )));
-        }
-        let (start, len, size) = (start as usize, (end - start) as usize, size_of::<T>());
+        let range = within(range, self.len, "a buffer")?;
+        let (start, len, size) = (range.start, range.len(), size_of::<T>());
         let region = Allocation::of(self.region.part(start * size, len * size));
         Ok(Self::new(region, len))
     }

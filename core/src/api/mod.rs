@@ -1,5 +1,6 @@
 //! The public handles: argument checks, and little else.
 
+mod bounds;
 mod buffer;
 mod device;
 mod event;

@@ -24,11 +24,17 @@ struct Stock {
     bytes: usize,
 }
 
-/// Memory that returns to its pool when dropped.
+/// Memory that returns to its pool when dropped, or a part of such memory.
 pub struct Lease {
-    memory: Option<Deferred<HostMemory>>,
+    source: Source,
     pub size: usize,
-    pool: Arc<HostPool>,
+}
+
+enum Source {
+    /// The memory is present until it goes back.
+    Pool(Arc<HostPool>, Option<Deferred<HostMemory>>),
+    /// Another lease, from an offset on.
+    Part(Arc<Lease>, usize),
 }
 
 impl HostPool {
@@ -47,8 +53,8 @@ impl HostPool {
             Some(memory) => memory,
             None => context.defer(context.call(|device| device.alloc_host(size, self.sharing))?),
         };
-        let (memory, pool) = (Some(memory), self.clone());
-        Ok(Lease { memory, size, pool })
+        let source = Source::Pool(self.clone(), Some(memory));
+        Ok(Lease { source, size })
     }
 
     pub fn shed_all(&self) {
@@ -65,27 +71,42 @@ impl Stock {
 }
 
 impl Lease {
+    pub fn part(self: &Arc<Self>, offset: usize, size: usize) -> Self {
+        assert!(offset + size <= self.size);
+        let source = Source::Part(self.clone(), offset);
+        Self { source, size }
+    }
+
     pub fn at(&self, offset: usize) -> Place<'_, HostMemory> {
-        let memory: &HostMemory = self;
-        Place { memory, offset }
+        match &self.source {
+            Source::Pool(_, memory) => {
+                let memory: &HostMemory = memory.as_ref().expect("present until dropped");
+                Place { memory, offset }
+            }
+            Source::Part(whole, start) => whole.at(start + offset),
+        }
     }
 }
 
+/// To all of the driver's memory, even for a part.
 impl Deref for Lease {
     type Target = HostMemory;
     fn deref(&self) -> &HostMemory {
-        self.memory.as_ref().expect("present until dropped")
+        self.at(0).memory
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        let Source::Pool(pool, memory) = &mut self.source else {
+            return;
+        };
         if process::is_forked() {
             return;
         }
-        let mut stock = self.pool.stock.lock();
+        let mut stock = pool.stock.lock();
         let of_size = stock.by_size.entry(self.size).or_default();
-        of_size.extend(self.memory.take());
+        of_size.extend(memory.take());
         stock.bytes += self.size;
         while stock.bytes > limits::PINNED_KEPT
             && let Some(&largest) = stock.by_size.keys().next_back()

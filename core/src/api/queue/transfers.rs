@@ -1,11 +1,13 @@
 //! Allocating, and moving data between the host and the device.
 
+use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 
 use super::{Queue, Target};
+use crate::api::bounds::within;
 use crate::api::{Buffer, Event, Pending, Pinned};
 use crate::command::{Operation, Work};
 use crate::config::limits;
@@ -130,7 +132,21 @@ impl Queue {
         to: &Buffer<T>,
         from: Pinned<T>,
     ) -> Result<Pending<Pinned<T>>> {
-        self.copy_pinned(to, from, |to, from| Work::WritePinned { from, to })
+        self.write_pinned_part(to, from, ..)
+    }
+
+    /// As [`write_pinned`](Self::write_pinned), from the elements in `part`. The queue owns all of `from`.
+    ///
+    /// # Errors
+    /// `InvalidArgument` unless `part` lies within `from` and is as long as `to`, and those of
+    /// [every enqueue](Queue#errors).
+    pub fn write_pinned_part<T: Pod + Send>(
+        &self,
+        to: &Buffer<T>,
+        from: Pinned<T>,
+        part: impl RangeBounds<usize>,
+    ) -> Result<Pending<Pinned<T>>> {
+        self.copy_pinned(to, from, part, |to, from| Work::WritePinned { from, to })
     }
 
     /// Copies a buffer into pinned memory, which it treats as [`write_pinned`](Self::write_pinned) does.
@@ -142,21 +158,40 @@ impl Queue {
         from: &Buffer<T>,
         to: Pinned<T>,
     ) -> Result<Pending<Pinned<T>>> {
-        self.copy_pinned(from, to, |from, to| Work::ReadPinned { from, to })
+        self.read_pinned_part(from, to, ..)
+    }
+
+    /// As [`read_pinned`](Self::read_pinned), into the elements in `part`. The others keep their values.
+    ///
+    /// # Errors
+    /// `InvalidArgument` unless `part` lies within `to` and is as long as `from`, and those of
+    /// [every enqueue](Queue#errors).
+    pub fn read_pinned_part<T: Pod + Send>(
+        &self,
+        from: &Buffer<T>,
+        to: Pinned<T>,
+        part: impl RangeBounds<usize>,
+    ) -> Result<Pending<Pinned<T>>> {
+        self.copy_pinned(from, to, part, |from, to| Work::ReadPinned { from, to })
     }
 
     fn copy_pinned<T: Pod>(
         &self,
         buffer: &Buffer<T>,
         pinned: Pinned<T>,
+        part: impl RangeBounds<usize>,
         work: fn(Region, Arc<Lease>) -> Work,
     ) -> Result<Pending<Pinned<T>>> {
         let queue = self.running("a pinned copy")?;
-        self.check_transfer(buffer, pinned.len())?;
+        let part = within(part, pinned.len(), "pinned memory")?;
+        self.check_transfer(buffer, part.len())?;
         self.check_owns(&pinned.context, "the pinned memory")?;
-        let completion = match pinned.memory.clone() {
-            Some(memory) => queue.observe(Operation::Work(work(buffer.region.region(), memory))),
-            None => queue.record(),
+        let completion = match &pinned.memory {
+            Some(whole) if buffer.region.len > 0 => {
+                let memory = Arc::new(whole.part(part.start * size_of::<T>(), buffer.region.len));
+                queue.observe(Operation::Work(work(buffer.region.region(), memory)))
+            }
+            _ => queue.record(),
         };
         Ok(Pending::new(Event::new(completion?), pinned, None))
     }
