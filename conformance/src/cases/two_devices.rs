@@ -7,10 +7,14 @@ cases![
     another_devices_wait_gets_a_kernel_started,
     a_copy_crosses_devices_on_the_queue_of_either,
     a_copy_crosses_between_two_openings_of_one_device,
+    a_queue_copies_between_two_buffers_of_another_device,
     a_copy_between_devices_is_ordered_by_both_buffers,
     a_copy_between_devices_keeps_its_place_in_its_queue,
     kernels_on_two_devices_take_turns_on_one_value,
     a_large_copy_crosses_devices,
+    rows_cross_devices_and_leave_the_gaps,
+    rows_between_devices_are_ordered_by_both_buffers,
+    skipped_rows_leave_the_other_devices_buffer_stale,
     a_batch_mixes_devices,
     a_skipped_copy_leaves_the_other_devices_buffer_stale,
     a_time_out_follows_a_chain_onto_another_device,
@@ -66,6 +70,16 @@ fn a_copy_crosses_between_two_openings_of_one_device(cx: &Context) -> Outcome {
     expect_all(&second, &to, 12)
 }
 
+fn a_queue_copies_between_two_buffers_of_another_device(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    for (owner, copier) in [(&here, &there), (&there, &here)] {
+        let (from, to) = (filled(owner, 1)?, filled(owner, 2)?);
+        copier.copy(&from, &to)?;
+        expect_all(owner, &to, 1)?;
+    }
+    Ok(())
+}
+
 fn a_copy_between_devices_is_ordered_by_both_buffers(cx: &Context) -> Outcome {
     let (here, there) = here_and_on_the_host(cx)?;
     let (copier, other) = (cx.queue()?, there.device().queue()?);
@@ -119,6 +133,48 @@ fn a_large_copy_crosses_devices(cx: &Context) -> Outcome {
     let to = there.alloc(values.len())?;
     here.copy(&here.upload(&values)?, &to)?;
     expect(&there, &to, &values)
+}
+
+fn rows_cross_devices_and_leave_the_gaps(cx: &Context) -> Outcome {
+    const WIDTH: usize = 5;
+    const ROWS: usize = 9;
+    let (here, there) = here_and_on_the_host(cx)?;
+    let values = pattern(LEN, 1);
+    for (source, target) in [(&here, &there), (&there, &here), (&there, &there)] {
+        let from = source.upload(&values)?.slice(3..)?;
+        for (from_pitch, to_pitch) in [(13, 7), (WIDTH, 7), (13, WIDTH), (WIDTH, WIDTH)] {
+            let (to, mut due) = (filled(target, 8)?, vec![8; LEN]);
+            here.copy_2d(&from, from_pitch, &to.slice(2..)?, to_pitch, WIDTH, ROWS)?;
+            for row in 0..ROWS {
+                let copied = &values[3 + row * from_pitch..][..WIDTH];
+                due[2 + row * to_pitch..][..WIDTH].copy_from_slice(copied);
+            }
+            expect(target, &to, &due)?;
+        }
+    }
+    Ok(())
+}
+
+fn rows_between_devices_are_ordered_by_both_buffers(cx: &Context) -> Outcome {
+    let ((here, there), copier) = (here_and_on_the_host(cx)?, cx.queue()?);
+    let (from, to) = (here.upload(&[1u32; 4])?, there.upload(&[0u32; 4])?);
+    let gate = cx.gate(&here)?;
+    here.fill(&from, 2)?;
+    copier.copy_2d(&from, 2, &to, 3, 1, 2)?;
+    here.fill(&from, 3)?;
+    let mut after = there.download(&to)?;
+    assert_pending(after.event());
+    gate.open();
+    assert_eq!(after.wait()?, [2, 0, 0, 2]);
+    Ok(())
+}
+
+fn skipped_rows_leave_the_other_devices_buffer_stale(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    fail_behind(cx, &here, || Ok(here.copy_2d(&from, 2, &to, 3, 1, 2)?))?;
+    assert_caused_by(fetch(&there, &to), CAUSE);
+    Ok(())
 }
 
 fn a_batch_mixes_devices(cx: &Context) -> Outcome {

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::overlap::rows_overlap;
-use super::{LiveQueue, Queue};
+use super::{Queue, between_devices};
 use crate::api::Buffer;
 use crate::command::{Operation, Rows, Sequence, Work};
 use crate::error::Result;
-use crate::memory::{HostBytes, Region};
-use crate::sched::Ties;
-use crate::sync::Completion;
+use crate::memory::Region;
 
+const BETWEEN_DEVICES: &str = "a copy between devices";
 const OVERLAP: &str = "the source and the target of the copy overlap";
 
 impl Queue {
@@ -49,19 +48,23 @@ impl Queue {
         if regions.clone().all(is_local) {
             return self.submit_all("batch of copies", regions.map(Work::copy).collect());
         }
-        let queue = self.running("a copy between devices")?;
+        let queue = self.running(BETWEEN_DEVICES)?;
         regions.try_for_each(|pair| match is_local(pair) {
             true => self.submit(Operation::Work(Work::copy(pair))),
-            false => copy_between_devices(queue, pair.0, pair.1),
+            false => between_devices::copy(queue, pair.0, pair.1, None),
         })
     }
 
     /// Copies `rows` runs of `width` elements. In each buffer, a row starts one pitch after the
     /// last; slice a buffer to start elsewhere than at its first element.
     ///
+    /// Either buffer may be of another device, as for [`copy`](Self::copy). Only the rows then go
+    /// through the host, and a side with gaps needs room for them on its own device.
+    ///
     /// # Errors
     /// `InvalidArgument` if a pitch is below `width`, the rows do not fit a buffer, or the two sides
-    /// share an element. Also those of [every enqueue](Queue#errors).
+    /// share an element. `OutOfMemory` if a copy between devices has no room. Also those
+    /// of [every enqueue](Queue#errors).
     pub fn copy_2d<T: Pod>(
         &self,
         from: &Buffer<T>,
@@ -76,7 +79,6 @@ impl Queue {
             return self.submit_nothing();
         }
         let span = |buffer: &Buffer<T>, pitch: usize| -> Result<Region> {
-            self.check_owns(buffer.region.context(), "a buffer")?;
             let len = (pitch.checked_mul(rows - 1)).and_then(|start| start.checked_add(width));
             match len.filter(|len| pitch >= width && *len <= buffer.len()) {
                 Some(len) => Ok(buffer.region.part(0, len * size)),
@@ -95,6 +97,9 @@ impl Queue {
         };
         if from.overlaps(&to) && rows_overlap([from.offset, to.offset], rows) {
             return Err(self.invalid(OVERLAP));
+        }
+        if !self.owns(from.context()) || !self.owns(to.context()) {
+            return between_devices::copy(self.running(BETWEEN_DEVICES)?, &from, &to, Some(rows));
         }
         let is_dense: bool = from.len.max(to.len) == rows.count * rows.width;
         self.submit(Operation::Work(match is_dense {
@@ -153,30 +158,4 @@ fn fill(to: &Region, value: &[u8], widest: usize) -> Vec<Work> {
         done += len;
     }
     works
-}
-
-/// Reads to the host and writes from there. A side that is not on `queue`'s device gets a queue of
-/// its own, so that the copy waits for nothing else and its failure sticks to nothing else.
-fn copy_between_devices(queue: &Arc<LiveQueue>, from: &Region, to: &Region) -> Result<()> {
-    let label = || format!("copy for {}", queue.timeline.label);
-    let queue_for = |region: &Region| match Arc::ptr_eq(region.context(), &queue.context) {
-        true => Ok(queue.clone()),
-        false => LiveQueue::open(&region.block.allocator, label(), None),
-    };
-    let (reader, writer) = (queue_for(from)?, queue_for(to)?);
-    let (bytes, from, to) = (HostBytes::owned(from.len)?, from.clone(), to.clone());
-    let steps = [
-        (&reader, Operation::Read(from, bytes.clone())),
-        (&writer, Operation::Write(bytes, to)),
-        (queue, Operation::Barrier),
-    ];
-    let mut last: Completion = queue.record()?;
-    for (on, operation) in steps {
-        let ties = Ties {
-            after: std::slice::from_ref(&last),
-            ..Ties::OBSERVED
-        };
-        last = on.enqueue_owned(operation, ties)?.expect("asked for");
-    }
-    queue.force(Some(&last))
 }

@@ -1,5 +1,6 @@
 //! The queue: what a user can enqueue. Each call checks its arguments and makes one command.
 
+mod between_devices;
 mod compute;
 mod copies;
 mod order;
