@@ -49,6 +49,10 @@ check bmg '' "${current[@]}" "$no_ocloc" EnableUsmConcurrentAccessSupport=1
 check bmg releases_every_handle "${current[@]}" "${validation[@]}" ZEL_ENABLE_BASIC_LEAK_CHECKER=1
 grep -q zeEventPoolDestroy "$work/log"
 
+# Left to itself, and with the offload hint, the driver gives a copy to a copy engine.
+check pvc a_copy_behind "${current[@]}" ExperimentalForceCopyThroughLock=0 PrintBlitDispatchDetails=1
+grep -q 'Blit command' "$work/log"
+
 # filled [VARIABLE=VALUE]: the GiB that the driver would write for a fill of 17 GiB. Its kernel
 # writes a word in each lane of each thread of each group.
 filled() {

@@ -29,16 +29,15 @@ pub(super) struct List {
 
 impl List {
     /// A list that runs each command as it is appended, on the compute engine of this index.
+    /// A driver that moves its copies to a copy engine keeps them in order with the rest.
     pub fn immediate(context: &Arc<Context>, index: u32) -> Result<Self> {
         let gpu = &context.gpu;
+        let flag = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
         let description = ze_command_queue_desc_t {
             ordinal: gpu.engines,
             index,
-            flags: if gpu.in_order_lists {
-                ZE_COMMAND_QUEUE_FLAG_IN_ORDER
-            } else {
-                0
-            },
+            flags: flag(gpu.in_order_lists, ZE_COMMAND_QUEUE_FLAG_IN_ORDER)
+                | flag(gpu.offloads_copies, ZE_COMMAND_QUEUE_FLAG_COPY_OFFLOAD_HINT),
             // In the default mode, an append may wait for its command.
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()

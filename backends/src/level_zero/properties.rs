@@ -42,6 +42,8 @@ pub(super) struct Gpu {
     pub clock: Clock,
     /// Whether lists can be in order of themselves. Otherwise a barrier follows each command.
     pub in_order_lists: bool,
+    /// Whether an immediate list can be asked to leave its copies to the copy engines.
+    pub offloads_copies: bool,
     /// Whether an immediate list can run a recorded one.
     pub replays: bool,
     /// Changes with whatever makes a native binary unusable.
@@ -158,6 +160,7 @@ pub(super) fn describe(
         ],
         clock,
         in_order_lists,
+        offloads_copies: driver.api >= ZE_API_VERSION_1_14,
         replays: in_order_lists && driver.replays && loader.replay.is_some(),
         // Not the driver's UUID, in which Intel's driver puts the time at which it started.
         binary_format: format!("{} {target:x?}", properties.driver),

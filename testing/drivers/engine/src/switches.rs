@@ -90,6 +90,8 @@ switches! {
     KeepsPatterns = "keeps-patterns" Number,
     /// Level Zero is at version 1.3, so only barriers order the commands of a list.
     NoInOrderLists = "no-in-order-lists" Nothing,
+    /// Level Zero is at version 1.10, which refuses the hint to offload copies.
+    NoCopyOffload = "no-copy-offload" Nothing,
     /// Loading a kernel waits for every queue, and keeps all other calls out meanwhile.
     LoadDrains = "load-drains" Nothing,
     /// The device has 16 GiB and allows 4 GiB at once. OpenCL wraps offsets into more at 32 bits.

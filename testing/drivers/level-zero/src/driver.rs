@@ -54,6 +54,14 @@ pub(crate) fn check_gpu(device: Handle) {
     }
 }
 
+pub(crate) fn minor_version() -> u32 {
+    match (Switch::NoInOrderLists.on(), Switch::NoCopyOffload.on()) {
+        (true, _) => 3,
+        (_, true) => 10,
+        _ => 14,
+    }
+}
+
 fn list_drivers(count: &mut u32, list: Out<Handle>) -> Result {
     let found = if engine::initializing() {
         0
@@ -82,8 +90,7 @@ pub(crate) extern "C" fn zeDriverGet(count: &mut u32, list: Out<Handle>) -> Code
 
 pub(crate) extern "C" fn zeDriverGetApiVersion(_driver: Handle, version: Out<u32>) -> Code {
     call("zeDriverGetApiVersion", || {
-        let minor = if Switch::NoInOrderLists.on() { 3 } else { 10 };
-        version.set(1 << 16 | minor);
+        version.set(1 << 16 | minor_version());
         Ok(())
     })
 }

@@ -11,7 +11,7 @@ use simulated_engine::{
 };
 
 use crate::device::COMPUTE_GROUP;
-use crate::driver::{Context, check_gpu};
+use crate::driver::{Context, check_gpu, minor_version};
 use crate::event::{Event, host_wait};
 use crate::printing::{Output, Printers};
 use crate::*;
@@ -206,6 +206,7 @@ pub(crate) extern "C" fn zeCommandListCreateImmediate(
 ) -> Code {
     const COMMAND_QUEUE_DESC: u32 = 0xe;
     const IN_ORDER: u32 = 1 << 1;
+    const COPY_OFFLOAD_HINT: u32 = 1 << 2;
     call("zeCommandListCreateImmediate", || {
         let &QueueDescription {
             group,
@@ -217,6 +218,15 @@ pub(crate) extern "C" fn zeCommandListCreateImmediate(
         description.header.expect(COMMAND_QUEUE_DESC);
         if index != 0 {
             return Err(INVALID_ARGUMENT);
+        }
+        if flags & COPY_OFFLOAD_HINT != 0 {
+            if minor_version() < 14 {
+                return Err(INVALID_ENUMERATION);
+            }
+            // It is a hint, and commands keep their order, so nothing else shows it.
+            if Switch::Trace.on() {
+                eprintln!("simulated list: offloads copies");
+            }
         }
         list.set(create(
             context,

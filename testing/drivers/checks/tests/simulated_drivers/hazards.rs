@@ -121,6 +121,16 @@ fn every_driver_gives_the_same_identifiers_or_none() {
 
 #[test]
 #[ignore = "needs PoCL, g++ and the Level Zero loader"]
+fn copies_are_offloaded_only_where_level_zero_has_the_hint() {
+    for (switches, offloads) in [("trace", true), ("trace,no-copy-offload", false)] {
+        let outcome = scenario(LEVEL_ZERO, switches, "small_job").passes();
+        outcome.says("the job is right");
+        assert_eq!(outcome.output.contains("offloads copies"), offloads);
+    }
+}
+
+#[test]
+#[ignore = "needs PoCL, g++ and the Level Zero loader"]
 fn an_empty_platform_is_passed_over() {
     let outcome = scenario(OPENCL, "empty-platform", "list_what_is_found").passes();
     outcome.says("simulated empty platform has no device");
