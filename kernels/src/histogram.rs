@@ -3,14 +3,20 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
-use polyqueue::{Buffer, HostBatch, Program, Queue, Result};
+use polyqueue::{Buffer, DeviceInfo, HostBatch, Local, Program, Queue, Result};
 
 use crate::Element;
 use crate::check::Check;
 use crate::element::Number;
-use crate::program::{Source, groups, host_tiles};
+use crate::program::{Source, groups, host_tiles, loads, tile};
 
-const TILE: usize = 32768;
+/// The most elements that a group counts. They stay in a processor's cache while it goes over them
+/// column by column.
+const MAX_SHARE: usize = 65536;
+/// The most bins that each get a slot in local memory.
+const MAX_SLOTS: usize = 8192;
+/// The slots that any more bins compete for.
+const SAMPLED_SLOTS: usize = 2048;
 /// So that a bin's number, even rounded up, converts to 32 bits.
 const MAX_BINS: usize = 1 << 31;
 
@@ -49,18 +55,53 @@ pub fn histogram<T: Element>(
         text: include_str!("histogram.cl"),
         complete: complete::<T>,
     };
-    let kernel = source.kernel::<T>(queue, "histogram")?;
+    let device = queue.device().info();
+    // A driver, and a checked launch, may need some local memory too.
+    let (name, slots) = if bins <= MAX_SLOTS.min(device.local_memory() / 5) {
+        ("few_bins", bins)
+    } else {
+        ("many_bins", SAMPLED_SLOTS)
+    };
+    let kernel = source.kernel::<T>(queue, name)?;
+    let share = share::<T>(device, len, slots);
+    let (whole, fraction) = if T::IS_FLOAT {
+        (0, 0)
+    } else {
+        fixed_point(bins, (high.into() - low.into()) as u64 + 1)
+    };
     queue.fill(counts, 0)?;
-    let args = (x, len as u64, low, high, bins_per_unit, counts, bins as u32);
-    // SAFETY: the kernel stops at `len`, gives a value in the range a bin below `bins`, and changes
-    // `counts`, which is apart from `x`, only atomically.
-    unsafe { queue.launch(&kernel, groups(&kernel, len.div_ceil(TILE)), args) }
+    #[rustfmt::skip]
+    let args = (
+        x, len as u64, share as u32, counts, bins as u32,
+        low, high, bins_per_unit, whole, fraction, Local::<u32>::new(slots),
+    );
+    // SAFETY: the kernel stops at `len`, gives a value in the range a bin below `bins`, has the
+    // slots that it asks for, and changes `counts`, which is apart from `x`, only atomically.
+    unsafe { queue.launch(&kernel, groups(&kernel, len.div_ceil(share)), args) }
+}
+
+/// The elements of one group: few enough to fill the device, and many for each slot, since the
+/// groups take turns to add their slots to the result.
+fn share<T: Element>(device: &DeviceInfo, len: usize, slots: usize) -> usize {
+    const GROUPS_PER_UNIT: usize = 4;
+    let even = len / (GROUPS_PER_UNIT * device.compute_units().max(1));
+    let share = even.max(4 * slots).min(MAX_SHARE);
+    share.next_multiple_of(tile(loads::<T>()))
+}
+
+/// `bins / units`, rounded up to 64 bits behind the point, as a GPU divides slowly. Times a number
+/// below `units`, it is too large by less than `1 / units`, so the whole part is exact.
+fn fixed_point(bins: usize, units: u64) -> (u32, u64) {
+    let ratio = ((bins as u128) << 64).div_ceil(units.into());
+    ((ratio >> 64) as u32, ratio as u64)
 }
 
 fn complete<T: Element>(program: Program) -> Program {
     let program = program
-        .define("TILE", TILE)
-        .host_kernel("histogram", host_histogram::<T>);
+        .define("LOADS", loads::<T>())
+        .define("SAMPLED_SLOTS", SAMPLED_SLOTS)
+        .host_kernel("few_bins", host_histogram::<T>)
+        .host_kernel("many_bins", host_histogram::<T>);
     if T::IS_FLOAT {
         program
     } else {
@@ -69,8 +110,9 @@ fn complete<T: Element>(program: Program) -> Program {
 }
 
 fn host_histogram<T: Element>(batch: &HostBatch) {
-    let (x, counts) = (batch.buffer::<T>(0), batch.buffer::<u32>(5));
-    let [low, high, bins_per_unit] = [2, 3, 4].map(|arg| batch.value::<T::Wide>(arg));
+    let (x, counts) = (batch.buffer::<T>(0), batch.buffer::<u32>(3));
+    let share = batch.value::<u32>(2) as usize;
+    let [low, high, bins_per_unit] = [5, 6, 7].map(|arg| batch.value::<T::Wide>(arg));
     let bins = counts.len();
     let distance = |value: T::Wide| (value.into() - low.into()) as u64;
     let bin_of = |value: T::Wide| {
@@ -83,8 +125,8 @@ fn host_histogram<T: Element>(batch: &HostBatch) {
     let add = |bin, count| counts.atomic(bin).fetch_add(count, Ordering::Relaxed);
 
     // Threads that share a few counters would spend their time passing cache lines around.
-    let mut own = vec![0; if bins <= TILE { bins } else { 0 }];
-    let elements = host_tiles(batch, TILE, x.len()).flat_map(|(_, elements)| elements);
+    let mut own = vec![0; if bins <= MAX_SHARE { bins } else { 0 }];
+    let elements = host_tiles(batch, share, x.len()).flat_map(|(_, elements)| elements);
     let values = elements.map(|i| x.get(i).widen());
     for bin in values
         .filter(|value| (low..=high).contains(value))
@@ -96,6 +138,8 @@ fn host_histogram<T: Element>(batch: &HostBatch) {
         }
     }
     for (bin, count) in own.into_iter().enumerate() {
-        add(bin, count);
+        if count > 0 {
+            add(bin, count);
+        }
     }
 }

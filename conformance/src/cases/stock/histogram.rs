@@ -7,6 +7,8 @@ cases![
     integers_get_a_bin_each_and_old_counts_go,
     bins_may_span_all_integers,
     more_bins_than_local_memory_holds,
+    integers_on_both_sides_of_each_border_keep_apart,
+    crowded_bins_are_counted_among_few_and_many,
     floats_outside_the_range_are_not_counted,
     doubles_keep_their_precision,
     a_range_that_cannot_be_divided_is_refused,
@@ -52,6 +54,40 @@ fn more_bins_than_local_memory_holds(cx: &Context) -> Outcome {
     let counts = queue.alloc(BINS as usize)?;
     histogram(queue, &x, 0..=3 * BINS - 1, &counts)?;
     expect_all(queue, &counts, 3)
+}
+
+fn integers_on_both_sides_of_each_border_keep_apart(cx: &Context) -> Outcome {
+    let queue = &cx.queue()?;
+    for (units, bins) in [(1 << 32, 999), ((1 << 32) - 5, 9973), (3000, 1000), (7, 3)] {
+        let first_of = |bin: u64| (bin * units).div_ceil(bins);
+        let ends = (0..bins).flat_map(|bin| [first_of(bin), first_of(bin + 1) - 1]);
+        let x = queue.upload(&Vec::from_iter(ends.map(|value| value as u32)))?;
+        let counts = queue.alloc(bins as usize)?;
+        histogram(queue, &x, 0..=(units - 1) as u32, &counts)?;
+        expect_all(queue, &counts, 2)?;
+    }
+    // With more bins than integers, each goes to the first bin that it covers.
+    let counts = queue.alloc(8)?;
+    histogram(queue, &queue.upload(&[5u32, 6, 7])?, 5..=7, &counts)?;
+    expect(queue, &counts, &[1, 0, 1, 0, 0, 1, 0, 0])
+}
+
+fn crowded_bins_are_counted_among_few_and_many(cx: &Context) -> Outcome {
+    let queue = &cx.queue()?;
+    let mut random = fastrand::Rng::with_seed(11);
+    for bins in [8192, 8193] {
+        // The crowded bins are a power of two apart, and so compete for one place in local memory.
+        let mut draw = || [0, 0, 4096, bins - 1, random.u32(..bins + 99)][random.usize(..5)];
+        let values = Vec::from_iter((0..40_001).map(|_| draw()));
+        let mut due = vec![0; bins as usize];
+        for &value in values.iter().filter(|&&value| value < bins) {
+            due[value as usize] += 1;
+        }
+        let counts = queue.alloc(due.len())?;
+        histogram(queue, &queue.upload(&values)?, 0..=bins - 1, &counts)?;
+        expect(queue, &counts, &due)?;
+    }
+    Ok(())
 }
 
 fn floats_outside_the_range_are_not_counted(cx: &Context) -> Outcome {
