@@ -21,7 +21,8 @@ kernel void tile_prefix_sum(global const T *x, global const WRAPPING *totals,
                             global T *out, ulong len, uint inclusive,
                             local WRAPPING *tile) {
     local WRAPPING run_totals[2][MAX_GROUP];
-    size_t number = get_group_id(0);
+    // From the back, where summing the tiles has left the input in the cache.
+    size_t number = get_num_groups(0) - 1 - get_group_id(0);
     ulong start = (ulong)number * TILE;
     uint count = (uint)min(len - start, (ulong)TILE);
     uint item = get_local_id(0), items = get_local_size(0);
