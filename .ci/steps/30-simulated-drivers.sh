@@ -24,9 +24,9 @@ done
 # The topics about queues. The simulated AMD GPU runs those about kernels.
 for blocking in 0 1; do
     echo "-- simulated hip:windows-rdna4, POLYQUEUE_FORCE_BLOCKING=$blocking"
-    POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 testing/drivers/run hip windows-rdna4 -- \
-        target/debug/polyqueue conform --require-device --jobs 4 \
-        blocking:: callbacks:: deadlock:: default_queue:: drops:: events:: failure:: futures:: \
+    POLYQUEUE_BATCH=on POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 \
+        testing/drivers/run hip windows-rdna4 -- target/debug/polyqueue conform --require-device --jobs 4 \
+        batches:: blocking:: callbacks:: deadlock:: default_queue:: drops:: events:: failure:: futures:: \
         graphs:: host_functions:: ordering:: pipeline:: process:: profiling:: queues:: random:: \
         ranges:: recovery:: repeats:: signals:: staging:: threads:: timeouts:: transfers::
 done

@@ -35,7 +35,12 @@ if [ -n "$CI_ALL" ] || ! install_hip 6; then
 fi
 for release in $releases; do
     install_hip $release || continue
-    conform $release suite
+    if [ -n "$CI_ALL" ] || [ $release = 7 ]; then
+        POLYQUEUE_BATCH=on conform $release suite
+    fi
+    if [ -n "$CI_ALL" ] || [ $release != 7 ]; then
+        POLYQUEUE_BATCH=off conform $release unbatched
+    fi
     if [ -n "$CI_ALL" ] || [ $release = 7 ]; then
         POLYQUEUE_FORCE_BLOCKING=1 conform $release blocking
     fi

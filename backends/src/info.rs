@@ -2,7 +2,7 @@
 
 use polyqueue_frontend::{Features, SubGroups};
 
-use crate::Identity;
+use crate::{Batching, Identity};
 
 /// The class of a device, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,6 +68,8 @@ pub struct Properties {
     /// Whether a completed event keeps nothing alive and is not scarce, so that it can be kept
     /// for `Queue::renew`.
     pub inert_events: bool,
+    /// Present if queues have a `Batch`.
+    pub batching: Option<Batching>,
     /// How many queues can exist before two of them may share a hardware queue; 1 if unknown.
     pub hardware_queues: usize,
 }

@@ -16,6 +16,7 @@
 )))]
 compile_error!("enable at least one backend: cuda, hip, host, level-zero or opencl");
 
+mod batch;
 #[cfg(any(
     feature = "cuda",
     feature = "hip",
@@ -64,6 +65,7 @@ pub mod level_zero;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 
+pub use batch::{Batch, Batching, Recorder, SMALL_WRITE};
 pub use discovery::{Adapter, Discovery};
 pub use error::{Error, ErrorKind, Result};
 pub use identity::Identity;

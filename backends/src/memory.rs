@@ -30,6 +30,11 @@ impl Owned {
         // SAFETY: the object is a `T`.
         unsafe { &*std::ptr::from_ref(&*self.object).cast() }
     }
+
+    /// The same, to change it.
+    pub fn get_mut<T: Any>(&mut self) -> &mut T {
+        self.object.downcast_mut().expect("another backend's")
+    }
 }
 
 /// An allocation on a device.

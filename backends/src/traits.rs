@@ -5,7 +5,7 @@ use std::time::Duration;
 use enum_dispatch::enum_dispatch;
 use polyqueue_frontend::Unit;
 
-use crate::{HostMemory, Memory, Module, NativeHandles, Op, Owned, Result, Sharing, Source};
+use crate::{Batch, HostMemory, Memory, Module, NativeHandles, Op, Owned, Result, Sharing, Source};
 
 /// An open device. Any thread may call it, and several at once.
 #[enum_dispatch]
@@ -84,6 +84,14 @@ pub trait Queue: Send {
     /// The driver's own handles. What the caller enqueues on them before its next call here is in
     /// order with everything else, and is covered by the next `sync_event`.
     fn native(&mut self) -> Result<NativeHandles>;
+
+    /// Undoes what `native` did to the calling thread.
+    fn end_native(&mut self) {}
+
+    /// Where launches are gathered, if `Properties::batching` is present.
+    fn batch(&mut self) -> Option<&mut dyn Batch> {
+        None
+    }
 }
 
 /// A point in a queue. It may outlive its queue, and several threads may wait for it at once.

@@ -74,6 +74,9 @@ workarounds! {
     GraphsNeedDirectDispatch, "graphs-need-direct-dispatch",
     "Where HIP submits a stream's commands from a thread of its own, a graph overtakes them.";
 
+    RenewUpdatedGraphs, "renew-updated-graphs",
+    "HIP keeps the arguments of every update of a graph until that graph is destroyed.";
+
     HostWaitBeforeBarrier, "host-wait-before-barrier",
     "A Level Zero barrier on Aurora can miss an event that the host never waited on.";
 

@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 mod bench;
+mod blas;
 mod cases;
 mod command;
 mod expectations;

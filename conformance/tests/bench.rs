@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const ROWS: &str = "launch two-queues round-trip hop host-fn graph alloc upload download pinned triad matvec pipeline";
+const ROWS: &str = "launch two-queues mixed unrepeated small-write round-trip hop host-fn graph alloc upload download pinned triad matvec pipeline";
 
 /// The report's rows, or `None` if the machine cannot run kernels on this backend.
 fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {
@@ -32,9 +32,11 @@ fn rows(backend: &str, chosen: &[&str]) -> Option<Vec<Value>> {
 
 #[test]
 fn every_row_is_compared_with_plain_opencl() {
-    let Some(rows) = rows("opencl", &[]) else {
+    let Some(mut rows) = rows("opencl", &[]) else {
         return;
     };
+    // Only some machines have CLBlast.
+    rows.retain(|row| row["name"] != "library");
     let (rows, checked) = rows.split_at(ROWS.split(' ').count());
     assert!(rows.iter().map(|row| &row["name"]).eq(ROWS.split(' ')));
     assert_eq!(checked.len(), 7);

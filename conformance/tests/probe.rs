@@ -51,7 +51,9 @@ fn probe(mut command: Command, options: &[&str]) -> (Option<i32>, Value) {
 
 fn answered<'a>(report: &'a Value, answer: &str) -> Vec<&'a str> {
     let quirks = report["quirks"].as_array().unwrap().iter();
-    let matching = quirks.filter(|quirk| quirk["answer"] == answer);
+    // That one is a matter of times, and has a test of its own.
+    let matching =
+        quirks.filter(|quirk| quirk["answer"] == answer && quirk["name"] != "slow-graphs");
     matching
         .map(|quirk| quirk["name"].as_str().unwrap())
         .collect()
@@ -125,6 +127,24 @@ fn the_simulated_windows_driver_is_recognised() {
         quirks,
         Some("windows-rdna4"),
     );
+}
+
+#[test]
+#[ignore = "needs the simulated drivers"]
+fn slow_graphs_are_told_from_slow_launches() {
+    for (driver, answer) in [
+        (simulated("hip", "slow-updates=2000"), "yes"),
+        (simulated("hip", "slow-launches=2000"), "no"),
+        (on("host"), "skipped"),
+    ] {
+        let (_, report) = probe(driver, &[]);
+        let last = report["quirks"].as_array().unwrap().last().unwrap();
+        assert_eq!(
+            [&last["name"], &last["answer"]],
+            ["slow-graphs", answer],
+            "{last}"
+        );
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub(super) unsafe fn record(context: &Arc<Context>, ops: &[Op<'_>]) -> Result<Op
         let enqueued = ops.iter().try_for_each(|op| stream.enqueue(op));
         (
             enqueued,
-            api.end_capture(stream.raw(), &raw mut graph.captured),
+            api.end_capture(stream.raw(), &raw mut graph.source),
         )
     };
     // Another thread's wait for the whole device spoils a capture, whatever its mode.
@@ -47,7 +47,7 @@ pub(super) unsafe fn record(context: &Arc<Context>, ops: &[Op<'_>]) -> Result<Op
     }
     let made = enqueued.and(driver.check(ended)).and_then(|()| {
         // SAFETY: the capture ended well, and the driver writes one handle.
-        driver.get(|out| unsafe { api.instantiate(out, graph.captured, 0) })
+        driver.get(|out| unsafe { api.instantiate(out, graph.source, 0) })
     });
     match made {
         Ok(executable) => graph.executable = executable,

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use polyqueue_frontend::{Dialect, GPU_FLAGS, Unit};
 
 use super::driver::failure_text;
-use super::search;
 use super::sys::{self, Handle, NvrtcOnly, Rtc, Status};
 use super::vendor::{Vendor, Version};
+use super::{search, writer};
 use crate::library::Library;
 use crate::table::{Called, text};
 use crate::{Error, ErrorKind, NativeFormat, Result, Source};
@@ -104,7 +104,7 @@ impl Compiler {
     }
 
     pub(super) fn translate(&self, unit: &Unit) -> String {
-        unit.gpu_cpp(self.dialect())
+        unit.gpu_cpp(self.dialect()) + &writer::source()
     }
 
     fn dialect(&self) -> Dialect {

@@ -28,7 +28,7 @@ unsafe impl Sync for Context {}
 
 /// What a thread has current: a HIP device or a CUDA context.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Current(usize);
+pub(super) struct Current(usize);
 
 /// While this lives, the thread's calls go to our device.
 pub(super) struct Bound<'a> {
@@ -92,7 +92,7 @@ impl Context {
     }
 
     #[cold]
-    fn restore(&self, previous: Current) {
+    pub fn restore(&self, previous: Current) {
         log_failure(self.make_current(previous));
     }
 
@@ -158,9 +158,10 @@ fn log_failure(result: Result<()>) {
 }
 
 impl Bound<'_> {
-    /// Leaves the device current, for code that is about to use its native handles.
-    pub fn keep(mut self) {
-        self.restore = None;
+    /// Leaves the device current, for code that is about to use its native handles. Returns what
+    /// to restore after it.
+    pub fn keep(mut self) -> Option<Current> {
+        self.restore.take()
     }
 }
 

@@ -5,7 +5,10 @@ use std::path::Path;
 use std::{env, ptr};
 
 use super::search;
-use super::sys::{self, CudaLoad, CudaOnly, Graphs, HipOnly, Runtime, Status, StreamWrites};
+use super::sys::{
+    self, CudaEdges, CudaLoad, CudaOnly, Graphs, HipOnly, KernelNodes, Runtime, Status,
+    StreamWrites,
+};
 use super::vendor::{Vendor, Version};
 use crate::device_files::permission_remedy;
 use crate::library::Library;
@@ -28,9 +31,11 @@ pub(super) struct Driver {
     pub own: Own,
     pub writes: Option<StreamWrites>,
     pub graphs: Option<Graphs>,
+    pub kernel_nodes: Option<KernelNodes>,
+    pub edges: Option<CudaEdges>,
     pub eager_load: Option<CudaLoad>,
-    /// Whether submitted work may sit in a batch until its stream is queried.
-    pub batches: bool,
+    /// Whether submitted work may stay in the driver until its stream is queried.
+    pub is_lazy: bool,
     /// Whether commands reach the hardware in the order of the calls, and not through a thread for
     /// each stream.
     pub dispatches_directly: bool,
@@ -86,9 +91,11 @@ impl Driver {
             },
             writes: StreamWrites::load(&library, column).ok(),
             graphs: Graphs::load(&library, column).ok(),
+            kernel_nodes: KernelNodes::load(&library, column).ok(),
+            edges: CudaEdges::load(&library, 0).ok(),
             eager_load: CudaLoad::load(&library, 0).ok(),
-            // CUDA batches only over Windows' driver model, which WSL reaches through this file.
-            batches: vendor == Vendor::Amd || cfg!(windows) || Path::new("/dev/dxg").exists(),
+            // CUDA is lazy only over Windows' driver model, which WSL reaches through this file.
+            is_lazy: vendor == Vendor::Amd || cfg!(windows) || Path::new("/dev/dxg").exists(),
             dispatches_directly: vendor == Vendor::Nvidia || direct_dispatch(),
             library,
         };

@@ -10,8 +10,8 @@ use crate::table::Called;
 /// An executable graph.
 pub(super) struct Graph {
     pub executable: Handle,
-    /// Kept because some HIP releases go on reading it.
-    pub captured: Handle,
+    /// What it was made from. Kept because some HIP releases go on reading it.
+    pub source: Handle,
     api: &'static Graphs,
     context: Arc<Context>,
 }
@@ -26,7 +26,7 @@ impl Graph {
     pub fn empty(context: &Arc<Context>, api: &'static Graphs) -> Self {
         Self {
             executable: null_mut(),
-            captured: null_mut(),
+            source: null_mut(),
             api,
             context: context.clone(),
         }
@@ -46,9 +46,9 @@ impl Drop for Graph {
             // SAFETY: the handle is ours, and no run of it is in flight.
             (self.context).release(|_| unsafe { self.api.destroy_executable(self.executable) });
         }
-        if !self.captured.is_null() {
+        if !self.source.is_null() {
             // SAFETY: the handle is ours.
-            (self.context).release(|_| unsafe { self.api.destroy(self.captured) });
+            (self.context).release(|_| unsafe { self.api.destroy(self.source) });
         }
     }
 }

@@ -1,45 +1,37 @@
 //! Launching a kernel.
 
 use std::ffi::c_void;
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 use polyqueue_frontend::{Dialect, GpuAxis, GpuGeometry, Signature};
 
 use super::code::Loaded;
+use super::function::{Dimensions, Function};
 use super::properties::Found;
-use super::sys::{self, Address, CudaLaunch, CudaLaunchConfig, Handle};
+use super::sys::{Address, Handle};
 use crate::{Arg, Error, ErrorKind, Geometry, Result, scratch};
 
-/// The `CUlaunchAttribute` that leaves it to a kernel to wait for the one before it. The driver then
-/// has less to submit.
-static EARLY_START: [u64; sys::CUDA_ATTRIBUTE_SIZE / 8] = {
-    let mut words = [0; _];
-    (words[0], words[sys::CUDA_ATTRIBUTE_VALUE / 8]) = (sys::CUDA_EARLY_START as u64, 1);
-    words
-};
-
-/// A `hipFunction_t` or `CUfunction`.
 pub(super) struct HipKernel {
-    function: Handle,
+    pub function: Function,
+    /// Its module's kernel for small writes.
+    pub writer: Option<Function>,
     /// The alignment of each parameter's type. `None` for a native kernel.
     alignments: Option<Box<[usize]>>,
     /// The dynamic shared memory that its own variables take, before any argument's.
     pub own_shared_bytes: usize,
-    early_launch: Option<&'static CudaLaunch>,
     /// A number of groups that one launch takes along any axis, whatever their size.
     always_fits: usize,
     device: &'static Found,
     _module: Arc<Loaded>,
 }
 
-// SAFETY: a function holds no arguments, so any thread may launch it at any time.
-unsafe impl Send for HipKernel {}
-// SAFETY: as above.
-unsafe impl Sync for HipKernel {}
-
 impl HipKernel {
-    pub fn new(module: Arc<Loaded>, function: Handle, signature: Option<&Signature>) -> Self {
+    pub fn new(
+        module: Arc<Loaded>,
+        function: Handle,
+        signature: Option<&Signature>,
+        writer: Option<Function>,
+    ) -> Self {
         // The kernel may cast a `void *` to anything.
         let alignments = signature.map(|signature| {
             let types = signature.params.iter().map(|param| &param.ty);
@@ -52,11 +44,14 @@ impl HipKernel {
         let awaits = signature.is_some_and(|signature| signature.awaits_predecessor);
         let dialect = device.driver.pick([Dialect::Hip, Dialect::Cuda]);
         Self {
-            function,
+            function: Function {
+                ignores_padding: signature.is_some_and(|own| !own.observes_groups),
+                ..Function::new(device, function, awaits)
+            },
+            writer,
             alignments,
             own_shared_bytes: signature
                 .map_or(0, |own| dialect.dynamic_local_memory(own.local_memory)),
-            early_launch: device.early_launch.as_ref().filter(|_| awaits),
             always_fits: x.min(y).min(z),
             device,
             _module: module,
@@ -85,21 +80,14 @@ impl HipKernel {
             params.push(std::ptr::from_mut(room.write(word)).cast());
         }
         let (groups, size) = (geometry.groups(), geometry.group);
-        let mut hidden = GpuGeometry {
-            axes: [0, 1, 2].map(|axis| GpuAxis {
-                first_group: 0,
-                global: geometry.global[axis] as u64,
-                groups: groups[axis] as u64,
-            }),
-            dimensions: geometry.dimensions.into(),
-        };
+        let mut hidden: GpuGeometry = hidden_param(geometry, groups);
         let hidden = &raw mut hidden;
         // A native kernel does not look at it.
         params.push(hidden.cast());
         let call = Call {
             kernel: self,
             stream,
-            shared_bytes: u32::try_from(shared_bytes).unwrap_or(u32::MAX),
+            shared_bytes,
             params: params.finish().as_mut_ptr(),
         };
         // SAFETY: the caller vouches for the arguments, and `words` and `hidden` outlive the call.
@@ -109,6 +97,39 @@ impl HipKernel {
                 false => call.make_in_boxes(geometry, hidden),
             }
         }
+    }
+
+    /// Gives `param` the bytes of each parameter, unless the grid takes more than one launch.
+    #[inline]
+    pub fn pack(
+        &self,
+        geometry: &Geometry,
+        args: &[Arg],
+        mut param: impl FnMut(&[u8]),
+    ) -> Option<Dimensions> {
+        let (groups, mut shared_bytes) = (geometry.groups(), self.own_shared_bytes);
+        if groups[0] | groups[1] | groups[2] > self.always_fits {
+            let most = most_groups(self.device, geometry.group);
+            (0..3)
+                .all(|axis| groups[axis] <= most[axis])
+                .then_some(())?;
+        }
+        for (index, arg) in args.iter().enumerate() {
+            let word: Option<u64> = match *arg {
+                Arg::Buffer(place, _) => Some(place.memory.handle + place.offset as Address),
+                Arg::Value(bytes) => {
+                    param(bytes);
+                    None
+                }
+                _ => self.word_for(arg, index, &mut shared_bytes),
+            };
+            word.inspect(|word| param(&word.to_ne_bytes()));
+        }
+        // SAFETY: it is made of 64-bit words alone.
+        let hidden: [u8; size_of::<GpuGeometry>()] =
+            unsafe { std::mem::transmute(hidden_param(geometry, groups)) };
+        param(&hidden);
+        Some(Dimensions::new(groups, geometry.group, shared_bytes))
     }
 
     /// The pointer or offset that stands for a rarer kind of argument, if it is a parameter.
@@ -133,7 +154,7 @@ impl HipKernel {
 struct Call<'a> {
     kernel: &'a HipKernel,
     stream: Handle,
-    shared_bytes: u32,
+    shared_bytes: usize,
     params: *mut *mut c_void,
 }
 
@@ -142,38 +163,12 @@ impl Call<'_> {
     /// As for `HipKernel::launch`, and `params` points to the arguments.
     #[inline(always)]
     unsafe fn make(self, groups: [usize; 3], size: [usize; 3]) -> Result<()> {
-        let (driver, function) = (self.kernel.device.driver, self.kernel.function);
-        let config = CudaLaunchConfig {
-            groups_x: groups[0] as u32,
-            groups_y: groups[1] as u32,
-            groups_z: groups[2] as u32,
-            size_x: size[0] as u32,
-            size_y: size[1] as u32,
-            size_z: size[2] as u32,
-            shared_bytes: self.shared_bytes,
-            stream: self.stream,
-            attributes: (&raw const EARLY_START).cast_mut().cast(),
-            attribute_count: 1,
-        };
-        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        driver.check(unsafe {
-            match self.kernel.early_launch {
-                Some(early) => early.launch(&config, function, self.params, null_mut()),
-                None => driver.api.launch(
-                    function,
-                    config.groups_x,
-                    config.groups_y,
-                    config.groups_z,
-                    config.size_x,
-                    config.size_y,
-                    config.size_z,
-                    config.shared_bytes,
-                    config.stream,
-                    self.params,
-                    null_mut(),
-                ),
-            }
-        })
+        let (kernel, dimensions) = (
+            self.kernel,
+            Dimensions::new(groups, size, self.shared_bytes),
+        );
+        // SAFETY: the caller's promise is the same.
+        unsafe { (kernel.function).launch(kernel.device, self.stream, dimensions, self.params) }
     }
 
     /// Launches as often as it takes, for a grid that may be too large for the driver.
@@ -198,6 +193,18 @@ impl Call<'_> {
                 size,
             )
         })
+    }
+}
+
+#[inline(always)]
+fn hidden_param(geometry: &Geometry, groups: [usize; 3]) -> GpuGeometry {
+    GpuGeometry {
+        axes: [0, 1, 2].map(|axis| GpuAxis {
+            first_group: 0,
+            global: geometry.global[axis] as u64,
+            groups: groups[axis] as u64,
+        }),
+        dimensions: geometry.dimensions.into(),
     }
 }
 

@@ -2,14 +2,16 @@
 //!
 //! The files form layers, each of which imports only from those before it:
 //!
-//! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `exit`, `compiler`;
+//! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `exit`, `writer`, `compiler`;
 //! 2. `properties`;
 //! 3. `context`;
-//! 4. objects: `event`, `graph`, `code`, `kernel`, `module`;
-//! 5. commands: `stream`, `capture`, `queue`;
+//! 4. objects: `event`, `graph`, `code`, `function`, `kernel`, `module`, `packed`, `chain`;
+//! 5. commands: `stream`, `capture`, `batch`, `queue`;
 //! 6. `device`, and `discovery`.
 
+mod batch;
 mod capture;
+mod chain;
 mod code;
 mod compiler;
 mod context;
@@ -19,15 +21,18 @@ mod driver;
 mod event;
 #[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
 mod exit;
+mod function;
 mod graph;
 mod kernel;
 mod module;
+mod packed;
 mod properties;
 mod queue;
 mod search;
 mod stream;
 mod sys;
 mod vendor;
+mod writer;
 
 pub use compiler::Compiler;
 pub use device::HipDevice;

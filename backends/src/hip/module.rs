@@ -6,8 +6,9 @@ use polyqueue_frontend::{ParamKind, Signature};
 
 use super::code::Loaded;
 use super::context::Context;
+use super::function::Function;
 use super::kernel::HipKernel;
-use super::sys;
+use super::{sys, writer};
 use crate::entries::Entries;
 use crate::{Kernel, Module, NativeFormat, Owned, Result, Source};
 
@@ -15,6 +16,7 @@ pub(super) struct HipModule {
     loaded: Arc<Loaded>,
     entries: Entries,
     compiled: bool,
+    writer: Option<Function>,
 }
 
 impl HipModule {
@@ -51,7 +53,12 @@ impl HipModule {
         {
             loaded.function(&symbol)?;
         }
+        let handle = match source {
+            Source::Portable { .. } => loaded.function(writer::NAME)?,
+            Source::Native { .. } => None,
+        };
         Ok(Self {
+            writer: handle.map(|handle| Function::new(context.device, handle, true)),
             loaded,
             entries,
             compiled,
@@ -75,7 +82,7 @@ impl Module for HipModule {
             value.map(|value| value.max(0) as usize)
         };
         let fixed: usize = attribute(sys::FUNCTION_LOCAL_MEMORY)?;
-        let kernel = HipKernel::new(self.loaded.clone(), function, signature);
+        let kernel = HipKernel::new(self.loaded.clone(), function, signature, self.writer);
         let is_lent = |own: &Signature| {
             own.params
                 .iter()

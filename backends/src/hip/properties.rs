@@ -9,7 +9,7 @@ use super::driver::Driver;
 use super::sys::{self, CudaLaunch, HipProperties, Identifiers};
 use super::vendor::Vendor;
 use crate::table::text;
-use crate::{DeviceKind, Error, ErrorKind, Identity, Properties, Result};
+use crate::{Batching, DeviceKind, Error, ErrorKind, Identity, Properties, Result};
 
 /// A device, and what the backend needs to know of it.
 pub(super) struct Found {
@@ -87,6 +87,7 @@ pub(super) fn describe(
         live_writes: false,
         signal_writes: signal_writes && kernel_signals,
         inert_events: true,
+        batching: batching(driver),
         // The program's other streams, and the driver's own, take their share of a few.
         hardware_queues: 1,
     };
@@ -141,6 +142,15 @@ fn lanes(target: &str) -> u32 {
         Some(model) if model.len() == 3 => 64,
         _ => 32,
     }
+}
+
+fn batching(driver: &Driver) -> Option<Batching> {
+    // CUDA promises it, and HIP does not.
+    let updates_in_flight: bool = driver.vendor == Vendor::Nvidia;
+    // Early HIP 6 can run a node as it was before its update.
+    let is_recent = (driver.version.major, driver.version.minor) >= (6, 3);
+    let has_calls = driver.graphs.is_some() && driver.kernel_nodes.is_some();
+    (has_calls && is_recent && driver.dispatches_directly).then_some(Batching { updates_in_flight })
 }
 
 fn early_launch(driver: &Driver, target: &str) -> Option<CudaLaunch> {

@@ -3,14 +3,18 @@
 use std::ptr::without_provenance_mut;
 use std::sync::Arc;
 
-use super::context::Context;
+use super::batch::Gathering;
+use super::context::{Context, Current};
 use super::event::{EventPool, HipEvent};
+use super::packed::Packed;
 use super::stream::Stream;
-use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
+use crate::{AnyEvent, Batch, NativeHandles, Op, Queue, Result, Workaround};
 
 /// A HIP or CUDA stream, with the events that it reuses.
 pub struct HipQueue {
-    stream: Stream,
+    gathering: Gathering,
+    /// What the thread in a native command had current before it.
+    displaced: Option<Current>,
     events: Arc<EventPool>,
     timed_events: Arc<EventPool>,
 }
@@ -18,7 +22,11 @@ pub struct HipQueue {
 impl HipQueue {
     pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
         Ok(Self {
-            stream: Stream::new(context)?,
+            gathering: Gathering {
+                stream: Stream::new(context)?,
+                launches: Packed::default(),
+            },
+            displaced: None,
             events: EventPool::new(context, false),
             timed_events: EventPool::new(context, true),
         })
@@ -27,9 +35,9 @@ impl HipQueue {
     /// Records an event that nothing refers to.
     #[inline(always)]
     fn record(&mut self, event: &mut HipEvent) -> Result<()> {
-        let context = self.stream.context();
+        let context = self.gathering.stream.context();
         // SAFETY: both handles are alive.
-        context.call(|api| unsafe { api.event_record(event.raw, self.stream.raw()) })?;
+        context.call(|api| unsafe { api.event_record(event.raw, self.gathering.stream.raw()) })?;
         match context.workarounds.has(Workaround::FlushSyncEvent) {
             // It may be pending, and HIP forbids recording such an event again.
             true => self.flush().inspect_err(|_| event.forbid_reuse()),
@@ -47,7 +55,7 @@ impl Queue for HipQueue {
     #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, _sync_follows: bool) -> Result<()> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.stream.enqueue(op) }
+        unsafe { self.gathering.stream.enqueue(op) }
     }
 
     fn sync_event(&mut self) -> Result<AnyEvent> {
@@ -68,16 +76,17 @@ impl Queue for HipQueue {
 
     #[inline]
     unsafe fn wait_event(&mut self, event: &AnyEvent) -> Result<()> {
-        let (stream, event) = (self.stream.raw(), HipEvent::of(event)?.raw);
+        let (stream, event) = (self.gathering.stream.raw(), HipEvent::of(event)?.raw);
         // SAFETY: the caller keeps the event alive, so it is not recorded again.
-        (self.stream.context()).call(|api| unsafe { api.stream_wait_event(stream, event, 0) })
+        (self.gathering.stream.context())
+            .call(|api| unsafe { api.stream_wait_event(stream, event, 0) })
     }
 
     #[inline]
     fn flush(&mut self) -> Result<()> {
-        let context = self.stream.context();
-        match context.driver.batches {
-            true => self.stream.query(),
+        let context = self.gathering.stream.context();
+        match context.driver.is_lazy {
+            true => self.gathering.stream.query(),
             false => Ok(()),
         }
     }
@@ -88,12 +97,23 @@ impl Queue for HipQueue {
     }
 
     fn native(&mut self) -> Result<NativeHandles> {
-        let context = self.stream.context();
-        context.bind()?.keep();
+        let context = self.gathering.stream.context();
+        self.displaced = context.bind()?.keep();
         Ok(NativeHandles {
-            queue: self.stream.raw(),
+            queue: self.gathering.stream.raw(),
             context: context.primary,
             device: without_provenance_mut(context.device.id as usize),
         })
+    }
+
+    fn end_native(&mut self) {
+        if let Some(previous) = self.displaced.take() {
+            self.gathering.stream.context().restore(previous);
+        }
+    }
+
+    #[inline]
+    fn batch(&mut self) -> Option<&mut dyn Batch> {
+        Some(&mut self.gathering)
     }
 }

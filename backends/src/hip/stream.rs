@@ -45,11 +45,11 @@ impl Stream {
     }
 
     #[inline]
-    pub fn context(&self) -> &Context {
+    pub fn context(&self) -> &Arc<Context> {
         &self.0.context
     }
 
-    /// Asks whether it is idle, which makes the driver submit what it has batched.
+    /// Asks whether it is idle, which makes the driver submit what it has kept back.
     #[inline(never)]
     pub fn query(&self) -> Result<()> {
         // SAFETY: the stream is alive.

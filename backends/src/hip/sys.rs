@@ -129,6 +129,26 @@ functions! {
         destroy_executable = hipGraphExecDestroy | cuGraphExecDestroy(executable: Handle) -> Status;
     }
 
+    /// Graphs that are made and updated node by node, from CUDA 12.0.
+    struct KernelNodes {
+        create = hipGraphCreate | cuGraphCreate(graph: *mut Handle, flags: c_uint) -> Status;
+        add = hipGraphAddKernelNode | cuGraphAddKernelNode_v2(
+            node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+            params: *const c_void,
+        ) -> Status;
+        update = hipGraphExecKernelNodeSetParams | cuGraphExecKernelNodeSetParams_v2(
+            executable: Handle, node: Handle, params: *const c_void,
+        ) -> Status;
+    }
+
+    /// Edges that let a node start early, from CUDA 12.3.
+    struct CudaEdges {
+        add = cuGraphAddDependencies_v2(
+            graph: Handle, from: *const Handle, to: *const Handle, edges: *const CudaEdge,
+            count: usize,
+        ) -> Status;
+    }
+
     /// What only HIP has, or has in another shape.
     struct HipOnly {
         error_name = hipGetErrorName(status: Status) -> *const c_char;
@@ -243,6 +263,37 @@ c_structs! {
         attributes = attrs: *mut c_void,
         attribute_count = numAttrs: c_uint,
     }
+
+    CudaKernelNode = CUDA_KERNEL_NODE_PARAMS_v2 {
+        function = func: Handle,
+        groups_x = gridDimX: c_uint,
+        groups_y = gridDimY: c_uint,
+        groups_z = gridDimZ: c_uint,
+        size_x = blockDimX: c_uint,
+        size_y = blockDimY: c_uint,
+        size_z = blockDimZ: c_uint,
+        shared_bytes = sharedMemBytes: c_uint,
+        params = kernelParams: *mut *mut c_void,
+        extra = extra: *mut *mut c_void,
+        kernel = kern: Handle,
+        context = ctx: Handle,
+    }
+
+    CudaEdge = CUgraphEdgeData {
+        from_port = from_port: u8,
+        to_port = to_port: u8,
+        kind = type: u8,
+        reserved = reserved: [u8; 5],
+    }
+
+    HipKernelNode = hipKernelNodeParams {
+        size = blockDim: [c_uint; 3],
+        extra = extra: *mut *mut c_void,
+        function = func: Handle,
+        groups = gridDim: [c_uint; 3],
+        params = kernelParams: *mut *mut c_void,
+        shared_bytes = sharedMemBytes: c_uint,
+    }
 }
 
 constants! {
@@ -337,6 +388,8 @@ constants! {
     HIP_DEVICE_TO_DEVICE: c_int = 3, "hipMemcpyDeviceToDevice";
     CUDA_DEVICE_MEMORY: c_int = 2, "CU_MEMORYTYPE_DEVICE";
     CUDA_EARLY_START: c_uint = 6, "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION";
+    CUDA_EARLY_PORT: c_uint = 1, "CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC";
+    CUDA_EARLY_EDGE: c_uint = 1, "CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC";
     CUDA_ATTRIBUTE_SIZE: usize = 72, "sizeof(CUlaunchAttribute)";
     CUDA_ATTRIBUTE_VALUE: usize = 8, "offsetof(CUlaunchAttribute, value)";
     CUDA_ERROR_LOG: c_int = 5, "CU_JIT_ERROR_LOG_BUFFER";

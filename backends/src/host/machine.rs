@@ -59,6 +59,7 @@ pub fn properties() -> Properties {
         live_writes: false,
         signal_writes: true,
         inert_events: false,
+        batching: None,
         hardware_queues: usize::MAX,
     }
 }

@@ -140,6 +140,7 @@ pub(super) fn describe(
         live_writes: false,
         signal_writes: false,
         inert_events: false,
+        batching: None,
         hardware_queues: group.numQueues.max(1) as usize,
     };
     let target = (

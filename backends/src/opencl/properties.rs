@@ -216,6 +216,7 @@ impl Questions {
             signal_writes: false,
             // Elsewhere they are commands' own events, which may keep those commands' buffers.
             inert_events: is_nvidia,
+            batching: None,
             hardware_queues: 1,
         })
     }

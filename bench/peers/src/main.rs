@@ -9,8 +9,12 @@ mod bench {
     pub mod ours;
     pub mod raw;
     pub mod side;
+    pub mod steps;
+    pub mod trial;
     pub mod workloads;
 }
+#[path = "../../../conformance/src/blas.rs"]
+mod blas;
 mod bounded;
 mod with_cubecl;
 mod with_cudarc;
@@ -26,7 +30,8 @@ use bench::measure::interleave;
 use bench::opencl::OpenCl;
 use bench::ours::Ours;
 use bench::side::{QUEUES, Result, Side};
-use bench::workloads::{self, Trial, Workload};
+use bench::trial::Trial;
+use bench::workloads::{self, Workload};
 use bounded::Bounded;
 use with_cudarc::Ordering;
 

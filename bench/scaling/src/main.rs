@@ -11,8 +11,13 @@ mod bench {
     pub mod ours;
     pub mod raw;
     pub mod side;
+    pub mod steps;
+    pub mod trial;
     pub mod workloads;
 }
+#[path = "../../../conformance/src/blas.rs"]
+mod blas;
+mod bursts;
 mod growth;
 mod host;
 mod memory;
@@ -31,7 +36,7 @@ use rig::Rig;
 #[derive(Parser)]
 #[command(about)]
 struct Arguments {
-    /// What to measure; by default, all but those for a profiler
+    /// What to measure; by default, all but `bursts` and those for a profiler
     parts: Vec<Part>,
 }
 
@@ -49,6 +54,8 @@ enum Part {
     Threads,
     /// The processor time and the delay of a long wait, of full queues and of an idle device
     Waiting,
+    /// How long the end of a burst waits, where the driver needs no flush
+    Bursts,
     /// A cold build against one from the cache
     Build,
     /// The host backend against rayon, and against OpenCL on the same processor
@@ -86,6 +93,7 @@ fn main() -> Result<()> {
         Part::Queues => queues::compare(&rig.device).map_err(anyhow::Error::from_boxed),
         Part::Threads => growth::threads(&rig),
         Part::Waiting => waiting::waiting(&rig),
+        Part::Bursts => bursts::ends(&rig),
         Part::Build => waiting::build(&rig),
         Part::Host => host::compare(),
         Part::Launches => profile::launches(&rig),

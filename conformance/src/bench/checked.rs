@@ -6,7 +6,8 @@ use polyqueue::{Args, Buffer, Device, Grid, Kernel, Module, Program, Queue};
 
 use super::measure::{Timing, interleave};
 use super::side::{GROUP, Result};
-use super::workloads::{Amount, Step, Trial};
+use super::trial::{Step, Trial};
+use super::workloads::Amount;
 
 /// How many elements of a result are compared with the host's.
 const SAMPLES: usize = 997;

@@ -4,8 +4,14 @@ use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use polyqueue::Backend;
+
 use super::raw::{Handle, Owner, call, is_named, table};
-use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, Side};
+use super::side::{
+    EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, STEP_KERNELS, Side,
+    StepLaunch,
+};
+use crate::blas::Blas;
 
 table!(Driver {
     cuInit(u32) -> i32;
@@ -29,7 +35,7 @@ table!(Driver {
     cuMemFreeHost(Handle) -> i32;
     cuMemcpyHtoDAsync_v2(Handle, *const f32, usize, Handle) -> i32;
     cuMemcpyDtoHAsync_v2(*mut f32, Handle, usize, Handle) -> i32;
-    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const Handle, Handle) -> i32;
+    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *const *const c_void, Handle) -> i32;
     cuLaunchHostFunc(Handle, extern "system" fn(&AtomicUsize), &AtomicUsize) -> i32;
     cuStreamBeginCapture_v2(Handle, i32) -> i32;
     cuStreamEndCapture(Handle, *mut Handle) -> i32;
@@ -56,7 +62,8 @@ pub struct Cuda {
     cu: &'static Driver,
     streams: Vec<Handle>,
     events: [Handle; EVENTS],
-    kernels: [Handle; 3],
+    /// Those of `kernels.cu`, and then those of `steps.cl`.
+    kernels: Vec<Handle>,
 }
 
 fn compile(major: i32, minor: i32) -> Result<Vec<u8>> {
@@ -67,7 +74,10 @@ fn compile(major: i32, minor: i32) -> Result<Vec<u8>> {
         "nvrtc64_120_0.dll",
     ];
     let rtc = Nvrtc::load("POLYQUEUE_NVRTC_LIBRARY", &names)?;
-    let source = CString::new(include_str!("kernels.cu"))?;
+    let source = CString::new(concat!(
+        include_str!("kernels.cu"),
+        include_str!("steps.cl")
+    ))?;
     let option = CString::new(format!("-arch=sm_{major}{minor}"))?;
     let (mut program, mut len, name) = (null_mut(), 0, c"kernels.cu".as_ptr());
     // SAFETY: the texts end in NUL, and the code gets the room that it asks for.
@@ -92,7 +102,7 @@ impl Cuda {
             cu,
             streams: vec![null_mut(); queues],
             events: [null_mut(); EVENTS],
-            kernels: [null_mut(); 3],
+            kernels: Vec::new(),
         };
         let (mut device, mut found, mut major, mut minor) = (0, [0; 256], 0, 0);
         let (mut context, mut module) = (null_mut(), null_mut());
@@ -121,15 +131,14 @@ impl Cuda {
                 cu,
                 cuModuleLoadData(&mut module, compile(major, minor)?.as_ptr())
             )?;
-            for (kernel, name) in this
-                .kernels
-                .iter_mut()
-                .zip(KERNEL_NAMES.into_iter().chain([MATVEC_NAME]))
-            {
-                call!(
-                    cu,
-                    cuModuleGetFunction(kernel, module, CString::new(name)?.as_ptr())
-                )?;
+            let names = KERNEL_NAMES
+                .into_iter()
+                .chain([MATVEC_NAME])
+                .map(String::from);
+            for name in names.chain((0..STEP_KERNELS).map(|n| format!("step{n}"))) {
+                let (mut kernel, name) = (null_mut(), CString::new(name)?);
+                call!(cu, cuModuleGetFunction(&mut kernel, module, name.as_ptr()))?;
+                this.kernels.push(kernel);
             }
             for stream in &mut this.streams {
                 call!(cu, cuStreamCreate(stream, STREAM_NON_BLOCKING))?;
@@ -139,6 +148,26 @@ impl Cuda {
             }
         }
         Ok(this)
+    }
+
+    /// # Safety
+    /// `args` points to arguments that suit the kernel and the grid.
+    unsafe fn start(
+        &self,
+        on: On,
+        kernel: usize,
+        items: usize,
+        args: [*const c_void; 3],
+    ) -> Result<()> {
+        let (kernel, args, none) = (self.kernels[kernel], args.as_ptr(), null_mut());
+        let (groups, size) = ((items / GROUP) as u32, GROUP as u32);
+        // SAFETY: the caller's promise is the same.
+        self.enqueue(on, |stream| unsafe {
+            call!(
+                self.cu,
+                cuLaunchKernel(kernel, groups, 1, 1, size, 1, 1, 0, stream, args, none)
+            )
+        })
     }
 
     /// Puts a command on its stream, between its events.
@@ -210,28 +239,9 @@ impl Side for Cuda {
     }
 
     fn launch(&self, on: On, launch: &Launch<'_, Owner>) -> Result<()> {
-        let kernel = self.kernels[launch.kernel as usize];
-        let args = launch.buffers.map(|buffer| &raw const buffer.0);
-        let (groups, size, args) = ((launch.items / GROUP) as u32, GROUP as u32, args.as_ptr());
-        // SAFETY: all kernels take three buffers, which the workloads size for the grid.
-        self.enqueue(on, |stream| unsafe {
-            call!(
-                self.cu,
-                cuLaunchKernel(
-                    kernel,
-                    groups,
-                    1,
-                    1,
-                    size,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    args,
-                    null_mut()
-                )
-            )
-        })
+        let args = launch.buffers.map(|buffer| (&raw const buffer.0).cast());
+        // SAFETY: these kernels take three buffers, which the workloads size for the grid.
+        unsafe { self.start(on, launch.kernel as usize, launch.items, args) }
     }
 
     fn finish(&self, queue: usize) -> Result<()> {
@@ -243,6 +253,24 @@ impl Side for Cuda {
 impl FullSide for Cuda {
     type Pinned = (Owner, usize);
     type Graph = Owner;
+    type Blas = &'static Blas;
+
+    fn step(&self, launch: &StepLaunch<'_, Owner>) -> Result<()> {
+        let [x, word] = launch.buffers.map(|buffer| (&raw const buffer.0).cast());
+        let kernel: usize = self.kernels.len() - STEP_KERNELS + launch.kernel;
+        let args = [x, word, (&raw const launch.addend).cast()];
+        // SAFETY: these are what a step takes, and the workloads size the buffers for the grid.
+        unsafe { self.start(On::default(), kernel, launch.items, args) }
+    }
+
+    fn blas(&self) -> Result<Self::Blas> {
+        Blas::new(&Blas::find(Backend::Cuda)?)
+    }
+
+    fn add(&self, blas: &Self::Blas, x: &Owner, y: &Owner) -> Result<()> {
+        // SAFETY: all are of this device, and the buffers have that many floats.
+        unsafe { blas.saxpy(self.streams[0], GROUP, [(x.0, 0), (y.0, 0)]) }
+    }
 
     fn host_fn(&self, after: &Launch<'_, Owner>, calls: &'static AtomicUsize) -> Result<()> {
         extern "system" fn count(calls: &AtomicUsize) {

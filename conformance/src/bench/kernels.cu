@@ -38,3 +38,8 @@ extern "C" __global__ void matvec(float *y, const uint4 *matrix, const float4 *x
     for (unsigned distance = LANES / 2; distance; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
     if (lane == 0) y[row] = sum;
 }
+
+// For steps.cl, which follows.
+#define KERNEL extern "C" __global__
+#define GLOBAL
+#define INDEX (blockIdx.x * (size_t)blockDim.x + threadIdx.x)

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::side::Result;
-use super::workloads::{Amount, Step, Trial};
+use super::trial::{Step, Trial};
+use super::workloads::Amount;
 
 const MIN_ROUNDS: usize = 5;
 /// The counting kernel's float stays exact.

@@ -7,8 +7,10 @@ mod opencl;
 mod ours;
 mod raw;
 mod side;
+mod steps;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod workloads;
 
 use std::sync::LazyLock;
@@ -19,6 +21,7 @@ use clap::builder::PossibleValue;
 use polyqueue::{Backend, Device, DeviceInfo, DeviceKind};
 use serde::Serialize;
 
+use crate::blas::Blas;
 pub use measure::Timing;
 use side::QUEUES;
 pub use side::Result;
@@ -129,6 +132,12 @@ impl Bench {
     /// Why there is nothing to compare with.
     pub fn no_raw(&self) -> Option<String> {
         self.raw.as_ref().err().map(ToString::to_string)
+    }
+
+    /// Why this machine cannot run a row.
+    pub fn lacks(&self, subject: Subject) -> Option<String> {
+        let is_library = matches!(subject, Subject::Workload(Workload::Library));
+        is_library.then(|| Blas::find(self.device.info().backend()).err())?
     }
 
     /// Times one row for about `budget`, and checks its results.

@@ -6,8 +6,13 @@ use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use polyqueue::Backend;
+
 use super::raw::{Handle, Owner, call, check, is_named, table};
-use super::side::{EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, Side};
+use super::side::{
+    EVENTS, FullSide, GROUP, KERNEL_NAMES, Launch, On, Result, STEP_KERNELS, Side, StepLaunch,
+};
+use crate::blas::Blas;
 
 type Callback = extern "system" fn(Handle, i32, Box<Gate>);
 type Waits = *const Handle;
@@ -21,7 +26,7 @@ table!(Driver {
     clCreateProgramWithSource(Handle, u32, *const *const u8, *const usize, *mut i32) -> Handle;
     clBuildProgram(Handle, u32, *const Handle, *const c_char, Handle, Handle) -> i32;
     clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
-    clSetKernelArg(Handle, u32, usize, *const Handle) -> i32;
+    clSetKernelArg(Handle, u32, usize, *const c_void) -> i32;
     clCreateBuffer(Handle, u64, usize, Handle, *mut i32) -> Handle;
     clReleaseMemObject(Handle) -> i32;
     clEnqueueMapBuffer(Handle, Handle, u32, u64, usize, usize, u32, Waits, *mut Handle, *mut i32) -> *mut c_void;
@@ -58,7 +63,8 @@ pub struct OpenCl {
     context: Handle,
     pub queues: Vec<Handle>,
     events: [Cell<Handle>; EVENTS],
-    kernels: [Handle; 2],
+    /// Those of `kernels.cl`, and then those of `steps.cl`.
+    kernels: Vec<Handle>,
 }
 
 /// The user event that holds a queue back until its host function has run.
@@ -66,6 +72,13 @@ struct Gate {
     cl: &'static Driver,
     event: Handle,
     calls: &'static AtomicUsize,
+}
+
+/// A kernel argument's size and address.
+type Argument = (usize, *const c_void);
+
+fn argument<T>(value: &T) -> Argument {
+    (size_of::<T>(), std::ptr::from_ref(value).cast())
 }
 
 fn find(cl: &Driver, name: &str) -> Result<Handle> {
@@ -104,8 +117,12 @@ impl OpenCl {
     /// Opens the first device of this name.
     pub fn new(name: &str, queues: usize) -> Result<Self> {
         let cl = Driver::load(Self::VARIABLE, &Self::LIBRARIES)?;
-        let (device, source, none) = (find(cl, name)?, include_str!("kernels.cl"), null_mut());
-        let (mut queues, mut kernels) = (vec![none; queues], [none; 2]);
+        let (device, source, none) = (
+            find(cl, name)?,
+            concat!(include_str!("kernels.cl"), include_str!("steps.cl")),
+            null_mut(),
+        );
+        let (mut queues, mut kernels) = (vec![none; queues], Vec::new());
         // SAFETY: each call gets handles that earlier calls made, and texts of the stated length.
         let context = unsafe {
             let context = create!(cl, clCreateContext(null(), 1, &device, none, none))?;
@@ -115,9 +132,10 @@ impl OpenCl {
                 cl,
                 clBuildProgram(program, 1, &device, c"".as_ptr(), none, none)
             )?;
-            for (kernel, name) in kernels.iter_mut().zip(KERNEL_NAMES) {
+            let names = KERNEL_NAMES.into_iter().map(String::from);
+            for name in names.chain((0..STEP_KERNELS).map(|n| format!("step{n}"))) {
                 let name = CString::new(name)?;
-                *kernel = create!(cl, clCreateKernel(program, name.as_ptr()))?;
+                kernels.push(create!(cl, clCreateKernel(program, name.as_ptr()))?);
             }
             for queue in &mut queues {
                 *queue = create!(cl, clCreateCommandQueue(context, device, 0))?;
@@ -154,6 +172,22 @@ impl OpenCl {
             }
             call!(self.cl, clFlush(queue))
         }
+    }
+
+    /// # Safety
+    /// `args` suit the kernel and the grid.
+    unsafe fn start(&self, on: On, kernel: usize, items: usize, args: [Argument; 3]) -> Result<()> {
+        let (cl, kernel) = (self.cl, self.kernels[kernel]);
+        // SAFETY: the caller's promise is the same.
+        self.enqueue(on, |queue, n, waits, event| unsafe {
+            for (index, (size, value)) in (0..).zip(args) {
+                call!(cl, clSetKernelArg(kernel, index, size, value))?;
+            }
+            call!(
+                cl,
+                clEnqueueNDRangeKernel(queue, kernel, 1, null(), &items, &GROUP, n, waits, event)
+            )
+        })
     }
 
     fn buffer(&self, flags: u64, len: usize) -> Result<Owner> {
@@ -197,20 +231,9 @@ impl Side for OpenCl {
     }
 
     fn launch(&self, on: On, launch: &Launch<'_, Owner>) -> Result<()> {
-        let (cl, kernel, items) = (self.cl, self.kernels[launch.kernel as usize], launch.items);
+        let args = launch.buffers.map(|buffer| argument(&buffer.0));
         // SAFETY: both kernels take three buffers, which the workloads size for the grid.
-        self.enqueue(on, |queue, n, waits, event| unsafe {
-            for (index, buffer) in (0..).zip(launch.buffers) {
-                call!(
-                    cl,
-                    clSetKernelArg(kernel, index, size_of::<Handle>(), &buffer.0)
-                )?;
-            }
-            call!(
-                cl,
-                clEnqueueNDRangeKernel(queue, kernel, 1, null(), &items, &GROUP, n, waits, event)
-            )
-        })
+        unsafe { self.start(on, launch.kernel as usize, launch.items, args) }
     }
 
     fn finish(&self, queue: usize) -> Result<()> {
@@ -222,6 +245,26 @@ impl Side for OpenCl {
 impl FullSide for OpenCl {
     type Pinned = (Owner, usize);
     type Graph = Infallible;
+    type Blas = &'static Blas;
+
+    fn step(&self, launch: &StepLaunch<'_, Owner>) -> Result<()> {
+        let [x, word] = launch.buffers.map(|buffer| argument(&buffer.0));
+        let (kernel, args) = (
+            KERNEL_NAMES.len() + launch.kernel,
+            [x, word, argument(&launch.addend)],
+        );
+        // SAFETY: these are what a step takes, and the workloads size the buffers for the grid.
+        unsafe { self.start(On::default(), kernel, launch.items, args) }
+    }
+
+    fn blas(&self) -> Result<Self::Blas> {
+        Blas::new(&Blas::find(Backend::OpenCl)?)
+    }
+
+    fn add(&self, blas: &Self::Blas, x: &Owner, y: &Owner) -> Result<()> {
+        // SAFETY: all are of this device, and the buffers have that many floats.
+        unsafe { blas.saxpy(self.queues[0], GROUP, [(x.0, 0), (y.0, 0)]) }
+    }
 
     fn host_fn(&self, after: &Launch<'_, Owner>, calls: &'static AtomicUsize) -> Result<()> {
         extern "system" fn open(kernel: Handle, _: i32, gate: Box<Gate>) {

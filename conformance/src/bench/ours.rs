@@ -4,11 +4,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue::{Buffer, Device, Graph, Grid, Kernel, Pinned, Program, Queue};
 
-use super::side::{FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, Side};
+use super::side::{
+    FullSide, GROUP, KERNEL_NAMES, Launch, MATVEC_NAME, On, Result, STEP_KERNELS, Side, StepLaunch,
+};
+use crate::blas::Blas;
 
 pub struct Ours {
     queues: Vec<Queue>,
     kernels: [Kernel; 3],
+    steps: Vec<Kernel>,
 }
 
 impl Ours {
@@ -16,9 +20,12 @@ impl Ours {
         let module = device.build(&Program::portable(include_str!("kernels.cl")))?;
         let [tick, triad] = KERNEL_NAMES.map(|name| module.kernel(name));
         let matvec = device.build(&Program::portable(include_str!("matvec.cl")))?;
+        let steps = device.build(&Program::portable(include_str!("steps.cl")))?;
+        let steps = (0..STEP_KERNELS).map(|n| steps.kernel(&format!("step{n}")));
         let queues = (0..queues).map(|_| device.queue());
         Ok(Self {
             queues: queues.collect::<polyqueue::Result<_>>()?,
+            steps: steps.collect::<polyqueue::Result<_>>()?,
             kernels: [tick?, triad?, matvec.kernel(MATVEC_NAME)?],
         })
     }
@@ -57,6 +64,24 @@ impl Side for Ours {
 impl FullSide for Ours {
     type Pinned = Pinned<f32>;
     type Graph = Graph;
+    type Blas = &'static Blas;
+
+    fn step(&self, launch: &StepLaunch<'_, Buffer<f32>>) -> Result<()> {
+        let (grid, [x, word]) = (Grid::linear(launch.items).group([GROUP]), launch.buffers);
+        // SAFETY: each work-item writes its own element, and the workloads size their buffers so.
+        Ok(unsafe {
+            self.queues[0].launch(&self.steps[launch.kernel], grid, (x, word, launch.addend))
+        }?)
+    }
+
+    fn blas(&self) -> Result<Self::Blas> {
+        let queue: &Queue = &self.queues[0];
+        Blas::beside(queue, Blas::find(queue.device().info().backend())?)
+    }
+
+    fn add(&self, blas: &Self::Blas, x: &Buffer<f32>, y: &Buffer<f32>) -> Result<()> {
+        Ok(blas.add(&self.queues[0], x, y)?)
+    }
 
     fn host_fn(&self, after: &Launch<'_, Buffer<f32>>, calls: &'static AtomicUsize) -> Result<()> {
         self.launch(On::default(), after)?;

@@ -21,6 +21,16 @@ pub enum Kernel {
 pub const KERNEL_NAMES: [&str; 2] = ["tick", "triad"];
 pub const MATVEC_NAME: &str = "matvec";
 
+/// The kernels of `steps.cl`, which are `step0` and so on.
+pub const STEP_KERNELS: usize = 10;
+
+pub struct StepLaunch<'a, B> {
+    pub kernel: usize,
+    pub items: usize,
+    pub buffers: [&'a B; 2],
+    pub addend: u32,
+}
+
 pub struct Launch<'a, B> {
     pub kernel: Kernel,
     pub items: usize,
@@ -52,10 +62,17 @@ pub trait Side {
     fn finish(&self, queue: usize) -> Result<()>;
 }
 
-/// A side that also has host functions, graphs and pinned memory.
+/// A side that also has scalars, libraries, host functions, graphs and pinned memory.
 pub trait FullSide: Side {
     type Pinned;
     type Graph;
+    type Blas;
+
+    fn step(&self, launch: &StepLaunch<'_, Self::Buffer>) -> Result<()>;
+
+    fn blas(&self) -> Result<Self::Blas>;
+    /// `y += x` on `GROUP` elements, by the library.
+    fn add(&self, blas: &Self::Blas, x: &Self::Buffer, y: &Self::Buffer) -> Result<()>;
 
     /// Launches, and adds 1 to `calls` on the host after the kernel and before later commands.
     fn host_fn(&self, after: &Launch<'_, Self::Buffer>, calls: &'static AtomicUsize) -> Result<()>;

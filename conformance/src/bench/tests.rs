@@ -4,7 +4,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::measure::interleave;
-use super::side::{FullSide, Launch, On, Result, Side};
+use super::side::{FullSide, Launch, On, Result, Side, StepLaunch};
 use super::workloads::{Workload, source};
 
 /// Accepts every command, and does nothing.
@@ -37,6 +37,19 @@ impl Side for Idle {
 impl FullSide for Idle {
     type Pinned = Vec<f32>;
     type Graph = ();
+    type Blas = ();
+
+    fn step(&self, _: &StepLaunch<'_, ()>) -> Result<()> {
+        Ok(())
+    }
+
+    fn blas(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn add(&self, (): &(), (): &(), (): &()) -> Result<()> {
+        Ok(())
+    }
 
     fn host_fn(&self, _: &Launch<'_, ()>, _: &'static AtomicUsize) -> Result<()> {
         Ok(())

@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::side::{EVENTS, FullSide, GROUP, Kernel, Launch, On, QUEUES, Result, Side};
+use super::steps::Pattern;
+use super::trial::{LAUNCHES, Step, Trial, blank, buffer_of, compare, compare_buffer};
 
-const LAUNCHES: usize = 1000;
 const STEPS: usize = 200;
 const TRIADS: usize = 10;
 const MATVECS: usize = 10;
@@ -19,6 +20,14 @@ pub enum Workload {
     Launch,
     /// The same on two queues in turn, each with its own buffers
     TwoQueues,
+    /// A repeating sequence of 40 launches of 10 kernels, with changing grids and scalars
+    Mixed,
+    /// The same with kernels in an order that never repeats
+    Unrepeated,
+    /// A 4-byte write before each launch
+    SmallWrite,
+    /// Launches and BLAS calls in turn
+    Library,
     /// Launch and wait
     RoundTrip,
     /// Dependent launches on alternating queues
@@ -50,17 +59,6 @@ pub enum Amount {
     Bytes(usize),
 }
 
-/// What the runner asks of a prepared workload.
-#[derive(Clone, Copy)]
-pub enum Step {
-    /// The timed part, which ends with the device idle.
-    Run,
-    /// Compares the result of this many runs, at least two, with what it must be.
-    Check(usize),
-}
-
-pub type Trial<'a> = Box<dyn FnMut(Step) -> Result<()> + 'a>;
-
 /// The large array: small whole numbers, so that the triad is exact, in no short period.
 pub fn source(mebibytes: usize) -> Vec<f32> {
     let value = |i: usize| (1 + (i + i / 4093) % 8191) as f32;
@@ -76,7 +74,13 @@ impl Workload {
     pub fn amount(self, source: &[f32]) -> Amount {
         let bytes = size_of_val(source);
         match self {
-            Self::Launch | Self::TwoQueues | Self::Graph => Amount::Operations(LAUNCHES),
+            Self::Launch
+            | Self::TwoQueues
+            | Self::Mixed
+            | Self::Unrepeated
+            | Self::SmallWrite
+            | Self::Library
+            | Self::Graph => Amount::Operations(LAUNCHES),
             Self::RoundTrip | Self::Hop | Self::HostFn | Self::Alloc => Amount::Operations(STEPS),
             Self::Upload | Self::Download => Amount::Bytes(bytes),
             Self::Pinned | Self::Pipeline => Amount::Bytes(2 * bytes),
@@ -88,6 +92,10 @@ impl Workload {
     pub fn prepare<'a, S: FullSide>(self, side: &'a S, source: &'a [f32]) -> Result<Trial<'a>> {
         match self {
             Self::HostFn => ticking(side, STEPS, move |tick| host_fn(side, tick)),
+            Self::Mixed => Pattern::Repeating.prepare(side),
+            Self::Unrepeated => Pattern::Random.prepare(side),
+            Self::SmallWrite => Pattern::Written.prepare(side),
+            Self::Library => library(side),
             Self::Graph => graph(side),
             Self::Pinned => pinned(side, source),
             _ => self.prepare_basic(side, source),
@@ -119,35 +127,9 @@ impl Workload {
             Self::Triad => triad(side, source),
             Self::Matvec => matvec(side, source),
             Self::Pipeline => pipeline(side, source),
-            Self::HostFn | Self::Graph | Self::Pinned => Err("this side has no such thing".into()),
+            _ => Err("this side has no such thing".into()),
         }
     }
-}
-
-fn buffer_of<S: Side>(side: &S, data: &[f32]) -> Result<S::Buffer> {
-    let buffer = side.alloc(data.len())?;
-    side.write(On::default(), &buffer, data)?;
-    side.finish(0)?;
-    Ok(buffer)
-}
-
-/// A buffer that holds nothing of an earlier workload's right answer.
-fn blank<S: Side>(side: &S, len: usize) -> Result<S::Buffer> {
-    buffer_of(side, &vec![0.0; len])
-}
-
-fn compare(found: &[f32], source: &[f32], factor: f32) -> Result<()> {
-    let mut pairs = found.iter().zip(source);
-    match pairs.position(|(&found, &source)| found != factor * source) {
-        None => Ok(()),
-        Some(i) => Err(format!("element {i} is {}, not {}", found[i], factor * source[i]).into()),
-    }
-}
-
-fn compare_buffer<S: Side>(side: &S, buffer: &S::Buffer, source: &[f32], by: f32) -> Result<()> {
-    let mut found = vec![0.0; source.len()];
-    side.read(On::default(), buffer, &mut found)?;
-    compare(&found, source, by)
 }
 
 /// The buffers of the counting kernel.
@@ -231,6 +213,17 @@ fn graph<S: FullSide>(side: &S) -> Result<Trial<'_>> {
         }
         side.finish(0)
     }))
+}
+
+/// The library counts as the kernel does.
+fn library<S: FullSide>(side: &S) -> Result<Trial<'_>> {
+    let blas: S::Blas = side.blas()?;
+    ticking(side, 2 * LAUNCHES, move |tick| {
+        (0..LAUNCHES).try_for_each(|_| {
+            side.launch(On::default(), tick)?;
+            side.add(&blas, tick.buffers[1], tick.buffers[0])
+        })
+    })
 }
 
 /// Ends on the first queue, so that waiting for that one is enough.

@@ -18,6 +18,7 @@
 
 mod all_events;
 mod allocator;
+mod batches;
 mod blocking;
 mod cache;
 mod callbacks;

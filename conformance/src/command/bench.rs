@@ -107,6 +107,10 @@ fn measure(device: &Device, arguments: &Arguments) -> bench::Result<Report> {
     };
     for &workload in workloads {
         let name = workload.name();
+        if let Some(reason) = bench.lacks(workload) {
+            anstream::println!("{name:<20}skipped: {reason}");
+            continue;
+        }
         match within_deadline(&name, || {
             bench.measure(workload, Duration::from_millis(arguments.time))
         }) {

@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
 }
 
 fn ask(device: &DeviceReport, quirk: Quirk, patience: Duration) -> Answer {
-    let mut worker = match Worker::spawn(&[]) {
+    let mut worker = match Worker::spawn(&[("POLYQUEUE_BATCH", "on")]) {
         Ok(worker) => worker,
         Err(error) => return Answer::Failed(format!("no child process: {error}")),
     };

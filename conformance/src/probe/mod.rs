@@ -1,5 +1,6 @@
 //! Which known quirks a driver has, asked below the library's workarounds.
 
+mod batching;
 mod busy;
 mod questions;
 mod rig;
@@ -7,6 +8,7 @@ mod stopping;
 
 use std::time::Duration;
 
+use polyqueue::DeviceInfo;
 use serde::{Deserialize, Serialize};
 
 pub use rig::Subject;
@@ -23,10 +25,11 @@ pub enum Quirk {
     CopyBlocks,
     TimestampsOutOfOrder,
     CannotStopKernels,
+    SlowGraphs,
 }
 
 impl Quirk {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::NeedsFlush,
         Self::NeedsProducerFlush,
         Self::MissesEvents,
@@ -35,6 +38,7 @@ impl Quirk {
         Self::CopyBlocks,
         Self::TimestampsOutOfOrder,
         Self::CannotStopKernels,
+        Self::SlowGraphs,
     ];
 
     /// Its name in both reports.
@@ -54,12 +58,31 @@ impl Quirk {
             Self::FreeBlocks => questions::free_blocks,
             Self::CopyBlocks => questions::copy_blocks,
             Self::TimestampsOutOfOrder => questions::timestamps_out_of_order,
-            Self::CannotStopKernels => {
-                let answer = stopping::ask(subject, patience);
-                return answer.unwrap_or_else(|error| Answer::Failed(error.to_string()));
-            }
+            Self::CannotStopKernels => return ask_the_library(subject, patience, stopping::ask),
+            Self::SlowGraphs => return ask_the_library(subject, patience, batching::ask),
         };
         question(subject, patience).unwrap_or_else(|error| Answer::Failed(error.message))
+    }
+}
+
+/// For a question that takes the compiler and the scheduler, and so goes through the public API.
+fn ask_the_library(
+    subject: &Subject,
+    patience: Duration,
+    question: fn(&DeviceInfo, Duration) -> polyqueue::Result<Answer>,
+) -> Answer {
+    let is_it = |own: &DeviceInfo| {
+        own.index() == subject.index
+            && subject
+                .backend
+                .parse()
+                .is_ok_and(|backend| own.backend() == backend)
+    };
+    match polyqueue::devices().found.into_iter().find(is_it) {
+        Some(info) => {
+            question(&info, patience).unwrap_or_else(|error| Answer::Failed(error.to_string()))
+        }
+        None => Answer::Failed("the device is gone".into()),
     }
 }
 

@@ -1,24 +1,17 @@
-//! Whether `DeviceInfo::stops_kernels` is true. Stopping takes the compiler and the scheduler, so
-//! this one question is put through the public API.
+//! Whether `DeviceInfo::stops_kernels` is true.
 
 use std::time::{Duration, Instant};
 
-use polyqueue::{Device, ErrorKind, Grid, Options, Program, Result};
+use polyqueue::{Device, DeviceInfo, ErrorKind, Grid, Options, Program, Result};
 
-use super::{Answer, Subject};
+use super::Answer;
 
 const ENDLESS: &str = "kernel void endless(global volatile uint *word) { while (!*word) {} }";
 
 /// Long enough for the kernel to start, and too short for a display's watchdog.
 const RUNNING: Duration = Duration::from_millis(200);
 
-pub fn ask(subject: &Subject, patience: Duration) -> Result<Answer> {
-    let backend = subject.backend.parse()?;
-    let mut all = polyqueue::devices().found.into_iter();
-    let Some(info) = all.find(|own| (own.backend(), own.index()) == (backend, subject.index))
-    else {
-        return Ok(Answer::Failed("the device is gone".into()));
-    };
+pub fn ask(info: &DeviceInfo, patience: Duration) -> Result<Answer> {
     if !info.stops_kernels() {
         return Ok(Answer::Yes(
             "the library knows no way to reach a running kernel here".into(),

@@ -16,11 +16,11 @@ use crate::memory::{Mode, Region};
 /// A handle that the backend does not have is null.
 pub struct Native {
     handles: NativeHandles,
-    listed: Vec<(Region, Mode)>,
+    listed: Arc<[(Region, Mode)]>,
 }
 
 impl Native {
-    pub(crate) fn new(handles: NativeHandles, listed: Vec<(Region, Mode)>) -> Self {
+    pub(crate) fn new(handles: NativeHandles, listed: Arc<[(Region, Mode)]>) -> Self {
         Self { handles, listed }
     }
 

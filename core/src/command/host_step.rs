@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::Instant;
 
 use polyqueue_backends::NativeHandles;
@@ -19,8 +20,10 @@ pub enum Code {
 }
 
 pub struct HostStep {
-    pub accesses: Vec<(Region, Mode)>,
+    pub accesses: Arc<[(Region, Mode)]>,
     pub is_native: bool,
+    /// Then it need not wait for earlier work to end.
+    pub only_enqueues: bool,
     pub code: Foreign<Code>,
     pub phase: Phase,
     name: &'static str,
@@ -29,7 +32,7 @@ pub struct HostStep {
 
 pub enum Phase {
     Waiting,
-    /// Everything before it has ended, and the progress thread will start it.
+    /// Its turn has come, and its caller or the progress thread will start it.
     Ready,
     Running(Instant),
     Finished(Result<()>),
@@ -37,10 +40,11 @@ pub enum Phase {
 
 impl HostStep {
     #[track_caller]
-    pub fn new(name: &'static str, code: Code, accesses: Vec<(Region, Mode)>) -> Box<Self> {
+    pub fn new(name: &'static str, code: Code, accesses: Arc<[(Region, Mode)]>) -> Box<Self> {
         Box::new(Self {
             accesses,
             is_native: matches!(code, Code::Native(_)),
+            only_enqueues: false,
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
             name,
@@ -48,8 +52,17 @@ impl HostStep {
         })
     }
 
+    /// The same for all that one place in the program makes.
+    pub fn origin(&self) -> usize {
+        std::ptr::from_ref(self.location).addr()
+    }
+
     pub fn is_ready(&self) -> bool {
         matches!(self.phase, Phase::Ready)
+    }
+
+    pub fn is_enqueueing(&self) -> bool {
+        self.only_enqueues && self.is_running()
     }
 
     pub fn is_running(&self) -> bool {

@@ -57,6 +57,12 @@ impl Command<'_> {
         }
     }
 
+    /// Whether it runs the user's code once all before it has ended.
+    #[inline]
+    pub fn needs_drained_queue(&self) -> bool {
+        self.host_step().is_some_and(|step| !step.only_enqueues)
+    }
+
     /// Whether it is a launch that may spin until the host releases it.
     #[inline]
     pub fn may_spin(&self) -> bool {

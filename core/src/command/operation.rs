@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use polyqueue_backends::SMALL_WRITE;
 use smallvec::{SmallVec, smallvec};
 
 use super::host_step::HostStep;
@@ -18,6 +19,8 @@ pub enum Operation {
     Sequence(Arc<Sequence>),
     /// A copy from ordinary memory, through staging.
     Write(Arc<HostBytes>, Region),
+    /// The same with its bytes in the command, as many as the region has.
+    SmallWrite([u8; SMALL_WRITE], Region),
     /// A copy to ordinary memory, through staging.
     Read(Region, Arc<HostBytes>),
     Host(Box<HostStep>),
@@ -33,7 +36,9 @@ impl Operation {
     pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         let listed: &[(Region, Mode)] = match self {
             Operation::Work(work) => return work.accesses(),
-            Operation::Write(_, to) => return smallvec![(to, Mode::Overwrite)],
+            Operation::Write(_, to) | Operation::SmallWrite(_, to) => {
+                return smallvec![(to, Mode::Overwrite)];
+            }
             Operation::Read(from, _) => return smallvec![(from, Mode::Read)],
             Operation::Sequence(sequence) => &sequence.accesses,
             Operation::Host(step) => &step.accesses,
@@ -66,7 +71,8 @@ impl Operation {
     pub fn copies_to_device(&self) -> bool {
         match self {
             Operation::Work(Work::Copy { .. } | Work::Copy2d { .. } | Work::WritePinned { .. })
-            | Operation::Write(..) => true,
+            | Operation::Write(..)
+            | Operation::SmallWrite(..) => true,
             Operation::Sequence(sequence) => sequence.copies,
             _ => false,
         }
@@ -86,7 +92,7 @@ impl fmt::Display for Operation {
         match self {
             Operation::Work(work) => work.fmt(f),
             Operation::Sequence(sequence) => f.write_str(sequence.name),
-            Operation::Write(..) => f.write_str("upload"),
+            Operation::Write(..) | Operation::SmallWrite(..) => f.write_str("upload"),
             Operation::Read(..) => f.write_str("download"),
             Operation::Host(step) => step.fmt(f),
             Operation::WriteSignal(..) => f.write_str("signal write"),

@@ -14,8 +14,26 @@ pub const IN_FLIGHT: u64 = 256;
 /// them, about 16,000 on HIP, and the next run should be in the driver before the last one ends.
 pub const NODES_PER_OPERATION: usize = 16;
 
+/// What a native command counts as, since a library's call may be several launches.
+pub const OPERATIONS_PER_NATIVE: u64 = 2;
+
 /// The most nodes of one native graph. A longer recording is cut into several.
 pub const GRAPH_NODES: usize = 2048;
+
+/// The most launches in a batch.
+pub const BATCH: usize = 64;
+
+/// How many batched launches count as one operation. CUDA blocks at about 4,000 updated nodes.
+pub const BATCHED_PER_OPERATION: usize = 4;
+
+/// The nodes of the graphs that a queue keeps for batches. On CUDA each takes about 4 KiB.
+pub const BATCH_NODES: usize = 4096;
+
+/// How long a batch waits for more launches, and the longest pause within a burst.
+pub const BATCH_WAIT: Duration = Duration::from_micros(80);
+
+/// How long after a batch a thread goes on looking for the next.
+pub const BATCH_LINGER: Duration = Duration::from_millis(5);
 
 /// The most operations between two fences.
 pub const FENCE_STRIDE: u64 = 64;

@@ -8,4 +8,4 @@ pub mod settings;
 pub use backend::Backend;
 pub use options::Options;
 pub(crate) use options::Selector;
-pub use settings::Settings;
+pub use settings::{Batches, Settings};

@@ -16,9 +16,19 @@ pub struct Settings {
     pub force_blocking: bool,
     /// Whether every launch that can be checked is.
     pub check: bool,
+    pub batches: Batches,
     pub workarounds: Workarounds,
     pub cache: Option<PathBuf>,
     pub trace: Option<PathBuf>,
+}
+
+/// Whether bursts of launches go out as graphs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Batches {
+    On,
+    Off,
+    /// Where that is faster.
+    Auto,
 }
 
 impl Settings {
@@ -30,6 +40,7 @@ impl Settings {
             timeout: timeout.unwrap_or(options.timeout),
             force_blocking: force_blocking.unwrap_or(options.force_blocking),
             check: variable("POLYQUEUE_CHECK", switch)?.unwrap_or(false),
+            batches: variable("POLYQUEUE_BATCH", batches)?.unwrap_or(Batches::Auto),
             workarounds: workarounds.unwrap_or_default(),
             cache: path("POLYQUEUE_CACHE").unwrap_or_else(default_cache),
             trace: path("POLYQUEUE_TRACE").flatten(),
@@ -129,6 +140,15 @@ fn switch(text: &str) -> Result<bool, String> {
         "1" | "on" | "true" | "yes" => Ok(true),
         "0" | "off" | "false" | "no" | "none" => Ok(false),
         _ => Err("the choices are 1, on, true, yes, and 0, off, false, no".to_owned()),
+    }
+}
+
+fn batches(text: &str) -> Result<Batches, String> {
+    match switch(text) {
+        Ok(true) => Ok(Batches::On),
+        Ok(false) => Ok(Batches::Off),
+        Err(_) if text.eq_ignore_ascii_case("auto") => Ok(Batches::Auto),
+        Err(_) => Err("the choices are on, off and auto".to_owned()),
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -166,6 +166,12 @@ impl<T: Send + 'static> Deref for Deferred<T> {
     #[inline]
     fn deref(&self) -> &T {
         &self.object
+    }
+}
+
+impl<T: Send + 'static> DerefMut for Deferred<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.object
     }
 }
 

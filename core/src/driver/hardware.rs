@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polyqueue_backends::{Adapter, Properties};
 
+use super::contest::Contest;
 use super::deletion::DeletionQueue;
 use crate::config::Backend;
 use crate::error::{Error, Result};
-use crate::sys::{Errand, exit, process};
+use crate::sys::{Errand, Ticker, exit, process};
 
 pub struct Hardware {
     pub backend: Backend,
@@ -17,6 +18,9 @@ pub struct Hardware {
     pub adapter: &'static Adapter,
     pub deletions: DeletionQueue,
     pub queues_made: AtomicUsize,
+    pub contest: Contest,
+    /// Sends the batches that its queues' users have left behind.
+    pub ticker: Ticker,
 }
 
 /// One backend's devices, and why it has no more.
@@ -43,6 +47,8 @@ pub fn find(backend: Backend) -> Result<&'static Found> {
         adapter,
         deletions: DeletionQueue::default(),
         queues_made: AtomicUsize::new(0),
+        contest: Contest::default(),
+        ticker: Ticker::default(),
     };
     let hardware = discovery
         .adapters

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use polyqueue_backends::{DeviceKind, Op};
+use polyqueue_backends::{DeviceKind, Op, SMALL_WRITE};
 
 use super::allocator::Allocator;
 use super::block::Region;
@@ -20,12 +20,17 @@ const SMALLEST_BUFFER: usize = 4096;
 /// A write of at least this size gets a driver event, so that its staging comes back early.
 const URGENT_WRITE: usize = 256 << 10;
 
+const RING_BYTES: usize = limits::IN_FLIGHT as usize * SMALL_WRITE;
+
 /// The staging that one queue has in flight.
 pub struct Staging {
     allocator: Arc<Allocator>,
     /// With the count of operations at which each buffer is free again.
     buffers: VecDeque<(u64, Buffer)>,
     bytes: usize,
+    /// For small writes, and the place of the last.
+    ring: Option<Arc<Lease>>,
+    ring_offset: usize,
     stores: Stores,
 }
 
@@ -74,6 +79,8 @@ impl Staging {
             allocator: allocator.clone(),
             buffers: VecDeque::new(),
             bytes: 0,
+            ring: None,
+            ring_offset: 0,
             // Any other device may find the bytes in the host's caches.
             stores: match allocator.context.properties().kind {
                 DeviceKind::DiscreteGpu => Stores::Streaming,
@@ -95,6 +102,18 @@ impl Staging {
             unsafe { from.take(buffer.range.clone(), buffer.start(), self.stores)? };
         }
         Ok(chunk)
+    }
+
+    /// Puts the bytes of a small write where they stay until the driver has had `IN_FLIGHT` more.
+    pub fn keep_small(&mut self, bytes: &[u8; SMALL_WRITE]) -> Result<(Arc<Lease>, usize)> {
+        let ring: &Arc<Lease> = match &mut self.ring {
+            Some(ring) => ring,
+            empty => empty.insert(Arc::new(self.allocator.pinned.lease(RING_BYTES)?)),
+        };
+        self.ring_offset = (self.ring_offset + SMALL_WRITE) % RING_BYTES;
+        // SAFETY: the place lies in the ring, and the copy that last read it has ended.
+        unsafe { ring.pointer.add(self.ring_offset).cast().write(*bytes) };
+        Ok((ring.clone(), self.ring_offset))
     }
 
     /// The same for a read into `sink`; with none, its staging is still to be filled.

@@ -13,6 +13,10 @@ use super::grid::Limits;
 use crate::driver::{Context, Deferred};
 use crate::error::Result;
 
+/// The largest size at which some work has been seen to end soon: a kernel's work-items, or the bytes
+/// that a library call is given.
+pub type ShortUpTo = Arc<AtomicUsize>;
+
 /// A kernel, which any number of threads and queues may launch at once.
 #[derive(Clone)]
 pub struct Kernel(Arc<Handle>);
@@ -31,8 +35,7 @@ struct Entry {
     signature: Option<Signature>,
     slots: Slots,
     group_limits: Limits,
-    /// The most work-items with which it has been seen to end soon.
-    short_up_to: AtomicUsize,
+    short_up_to: ShortUpTo,
     driver: Deferred<backends::Kernel>,
     role: Role,
     is_always_checked: bool,
@@ -59,7 +62,7 @@ impl Kernel {
             slots: Slots::new(signature.as_ref(), driver.local_memory, device.local_memory),
             group_limits: Limits::new(group_size, device.max_group_extent, signature.as_ref()),
             signature,
-            short_up_to: AtomicUsize::new(0),
+            short_up_to: ShortUpTo::default(),
             driver: context.defer(driver),
             role,
             is_always_checked,
@@ -129,7 +132,7 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn short_up_to(&self) -> &AtomicUsize {
+    pub(crate) fn short_up_to(&self) -> &ShortUpTo {
         &self.0.entry.short_up_to
     }
 

@@ -14,6 +14,7 @@ use crate::command::{Operation, Phase, StoredLaunch, Work};
 use crate::config::limits;
 use crate::error::{Error, ErrorKind};
 use crate::memory::Dependency;
+use crate::program::kernel::ShortUpTo;
 use crate::program::{Argument, Kernel};
 use crate::sync::{Completion, SyncPoint};
 use crate::sys::{Countdown, Pace};
@@ -33,8 +34,8 @@ pub struct Link {
     lines: Vec<String>,
     /// Changes when this part moves.
     progress: u64,
-    /// The kernels that the device may be stuck in.
-    suspects: Vec<Kernel>,
+    /// Of the kernels and library calls that the device may be stuck in.
+    suspects: Vec<ShortUpTo>,
 }
 
 pub enum Blocker {
@@ -76,7 +77,7 @@ impl Chain {
     /// Gives the kernels that it is stuck in their own fences again: one has turned long.
     pub fn suspect_kernels(&self) {
         let suspects = self.links.iter().flat_map(|link| &link.suspects);
-        suspects.for_each(|kernel| kernel.short_up_to().store(0, Ordering::Relaxed));
+        suspects.for_each(|short_up_to| short_up_to.store(0, Ordering::Relaxed));
     }
 
     pub fn lines(&self) -> String {
@@ -198,11 +199,15 @@ impl Link {
         let (first, records) = (record.seq, in_flight.resources.records.iter());
         let last: u64 = in_flight.covering(first).map_or(first, |fence| fence.seq);
         let together = records.take_while(|other| other.seq <= last);
-        self.suspects = together.flat_map(|r| r.kept.kernels()).cloned().collect();
+        self.suspects = together
+            .clone()
+            .flat_map(|r| in_flight.resources.lengths(&r.kept))
+            .collect();
+        let kernels: Vec<&Kernel> = together.flat_map(|r| r.kept.kernels()).collect();
         let mut text = "is on the device, and has not finished".to_owned();
         if last > first {
             text += &format!(" (or it has, and one up to #{last} has not: they share a fence");
-            let names: BTreeSet<&str> = self.suspects.iter().map(Kernel::name).collect();
+            let names: BTreeSet<&str> = kernels.iter().map(|own| own.name()).collect();
             if names.len() > 1 {
                 _ = write!(text, ", and run {}", Vec::from_iter(names).join(", "));
             }
@@ -211,7 +216,7 @@ impl Link {
         if self.point.timeline.context.hardware.deletions.has_spinner() {
             text += "; it may be behind a kernel that spins on a signal";
         }
-        text + cancel_hint(&self.suspects)
+        text + cancel_hint(kernels)
     }
 }
 

@@ -139,7 +139,9 @@ impl Held {
         if let Some(span) = &mut entry.span {
             span.was_held = true;
         }
-        if let (Some(_), Some(before)) = (entry.command.host_step(), self.entries.back_mut()) {
+        if entry.command.needs_drained_queue()
+            && let Some(before) = self.entries.back_mut()
+        {
             // The host step will wait for exactly that command.
             before.wants_fence = true;
         }

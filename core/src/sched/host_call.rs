@@ -2,9 +2,8 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
-
-use polyqueue_backends::Queue as _;
 
 use super::held::Held;
 use super::scheduler::{Locked, Scheduler, State};
@@ -45,6 +44,19 @@ pub fn is_ready(state: &State) -> bool {
         .is_some_and(|first| first.command.host_step().is_some_and(HostStep::is_ready))
 }
 
+/// Runs command `seq` on its caller's thread, if it only enqueues and nothing holds it. Then unlocks.
+#[inline(never)]
+pub fn run_if_own(locked: Locked<'_>, seq: u64) {
+    let own = locked.held.entries.front().filter(|first| first.seq == seq);
+    let own = own.and_then(|first| first.command.host_step());
+    // In a range, the caller holds its lock too.
+    if own.is_some_and(|step| step.is_ready() && step.only_enqueues)
+        && !locked.queue.has_range.load(Ordering::SeqCst)
+    {
+        drop(run(locked));
+    }
+}
+
 /// Runs the first held command, which `is_ready`, and submits what it held back.
 pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     let queue = locked.queue;
@@ -53,7 +65,8 @@ pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     let step: &mut HostStep = first_step(&mut state.held);
     step.phase = Phase::Running(Instant::now());
     let code = step.code.0.take().expect("present until it runs");
-    let handles = (step.is_native).then(|| state.in_flight.queue.call(|queue| queue.native()));
+    let is_native: bool = step.is_native;
+    let handles = is_native.then(|| state.in_flight.lend());
     let call = move || match code {
         Code::Host(code) => code(),
         Code::Native(code) => code(handles.expect("asked for")?),
@@ -65,6 +78,11 @@ pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     let failure =
         run_as(queue, caught).unwrap_or_else(|why| Some((format!("panicked: {why}"), None)));
     let mut locked = queue.lock();
+    if is_native {
+        let state: &mut State = &mut locked;
+        state.held.entries[0].parts_issued = 1;
+        state.in_flight.take_back(first_step(&mut state.held));
+    }
     let error = failure.map(|(what, source)| {
         let (timeline, command) = (&queue.timeline, &locked.held.entries[0]);
         let (device, source) = (queue.context.hardware, source.map(|s| Box::new(s) as _));

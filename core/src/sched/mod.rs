@@ -3,18 +3,22 @@
 //! 1. [`admit`] numbers it, and learns from its buffers what it depends on.
 //! 2. [`submit`] hands it to the driver once it can finish without the host. Until then it is [`held`].
 //! 3. [`in_flight`] puts a fence behind it, and keeps its [`resources`] until that has completed.
+//!    Launches that come in a [`burst`] go to the driver as one [`batch`].
 //! 4. [`progress`] polls the fences, for a thread in [`wait`] or in the background.
 //!
 //! Each queue has one lock, in [`scheduler`]. Whoever is to be woken or started hears of it after the
 //! unlock, and no code of the user's runs under it.
 
 mod admit;
+mod batch;
+mod burst;
 pub mod callback;
 mod cancel;
 mod checks;
 mod deadlock;
 pub mod exit;
 mod explain;
+mod graph_cache;
 mod held;
 pub mod host_call;
 mod in_flight;

@@ -53,6 +53,11 @@ impl Producer for Scheduler {
     fn look_for(self: Arc<Self>, seq: u64) {
         self.poll(seq, Pace::ONCE);
     }
+
+    fn tend_batch(self: Arc<Self>) -> bool {
+        self.try_lock()
+            .is_none_or(|mut locked| locked.in_flight.tend_batch())
+    }
 }
 
 impl Scheduler {

@@ -2,7 +2,7 @@
 //!
 //! Device memory is not here: the allocator knows each block's last uses.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +15,7 @@ use crate::config::limits;
 use crate::driver::Spinner;
 use crate::memory::{Allocator, Dependency, Staging};
 use crate::program::Kernel;
+use crate::program::kernel::ShortUpTo;
 use crate::sync::Fence;
 use crate::trace::{Span, Track};
 
@@ -23,6 +24,10 @@ pub struct ResourceSet {
     pub records: VecDeque<Record>,
     pub waits: VecDeque<DeviceWait>,
     pub trials: VecDeque<Trial>,
+    /// What is known of library calls, by their `HostStep::origin`.
+    pub library_calls: BTreeMap<usize, ShortUpTo>,
+    /// The kernels whose modules carry small writes, each with the operations up to its write.
+    pub hosts: VecDeque<(u64, Kernel)>,
     pub staging: Staging,
     pub outputs: Outputs,
     /// From the first checked launch until the queue recovers.
@@ -54,10 +59,10 @@ pub struct DeviceWait {
     pub _fence: Fence,
 }
 
-/// A launch that is not known to be short, and so is timed.
+/// A launch or a library call that is not known to be short, and so is timed.
 pub struct Trial {
-    pub kernel: Kernel,
-    pub items: usize,
+    pub short_up_to: ShortUpTo,
+    pub size: usize,
     pub began: Instant,
     /// The operations before it.
     pub issued: u64,
@@ -69,10 +74,35 @@ impl ResourceSet {
             records: VecDeque::new(),
             waits: VecDeque::new(),
             trials: VecDeque::new(),
+            library_calls: BTreeMap::new(),
+            hosts: VecDeque::new(),
             staging: Staging::new(allocator),
             outputs: Outputs::default(),
             checks: None,
         }
+    }
+
+    /// What is known of the length of a command's kernels, or of its library call.
+    pub fn lengths(&self, kept: &Kept) -> Vec<ShortUpTo> {
+        if let Kept::Operation(other) = kept
+            && let Operation::Host(step) = &**other
+        {
+            return Vec::from_iter(self.library_calls.get(&step.origin()).cloned());
+        }
+        Vec::from_iter(
+            kept.kernels()
+                .into_iter()
+                .map(|own| own.short_up_to().clone()),
+        )
+    }
+
+    /// The kernel of one of the last few commands.
+    pub fn recent_kernel(&self) -> Option<&Kernel> {
+        let mut recent = self.records.iter().rev().take(8);
+        recent.find_map(|record| match &record.kept {
+            Kept::Kernel(kernel) => Some(kernel),
+            Kept::Operation(_) => None,
+        })
     }
 
     /// Lets go of what the first `issued` operations and the commands up to `seq` used.
@@ -81,10 +111,11 @@ impl ResourceSet {
         self.staging.retire(issued);
         self.outputs.retire(seq);
         while self.waits.pop_front_if(|wait| wait.seq <= seq).is_some() {}
+        while self.hosts.pop_front_if(|host| host.0 <= issued).is_some() {}
         while let Some(trial) = self.trials.pop_front_if(|trial| trial.issued < issued) {
             // This includes its time in the queue, and the time until someone looked.
             if trial.began.elapsed() < limits::SHORT_LAUNCH {
-                trial.kernel.short_up_to().fetch_max(trial.items, Relaxed);
+                trial.short_up_to.fetch_max(trial.size, Relaxed);
             }
         }
         while let Some(record) = self.records.front().filter(|record| record.seq <= seq) {

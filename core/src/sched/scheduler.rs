@@ -172,6 +172,10 @@ impl Scheduler {
         Some(self.locked(state?))
     }
 
+    pub fn try_lock(self: &Arc<Self>) -> Option<Locked<'_>> {
+        self.state.try_lock().map(|state| self.locked(state))
+    }
+
     /// For the user's calls, which fail rather than hang behind a stuck driver call.
     #[inline(always)]
     pub fn lock_in_time(self: &Arc<Self>) -> Result<Locked<'_>> {
@@ -282,9 +286,7 @@ impl Locked<'_> {
     /// Whether the driver's queue can be given up.
     pub fn is_ready_to_close(&self) -> bool {
         let is_drained = || self.held.is_empty() && !self.in_flight.is_busy();
-        self.queue.is_closed.load(Ordering::Relaxed)
-            && self.in_flight.queue.is_open()
-            && is_drained()
+        self.queue.is_closed.load(Ordering::Relaxed) && self.in_flight.is_open() && is_drained()
     }
 
     #[inline]
@@ -313,9 +315,17 @@ impl Locked<'_> {
             Some(first) if first.command.host_step().is_some_and(HostStep::is_ready) => true,
             // A command that is just asking its producer for a fence is about to go.
             Some(_) if self.asking.is_some() && !is_watched => false,
-            Some(_) => {
-                self.has_something_to_poll() && (is_watched || self.in_flight.queue.is_open())
+            // So is one that only enqueues, and whoever runs it carries on.
+            Some(first)
+                if first
+                    .command
+                    .host_step()
+                    .is_some_and(HostStep::is_enqueueing)
+                    && !is_watched =>
+            {
+                false
             }
+            Some(_) => self.has_something_to_poll() && (is_watched || self.in_flight.is_open()),
         }
     }
 

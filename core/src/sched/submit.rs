@@ -7,13 +7,14 @@ use std::time::Duration;
 use polyqueue_backends::Op;
 
 use super::held::Entry;
-use super::in_flight::{HEAVY, InFlight};
+use super::host_call;
+use super::in_flight::InFlight;
 use super::scheduler::{BRIEFLY, Locked, Scheduler, State};
 use crate::command::{Command, HostStep, Operation, Phase};
 use crate::config::limits;
 use crate::driver::{Context, Spinner};
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::{Dependency, Staging};
+use crate::memory::Dependency;
 use crate::sync::{Completion, Fence, Stage, SyncPoint, Timeline, Watcher};
 use crate::sys::{Foreign, process};
 
@@ -46,10 +47,12 @@ impl Locked<'_> {
             }
             Verdict::Stays | Verdict::Asks => {
                 state.held.push(entry, &mut state.in_flight.spare);
-                return match verdict {
+                let advanced = match verdict {
                     Verdict::Asks => self.advance_for(entry.seq),
                     _ => Ok(()),
                 };
+                host_call::run_if_own(self, entry.seq);
+                return advanced;
             }
         }
         self.unlock_after_submitting();
@@ -122,22 +125,25 @@ impl Locked<'_> {
         match issue(&mut self.in_flight, context, entry) {
             Ok(false) => Verdict::Stays,
             Ok(true) => {
-                // A fence between its parts may have shown a fault.
-                if entry.parts_issued > 1
-                    && let Some(cause) = self.in_flight.epoch.failure(entry.seq).cloned()
-                {
-                    return self.skip(entry, cause);
-                }
                 if may_be_stale {
                     entry.command.settle_outputs(None);
                 }
                 Verdict::Gone
             }
             Err(error) if error.kind() == ErrorKind::HostFunction => self.skip(entry, error),
-            Err(error) => match self.queue.timeline.locate(error, &*entry) {
-                error if entry.parts_issued == 0 => Verdict::Refused(error),
-                error => self.skip(entry, error),
-            },
+            Err(error) => self.refuse(entry, error),
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, entry: &mut Entry<'_>, error: Error) -> Verdict {
+        // It may be the batch ahead of it that was refused.
+        if let Some(cause) = self.in_flight.epoch.failure(entry.seq).cloned() {
+            return self.skip(entry, cause);
+        }
+        match self.queue.timeline.locate(error, &*entry) {
+            error if entry.parts_issued == 0 => Verdict::Refused(error),
+            error => self.skip(entry, error),
         }
     }
 
@@ -228,7 +234,7 @@ fn can_wait_on_device(entry: &Entry<'_>, consumer: &Timeline) -> bool {
         |next: &Dependency| Arc::ptr_eq(&next.completion.point.timeline.context, &consumer.context);
     entry.dependencies.last().is_some_and(is_local)
         && !entry.waits_on_host
-        && entry.command.host_step().is_none()
+        && !entry.command.needs_drained_queue()
         && !consumer.context.hardware.deletions.has_spinner()
 }
 
@@ -315,6 +321,10 @@ fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>
         }
         if in_flight.is_fence_due() {
             in_flight.fence();
+            // That may have shown a fault, or the driver may have refused earlier parts.
+            if let Some(cause) = in_flight.epoch.failure(entry.seq) {
+                return Err(cause.clone());
+            }
         }
     }
     Ok(false)
@@ -329,18 +339,7 @@ fn issue_on_host(
     let (is_drained, context) = (!in_flight.is_busy(), &in_flight.timeline.context);
     Some(Ok(match operation {
         Operation::Barrier if is_drained || !is_traced => true,
-        Operation::Host(_) if !is_drained => false,
-        Operation::Host(step) => {
-            let Phase::Finished(result) = &step.phase else {
-                step.phase = Phase::Ready;
-                return Some(Ok(false));
-            };
-            if step.is_native {
-                // It may have enqueued anything, also if it then failed.
-                in_flight.count(1, HEAVY);
-            }
-            return Some(result.clone().map(|()| true));
-        }
+        Operation::Host(step) => return Some(step_on(in_flight, step)),
         Operation::WaitSignal(signal, value) => is_drained && signal.load() >= *value,
         Operation::WriteSignal(signal, value)
             if in_flight.is_in_doubt() || !signal.takes_device_write(context) =>
@@ -354,6 +353,22 @@ fn issue_on_host(
     }))
 }
 
+/// Makes the user's code ready to run when its turn has come. Returns whether it has run.
+fn step_on(in_flight: &mut InFlight, step: &mut HostStep) -> Result<bool> {
+    if let Phase::Finished(result) = &step.phase {
+        return result.clone().map(|()| true);
+    }
+    let is_its_turn: bool = match step.only_enqueues {
+        true => in_flight.has_room(),
+        false => !in_flight.is_busy(),
+    };
+    if is_its_turn {
+        in_flight.end_burst()?;
+        step.phase = Phase::Ready;
+    }
+    Ok(false)
+}
+
 /// Hands over one part. Returns how many are left, or `None` if this one must wait for staging.
 #[inline(never)]
 fn issue_part(
@@ -362,7 +377,6 @@ fn issue_part(
     part: usize,
     wants_fence: bool,
 ) -> Result<Option<usize>> {
-    let staging: &Staging = &in_flight.resources.staging;
     match operation {
         Operation::Sequence(graph) if !graph.native.is_empty() => {
             let nodes = limits::GRAPH_NODES.min(graph.works.len() - part * limits::GRAPH_NODES);
@@ -379,11 +393,15 @@ fn issue_part(
             return Ok(Some(left));
         }
         Operation::Write(from, to) => {
-            let chunk = staging.write_chunk(from, to, part)?;
+            let chunk = in_flight.resources.staging.write_chunk(from, to, part)?;
             return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
         }
+        Operation::SmallWrite(bytes, to) => in_flight.submit_small(bytes, to)?,
         Operation::Read(from, to) => {
-            let chunk = staging.chunk(from, part, Some(to.clone()))?;
+            let chunk = in_flight
+                .resources
+                .staging
+                .chunk(from, part, Some(to.clone()))?;
             return chunk.map(|chunk| in_flight.submit_chunk(chunk)).transpose();
         }
         Operation::WriteSignal(signal, value) => {

@@ -30,6 +30,9 @@ pub struct Timeline {
 pub trait Producer: Any + Send + Sync {
     /// Sees to it that a fence follows command `seq`, and looks at that once, without waiting.
     fn look_for(self: Arc<Self>, seq: u64);
+
+    /// Sends gathered launches that have waited long enough. Returns whether to call again.
+    fn tend_batch(self: Arc<Self>) -> bool;
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

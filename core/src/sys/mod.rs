@@ -6,6 +6,7 @@ pub mod exit;
 mod lock;
 pub mod process;
 mod spin_lock;
+mod ticker;
 mod timer;
 pub mod workers;
 
@@ -14,6 +15,7 @@ pub use countdown::Countdown;
 pub use lock::{Guard, Mutex, assert_none_held, rank};
 pub use process::Guarded;
 pub use spin_lock::{SpinGuard, SpinLock};
+pub use ticker::Ticker;
 pub use timer::Alarm;
 pub use workers::{Errand, Foreign};
 

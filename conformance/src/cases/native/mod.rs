@@ -3,6 +3,7 @@
 mod blas;
 mod contexts;
 mod early_start;
+mod enqueued;
 mod programs;
 
 use polyqueue::{BoxError, Native};

@@ -202,7 +202,7 @@ impl World {
 
     fn control(&mut self, on: usize, random: &mut Rng) -> polyqueue::Result<()> {
         let queue = &self.queues[on];
-        match random.u32(..24) {
+        match random.u32(..25) {
             0..4 => self.host_function(on, random)?,
             4..8 => self.events.push((queue.record()?, self.clocks[on])),
             8..12 if !self.events.is_empty() => {
@@ -220,6 +220,7 @@ impl World {
                 self.queues[on] = successor;
             }
             17 => drop(queue.download(&self.buffers[random.usize(..BUFFERS)])?),
+            24 => self.burst(on, random)?,
             18..21 => {
                 // Sizes vary, so that pieces are split and merged, and pass from one buffer to another.
                 let (moved, spare) = (random.usize(..BUFFERS), random.usize(..SIZE));
@@ -236,6 +237,27 @@ impl World {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Launches and small writes in a row, on a buffer that no other queue knows, as batches take them.
+    fn burst(&mut self, on: usize, random: &mut Rng) -> polyqueue::Result<()> {
+        let (queue, which) = (&self.queues[on], random.usize(..BUFFERS));
+        let (shared, own) = (self.buffers[which].slice(..LEN)?, queue.alloc::<u32>(LEN)?);
+        let mut values: Vec<u32> = self.model[which][..LEN].to_vec();
+        queue.copy(&shared, &own)?;
+        for _ in 0..random.usize(5..20) {
+            let (at, value) = (random.usize(..4 * LEN), random.u32(..));
+            if at < LEN {
+                queue.write(&own.slice(at..=at)?, &[value])?;
+                values[at] = value;
+            } else {
+                self.kernels.step(queue, &own, 3, value)?;
+                values = stepped(&values, 3, value);
+            }
+        }
+        queue.copy(&own, &shared)?;
+        self.model[which][..LEN].copy_from_slice(&values);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What devices there are.
 
 use std::fmt;
+use std::time::Duration;
 
 use polyqueue_backends::DeviceKind;
 
@@ -153,6 +154,21 @@ impl DeviceInfo {
     /// Whether [`Queue::cancel`](crate::Queue::cancel) reaches a checked kernel that is running.
     pub fn stops_kernels(&self) -> bool {
         self.0.properties().stops_kernels()
+    }
+
+    /// For the conformance suite: whether bursts of launches can go out as graphs.
+    #[doc(hidden)]
+    pub fn batches(&self) -> bool {
+        self.0.properties().batching.is_some()
+    }
+
+    /// For the same: what a launch has cost this process singly and in a batch, once that is known.
+    #[doc(hidden)]
+    pub fn launch_times(&self) -> Option<[Duration; 2]> {
+        self.0
+            .contest
+            .outcome()
+            .map(|own| [own.singly, own.batched])
     }
 
     /// Opens exactly this device: there is no fall-back, and neither the options nor the

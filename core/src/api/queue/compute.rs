@@ -1,6 +1,9 @@
 //! Running code: kernels, graphs, host functions and vendor libraries.
 
+use std::sync::Arc;
+
 use polyqueue_backends::scratch;
+use smallvec::SmallVec;
 
 use super::{Queue, Target};
 use crate::api::{Buffer, Graph, Native};
@@ -150,7 +153,7 @@ impl Queue {
     /// Those of [every enqueue](Queue#errors).
     #[track_caller]
     pub fn host_fn(&self, f: impl FnOnce() -> Result<(), BoxError> + Send + 'static) -> Result<()> {
-        let step = HostStep::new("host function", Code::Host(Box::new(f)), Vec::new());
+        let step = HostStep::new("host function", Code::Host(Box::new(f)), Arc::default());
         self.submit(Operation::Host(step))
     }
 
@@ -169,16 +172,53 @@ impl Queue {
         writes: &[Buffer<u8>],
         f: impl FnOnce(&Native) -> Result<(), BoxError> + Send + 'static,
     ) -> Result<()> {
-        let mut accesses: Vec<(Region, Mode)> = Vec::new();
+        self.submit(Operation::Host(self.native_step(reads, writes, f)?))
+    }
+
+    /// Like [`native`](Self::native), but `f` runs as soon as all earlier commands are in the driver,
+    /// without waiting for them to end, and on the caller's thread if nothing is held.
+    ///
+    /// If `f` returns an error or panics, the queue fails with `HostFunction`, wherever it ran.
+    ///
+    /// # Safety
+    /// As for `native`, and `f` only enqueues: it neither waits for the device nor touches the buffers
+    /// from the host. Like a [`launch`](Self::launch), its work may run behind a checked launch that
+    /// faults or is cancelled.
+    ///
+    /// # Errors
+    /// Those of [every enqueue](Queue#errors).
+    #[track_caller]
+    pub unsafe fn enqueue_native(
+        &self,
+        reads: &[Buffer<u8>],
+        writes: &[Buffer<u8>],
+        f: impl FnOnce(&Native) -> Result<(), BoxError> + Send + 'static,
+    ) -> Result<()> {
+        let mut step: Box<HostStep> = self.native_step(reads, writes, f)?;
+        step.only_enqueues = true;
+        self.submit(Operation::Host(step))
+    }
+
+    #[track_caller]
+    fn native_step(
+        &self,
+        reads: &[Buffer<u8>],
+        writes: &[Buffer<u8>],
+        f: impl FnOnce(&Native) -> Result<(), BoxError> + Send + 'static,
+    ) -> Result<Box<HostStep>> {
+        let mut accesses: SmallVec<[(Region, Mode); 8]> = SmallVec::new();
         for (buffers, mode) in [(reads, Mode::Read), (writes, Mode::Update)] {
             for buffer in buffers {
                 self.check_owns(buffer.region.context(), "a buffer")?;
                 accesses.extend((!buffer.is_empty()).then(|| (buffer.region.region(), mode)));
             }
         }
+        // A range of known length is collected in one allocation.
+        let accesses: Arc<[(Region, Mode)]> = (0..accesses.len())
+            .map(|_| accesses.pop().expect("so many"))
+            .collect();
         let listed = accesses.clone();
         let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
-        let step = HostStep::new("native command", code, accesses);
-        self.submit(Operation::Host(step))
+        Ok(HostStep::new("native command", code, accesses))
     }
 }

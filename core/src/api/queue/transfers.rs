@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
+use polyqueue_backends::SMALL_WRITE;
 
 use super::{Queue, Target};
 use crate::api::bounds::within;
@@ -71,6 +72,13 @@ impl Queue {
             return self.submit_nothing();
         }
         let data: &[u8] = bytemuck::cast_slice(data);
+        if data.len() <= SMALL_WRITE {
+            let mut bytes = [0_u8; SMALL_WRITE];
+            bytes[..data.len()].copy_from_slice(data);
+            let write = || Operation::SmallWrite(bytes, to.region.region());
+            let enqueue = || queue.enqueue_owned(write(), Ties::default());
+            return queue.force(room::with_room(self.device.allocator(), enqueue)?.as_ref());
+        }
         // Each attempt has a loan of its own, since one that is refused may have taken some bytes.
         let (loan, completion) = room::with_room(self.device.allocator(), || {
             // SAFETY: the loan ends within this call, and the source of a write is only read.

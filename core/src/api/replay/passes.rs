@@ -120,7 +120,7 @@ impl Claim {
         // The step relies on what the range left.
         let outputs = accesses.iter_mut().filter(|(_, mode)| mode.writes());
         outputs.for_each(|(_, mode)| *mode = Mode::Update);
-        let step = Operation::Host(HostStep::new("range replay", code, accesses));
+        let step = Operation::Host(HostStep::new("range replay", code, accesses.into()));
         let mut ties: Ties<'_> = AT_ONCE;
         ties.observed = true;
         let completion = queue.admit(&mut Entry::new(step.into()), ties)?;

@@ -151,6 +151,12 @@ switches! {
     FailAgain = "fail-again" Nothing,
     /// Once a device has had time to open, one call in this many fails, by chance.
     FailOneIn = "fail-one-in" Number,
+    /// A HIP launch takes this many microseconds more.
+    SlowLaunches = "slow-launches" Number,
+    /// So does the update of a node in a HIP graph.
+    SlowUpdates = "slow-updates" Number,
+    /// HIP refuses to create an empty graph.
+    NoGraphs = "no-graphs" Nothing,
     /// The number of devices.
     Devices = "devices" Number,
     /// Devices have no UUID and no PCI address.

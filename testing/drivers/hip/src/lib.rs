@@ -90,6 +90,11 @@ fn release(name: &'static str, body: impl FnOnce()) -> Code {
     })
 }
 
+fn delay(switch: Switch) {
+    let micros: u64 = switch.number().unwrap_or(0) as u64;
+    std::thread::sleep(std::time::Duration::from_micros(micros));
+}
+
 fn remember(code: Code) -> Code {
     if code != SUCCESS && (code != NOT_READY || Switch::StickyNotReady.on()) {
         LAST_ERROR.set(code);

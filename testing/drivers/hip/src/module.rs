@@ -130,9 +130,35 @@ extern "C" fn hipModuleLaunchKernel(
     extra: In<In<u8>>,
 ) -> Code {
     call("hipModuleLaunchKernel", || {
-        let function = handles::get::<Function>(function);
         handles::get::<Stream>(stream).check_usable_in(device::current());
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        delay(Switch::SlowLaunches);
+        let call = KernelCall {
+            block: [block_x, block_y, block_z],
+            extra,
+            function,
+            grid: [grid_x, grid_y, grid_z],
+            pointers,
+            shared_memory,
+        };
+        enqueue(stream, call.work()?)
+    })
+}
+
+/// A `hipKernelNodeParams`, which has all that a launch has but its stream.
+#[repr(C)]
+pub(crate) struct KernelCall {
+    block: [u32; 3],
+    extra: In<In<u8>>,
+    function: Handle,
+    grid: [u32; 3],
+    pointers: In<In<u8>>,
+    shared_memory: u32,
+}
+
+impl KernelCall {
+    pub(crate) fn work(&self) -> Result<Work> {
+        let function = handles::get::<Function>(self.function);
+        let (grid, block) = (self.grid, self.block);
         let fits = |axis: usize| {
             (1..=MAX_GRID[axis]).contains(&grid[axis])
                 && grid[axis].checked_mul(block[axis]).is_some()
@@ -143,11 +169,11 @@ extern "C" fn hipModuleLaunchKernel(
         if !(0..3).all(fits) || !(1..=MAX_BLOCK).contains(&items) {
             return Err(INVALID_CONFIGURATION);
         }
-        if shared_memory > SHARED_MEMORY || !extra.is_null() {
+        if self.shared_memory > SHARED_MEMORY || !self.extra.is_null() {
             return Err(INVALID_VALUE);
         }
         let (entry, params) = (function.entry, function.entry.params());
-        let args = (params.iter().zip(pointers.slice(params.len())))
+        let args = (params.iter().zip(self.pointers.slice(params.len())))
             .map(|(param, value)| argument(param, value.slice(param.size as usize)))
             .collect();
         let launch = Launch {
@@ -156,6 +182,6 @@ extern "C" fn hipModuleLaunchKernel(
             // SAFETY: the arguments were read by the kernel's own parameters. The rest is the caller's.
             body: Box::new(move |args| unsafe { entry.run(grid, block, args) }),
         };
-        enqueue(stream, Work::launch(launch).using(&function))
-    })
+        Ok(Work::launch(launch).using(&function))
+    }
 }

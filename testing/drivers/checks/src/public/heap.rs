@@ -9,6 +9,7 @@ use super::rig::{LEN, Rig};
 
 crate::scenarios![
     launch_without_allocating,
+    batch_without_allocating,
     hold_wide_values_without_allocating,
     hop_without_allocating
 ];
@@ -60,6 +61,8 @@ fn digits(batches: usize) -> impl Iterator<Item = u32> {
 }
 
 fn launch_without_allocating() -> Result<()> {
+    // SAFETY: no other thread has started. Making a graph allocates, at times that vary.
+    unsafe { std::env::set_var("POLYQUEUE_BATCH", "off") };
     let rig = Rig::open()?;
     let step = |digit: u32| rig.step(&rig.queue, &rig.buffer, digit);
     let batch = || -> Result<usize> {
@@ -73,6 +76,19 @@ fn launch_without_allocating() -> Result<()> {
     allocations_while_held(&rig.queue, step)?;
     assert_eq!(allocations_while_held(&rig.queue, step)?, 0);
     rig.expect_steps(digits(6))
+}
+
+fn batch_without_allocating() -> Result<()> {
+    let rig = Rig::open()?;
+    let step = |digit: u32| rig.step(&rig.queue, &rig.buffer, digit);
+    for batches in 1..2000 {
+        let allocations: usize = allocations(step)?;
+        rig.queue.finish()?;
+        if allocations == 0 && rig.device.info().launch_times().is_some() {
+            return rig.expect_steps(digits(batches));
+        }
+    }
+    panic!("every burst allocates")
 }
 
 fn hold_wide_values_without_allocating() -> Result<()> {

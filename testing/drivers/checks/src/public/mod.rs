@@ -2,6 +2,7 @@
 //! must be gone soon after it returns.
 
 mod amd_runtime;
+mod batches;
 mod failures;
 mod heap;
 mod limits;
@@ -17,6 +18,7 @@ use crate::raw::Raw;
 
 pub const ALL: &[&[crate::Scenario]] = &[
     amd_runtime::SCENARIOS,
+    batches::SCENARIOS,
     failures::SCENARIOS,
     heap::SCENARIOS,
     limits::SCENARIOS,

@@ -157,7 +157,9 @@ fn a_second_device_is_bound_on_every_thread() {
 #[test]
 #[ignore = "needs PoCL, g++ and the Level Zero loader"]
 fn a_batching_driver_is_not_flushed_for_each_launch() {
-    let outcome = scenario(HIP, "batch,trace", "launch_many_times").passes();
+    let outcome = scenario(HIP, "batch,trace", "launch_many_times")
+        .env("POLYQUEUE_BATCH", "off")
+        .passes();
     let count = |call: &str| outcome.calls().filter(|name| *name == call).count();
     assert_eq!(count("hipModuleLaunchKernel"), 1000);
     assert!(

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 
 mod amd_gpu;
+mod batches;
 mod cache;
 mod child;
 mod hazards;

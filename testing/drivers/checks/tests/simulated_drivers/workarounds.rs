@@ -50,6 +50,10 @@ fn proofs(workaround: Workaround) -> Vec<Proof> {
             || scenario(OPENCL, "whole-rows", "copy_the_last_column"),
             "CL_INVALID_VALUE",
         )],
+        "renew-updated-graphs" => vec![(
+            || on_amd_gpu("7,no-execution", "update_graphs_for_long").env("POLYQUEUE_BATCH", "on"),
+            "the process grows",
+        )],
         "clear-not-ready" => vec![(
             || {
                 scenario(

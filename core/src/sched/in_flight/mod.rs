@@ -1,26 +1,27 @@
 //! What the driver holds of one queue: submissions, from their first operation to their outcome.
 
+mod gather;
+mod issue;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use polyqueue_backends::{Event as _, Op, Queue as _};
+use polyqueue_backends::{Event as _, Queue as _};
 
+use super::batch::Batcher;
 use super::checks::{Checks, RecordSlot};
 use super::held::Entry;
-use super::resources::{DeviceWait, Kept, Record, ResourceSet, Trial};
+use super::resources::{DeviceWait, Kept, Record, ResourceSet};
 use crate::command::{Command, Operation, SpareLists, Work};
 use crate::config::limits;
 use crate::driver::DriverQueue;
 use crate::error::{Error, ErrorKind, Result};
-use crate::memory::{Allocator, Chunk};
+use crate::memory::Allocator;
 use crate::program::Kernel;
 use crate::sync::{Epoch, Fence, FencePool, Timeline};
 use crate::sys::process;
-
-/// The weight of an operation that gets a fence of its own.
-pub const HEAVY: u64 = limits::FENCE_STRIDE;
 
 /// All that lies before one fence. It retires as a whole.
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub struct Submission {
     pub seq: u64,
     /// The operations before the fence.
     pub issued: u64,
+    /// How many of those take no room in the driver, as they are batched.
+    batched: u64,
 }
 
 /// What the driver said of the submission that ends after `issued` operations.
@@ -56,22 +59,28 @@ pub struct InFlight {
     pub epoch: Arc<Epoch>,
     /// Calls for fences that failed in a row.
     pub strikes: u32,
-    pub queue: DriverQueue,
     pub resources: ResourceSet,
     pub fences: FencePool,
     pub spare: SpareLists,
     pub timeline: Arc<Timeline>,
     pub record_slot: RecordSlot,
+    queue: DriverQueue,
+    batcher: Option<Box<Batcher>>,
     allocator: Arc<Allocator>,
     submissions: VecDeque<Submission>,
     /// Operations handed to the driver, and those of them that have ended.
     issued: u64,
     retired: u64,
+    /// How many of each take no room in the driver.
+    batched: u64,
+    batched_retired: u64,
     /// A guess at the length of the work behind the last fence, in small launches.
     unfenced_weight: u64,
     fence_stride: u64,
     is_profiling: bool,
     is_abandoned: bool,
+    /// A native command has the driver's queue, which may not take calls from two threads.
+    is_lent: bool,
 }
 
 impl InFlight {
@@ -82,6 +91,7 @@ impl InFlight {
             epoch: Arc::default(),
             strikes: 0,
             queue,
+            batcher: Batcher::new(&timeline.context),
             resources: ResourceSet::new(allocator),
             fences: FencePool::new(timeline.context.properties().inert_events),
             spare: SpareLists::for_new_queue(),
@@ -91,10 +101,13 @@ impl InFlight {
             submissions: VecDeque::new(),
             issued: 0,
             retired: 0,
+            batched: 0,
+            batched_retired: 0,
             unfenced_weight: 0,
             fence_stride: timeline.context.fence_stride,
             is_profiling: false,
             is_abandoned: false,
+            is_lent: false,
         }
     }
 
@@ -105,7 +118,17 @@ impl InFlight {
 
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.issued - self.retired < limits::IN_FLIGHT
+        self.load() < limits::IN_FLIGHT
+    }
+
+    /// The operations that take room in the driver.
+    #[inline]
+    fn load(&self) -> u64 {
+        (self.issued - self.batched) - (self.retired - self.batched_retired)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.queue.is_open()
     }
 
     #[inline]
@@ -165,108 +188,11 @@ impl InFlight {
         self.unfenced_weight += weight;
     }
 
-    /// A guess at the length of `op`, so that long work gets fences more often. A launch of `kernel`
-    /// gets its own until that has been seen to be short on a grid at least as large.
-    #[inline(always)]
-    fn weigh(&mut self, op: &Op<'_>, kernel: Option<&Kernel>) -> u64 {
-        match (op, kernel) {
-            (Op::Launch { geometry, .. }, Some(kernel)) => {
-                let items: usize = geometry.global.iter().product();
-                if items > kernel.short_up_to().load(Ordering::Relaxed) {
-                    return self.begin_trial(kernel, items);
-                }
-                1 + (items >> 18) as u64
-            }
-            (Op::Copy2d { width, rows, .. }, _) => 1 + ((width * rows) >> 20) as u64,
-            (
-                Op::Write { len, .. }
-                | Op::Read { len, .. }
-                | Op::Copy { len, .. }
-                | Op::Fill { len, .. },
-                _,
-            ) => 1 + (len >> 20) as u64,
-            _ => HEAVY,
-        }
-    }
-
-    #[cold]
-    fn begin_trial(&mut self, kernel: &Kernel, items: usize) -> u64 {
-        self.resources.trials.push_back(Trial {
-            kernel: kernel.for_queue(self.spare.queue_number),
-            items,
-            began: Instant::now(),
-            issued: self.issued,
-        });
-        HEAVY
-    }
-
-    /// Hands over one operation, which is a launch if there is a `kernel`.
-    #[inline(always)]
-    pub fn submit(&mut self, op: &Op<'_>, kernel: Option<&Kernel>, awaited: bool) -> Result<()> {
-        match kernel {
-            Some(kernel) if kernel.is_checked() => self.submit_checked(op, kernel, awaited),
-            _ => self.submit_as_it_is(op, kernel, awaited),
-        }
-    }
-
-    #[inline(never)]
-    fn submit_checked(&mut self, op: &Op<'_>, kernel: &Kernel, awaited: bool) -> Result<()> {
-        let mut checks: Box<Checks> = match self.resources.checks.take() {
-            Some(checks) => checks,
-            None => Checks::new(&self.allocator, &self.record_slot)?,
-        };
-        let mut submitted: Result<()> = Ok(());
-        if let Some(clear) = checks.clearing() {
-            submitted = self.submit_as_it_is(&clear, None, false);
-        }
-        if submitted.is_ok() {
-            checks.note_launch(kernel, self.submitted + 1, self.issued + 1);
-            submitted = checks.complete(op, kernel, |op| {
-                self.submit_as_it_is(op, Some(kernel), awaited)
-            });
-        }
-        self.resources.checks = Some(checks);
-        submitted
-    }
-
-    #[inline(always)]
-    fn submit_as_it_is(
-        &mut self,
-        op: &Op<'_>,
-        kernel: Option<&Kernel>,
-        awaited: bool,
-    ) -> Result<()> {
-        // The first command on an idle queue is often waited for at once.
-        let was_idle = !self.is_busy();
-        let weight: u64 = self.weigh(op, kernel);
-        self.count(1, weight);
-        let sync_follows = awaited || was_idle || self.is_fence_due();
-        // SAFETY: the API checked the operation. Its command is held or in `resources` until a later
-        // fence has completed, and the allocator keeps its memory until the command has ended.
-        let submitted = self.queue.call(
-            #[inline(always)]
-            |queue| unsafe { queue.submit(op, sync_follows) },
-        );
-        if submitted.is_err() {
-            // A refusal is quick, and says nothing of the kernel.
-            (self.resources.trials).pop_back_if(|trial| trial.issued + 1 == self.issued);
-        }
-        submitted
-    }
-
-    /// Hands over a piece of a copy. Returns how many are left.
-    pub fn submit_chunk(&mut self, chunk: Chunk<'_>) -> Result<usize> {
-        if chunk.is_urgent() {
-            self.unfenced_weight += HEAVY;
-        }
-        let (submitted, left) = (self.submit(&chunk.op(), None, false), chunk.parts_left);
-        (self.resources.staging).keep(chunk, self.issued, submitted.is_ok());
-        submitted.map(|()| left)
-    }
-
     /// Makes the entry wait on the device for its next dependency, which stays if that is refused.
     #[inline(always)]
     pub fn wait_for(&mut self, entry: &mut Entry<'_>, fence: Fence) -> Result<()> {
+        // A refusal has failed the queue, which the entry will find.
+        _ = self.end_burst();
         // It weighs nothing, so that no fence parts it from the command that it guards.
         self.count(1, 0);
         // SAFETY: the fence is of this device, and is kept until the command has ended.
@@ -281,6 +207,7 @@ impl InFlight {
 
     pub fn set_profiling(&mut self, on: bool) -> Result<()> {
         if self.is_profiling != on {
+            self.end_burst()?;
             self.count(1, 1);
             self.queue.call(|queue| queue.set_profiling(on))?;
             self.is_profiling = on;
@@ -367,27 +294,39 @@ impl InFlight {
     /// Puts a fence behind all that the driver has, unless there is one. That also flushes it.
     #[inline(never)]
     pub fn fence(&mut self) {
+        // Whoever polls asks again.
+        if self.is_lent {
+            return;
+        }
         let fenced: Option<u64> = self.submissions.back().map(|last| last.issued);
         if fenced.unwrap_or(self.retired) != self.issued
             && let Err(error) = self.close_submission(false)
         {
             return self.stumble(error, None);
         }
-        // Makes room before the queue is full.
+        // Makes room before the queue is full, and frees graphs for the next batches.
         let count: usize = self.submissions.len();
-        if self.issued - self.retired >= limits::IN_FLIGHT * 2 / 3 && count > 1 {
+        let awaits_runs = || self.batcher.as_ref().is_some_and(|own| own.awaits_runs());
+        if count > 1 && (self.load() >= limits::IN_FLIGHT * 2 / 3 || awaits_runs()) {
             self.settle(self.submissions[(count - 1) * 2 / 3].ask(Duration::ZERO));
         }
     }
 
     #[inline(always)]
     fn close_submission(&mut self, is_timestamp: bool) -> Result<&Fence> {
+        // After a refusal, what went before it still needs its fence.
+        _ = self.send_batch();
         if let Some(checks) = &mut self.resources.checks {
             checks.fetch_report(&mut self.queue, self.issued)?;
         }
         let fence = self.fences.record(&mut self.queue, is_timestamp)?;
         let (seq, issued) = (self.submitted, self.issued);
-        let submission = Submission { fence, seq, issued };
+        let submission = Submission {
+            fence,
+            seq,
+            issued,
+            batched: self.batched,
+        };
         self.submissions.push_back(submission);
         self.unfenced_weight = 0;
         Ok(&self.submissions[self.submissions.len() - 1].fence)
@@ -439,12 +378,13 @@ impl InFlight {
         }
         let mut seq: u64 = self.completed;
         while let Some(ended) = self.submissions.pop_front_if(|s| s.issued <= issued) {
-            seq = ended.seq;
+            (seq, self.batched_retired) = (ended.seq, ended.batched);
             self.fences.give_back(ended.fence);
         }
         self.retire_through(issued, seq);
         self.fences.recall_lent();
         if !self.is_busy() {
+            self.batched_retired = self.batched;
             self.timeline.context.hardware.deletions.queue_became_idle();
         }
     }
@@ -498,6 +438,7 @@ impl InFlight {
             std::mem::replace(&mut self.resources, ResourceSet::new(&self.allocator)),
             std::mem::take(&mut self.submissions),
             std::mem::take(&mut self.queue),
+            self.batcher.take(),
         ));
         self.is_abandoned = true;
         self.discard();
@@ -505,7 +446,7 @@ impl InFlight {
 
     /// Gives up the driver's queue, which has drained.
     pub fn close(&mut self) -> DriverQueue {
-        (self.fences, self.spare, self.resources.checks) = Default::default();
+        (self.fences, self.spare, self.resources.checks, self.batcher) = Default::default();
         std::mem::take(&mut self.queue)
     }
 }

@@ -1,0 +1,160 @@
+//! Bursts of launches that go out as graphs.
+
+use std::time::Instant;
+
+use polyqueue::{ErrorKind, Grid, Program, Result};
+
+use super::Unreleased;
+use super::rig::{LEN, LONG, Rig, expect_error};
+
+crate::scenarios![
+    leave_a_burst_behind,
+    name_a_gathered_launch_that_is_refused,
+    burst_while_graphs_fail,
+    burst_until_a_graph_is_refused,
+    keep_the_faster_way_to_launch,
+    update_graphs_for_long,
+];
+
+const BURST: u32 = 200;
+
+fn burst(rig: &Rig, digits: &mut Vec<u32>) -> Result<()> {
+    for _ in 0..BURST {
+        // No two bursts are alike, so that their nodes need updates.
+        digits.push(digits.len() as u32);
+        rig.step(&rig.queue, &rig.buffer, digits[digits.len() - 1])?;
+    }
+    rig.queue.finish()
+}
+
+/// A kernel that seems only to read is ordered with nothing, so another queue can watch it.
+fn leave_a_burst_behind() -> Result<()> {
+    const SOURCE: &str =
+        "kernel void count(global const uint *x) { ++*(global volatile uint *)x; }";
+    let rig = Rig::open()?;
+    let count = rig
+        .device
+        .build(&Program::portable(SOURCE))?
+        .kernel("count")?;
+    let (watcher, began) = (rig.device.queue()?, Instant::now());
+    for launches in 1..40 {
+        let sum = rig.queue.zeros::<u32>(1)?;
+        rig.queue.finish()?;
+        for _ in 0..launches {
+            // SAFETY: the simulated device's words are not torn, and nothing else writes this one.
+            unsafe { rig.queue.launch(&count, Grid::linear(1), (&sum,)) }?;
+        }
+        while watcher.download(&sum)?.wait()? != [launches] {
+            assert!(began.elapsed() < LONG, "{launches} launches never ran");
+        }
+    }
+    Ok(())
+}
+
+/// With no graphs, gathered launches go singly. The driver refuses every so many of those.
+fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
+    let rig = Rig::open()?;
+    let (other, began) = (rig.device.queue()?, Instant::now());
+    while began.elapsed() < LONG {
+        let buffers: Vec<_> = (0..BURST)
+            .map(|_| rig.queue.zeros(LEN))
+            .collect::<Result<_>>()?;
+        rig.queue.finish()?;
+        let taken = buffers
+            .iter()
+            .take_while(|buffer| rig.step(&rig.queue, buffer, 1).is_ok());
+        let (taken, Err(error)) = (taken.count(), rig.queue.finish()) else {
+            // A launch that went at once was refused in its own call.
+            continue;
+        };
+        assert!(
+            error.to_string().contains("(kernel append_digit) on"),
+            "{error}"
+        );
+        rig.queue.recover()?;
+        let read = |buffer| {
+            let found = other
+                .download(buffer)
+                .and_then(|mut pending| pending.wait());
+            other.recover().and(found)
+        };
+        let ran: usize = (buffers.iter().map(read))
+            .take_while(|found| found.as_ref().is_ok_and(|x| x == &[1; LEN]))
+            .count();
+        assert!(ran < taken, "all {taken} ran");
+        buffers[ran..taken]
+            .iter()
+            .for_each(|buffer| _ = expect_error(ErrorKind::Driver, read(buffer)));
+        return Ok(Unreleased);
+    }
+    panic!("no gathered launch was refused")
+}
+
+fn burst_while_graphs_fail() -> Result<()> {
+    let (rig, mut digits) = (Rig::open()?, Vec::new());
+    (0..20).try_for_each(|_| burst(&rig, &mut digits))?;
+    rig.expect_steps(digits)
+}
+
+fn burst_until_a_graph_is_refused() -> Result<()> {
+    let rig = Rig::open()?;
+    let error = expect_error(
+        ErrorKind::Driver,
+        (0..1000).try_for_each(|_| burst(&rig, &mut Vec::new())),
+    );
+    assert!(
+        error
+            .to_string()
+            .contains("(kernel append_digit) or a later command"),
+        "{error}"
+    );
+    rig.queue.recover()?;
+    expect_error(ErrorKind::Driver, rig.expect_steps([]).map(|()| "a result"));
+    rig.queue.recover()?;
+    rig.queue.fill(&rig.buffer, 0)?;
+    let mut digits: Vec<u32> = Vec::new();
+    burst(&rig, &mut digits)?;
+    rig.expect_steps(digits)
+}
+
+/// The test counts the driver's calls after the line.
+fn keep_the_faster_way_to_launch() -> Result<()> {
+    let (rig, mut digits, began) = (Rig::open()?, Vec::new(), Instant::now());
+    while rig.device.info().launch_times().is_none() {
+        assert!(began.elapsed() < LONG, "no burst is batched");
+        burst(&rig, &mut digits)?;
+    }
+    println!("decided");
+    (0..3).try_for_each(|_| burst(&rig, &mut digits))?;
+    rig.expect_steps(digits)
+}
+
+fn update_graphs_for_long() -> Result<()> {
+    const SOURCE: &str = "typedef struct { uint at[200]; } Table; kernel void idle(Table table) {}";
+    let rig = Rig::open()?;
+    let idle = rig
+        .device
+        .build(&Program::portable(SOURCE))?
+        .kernel("idle")?;
+    let mut values = 0_u32..;
+    let mut taken_after = |bursts: u32| -> Result<u64> {
+        for _ in 0..bursts {
+            for value in (&mut values).take(12) {
+                // SAFETY: the kernel touches no memory.
+                unsafe { rig.queue.launch(&idle, Grid::linear(1), ([value; 200],)) }?;
+            }
+            rig.queue.finish()?;
+        }
+        let status = std::fs::read_to_string("/proc/self/statm").expect("Linux");
+        Ok(status
+            .split(' ')
+            .nth(1)
+            .and_then(|pages| pages.parse::<u64>().ok())
+            .expect("a number")
+            * 4096)
+    };
+    let (early, late) = (taken_after(500)?, taken_after(2500)?);
+    println!("{early} bytes, then {late}");
+    assert!(late < early + (8 << 20), "the process grows");
+    Ok(())
+}
