@@ -1,5 +1,8 @@
 //! What can be checked, and what is proved. The conformance suite runs the checked forms.
 
+use polyqueue_frontend::checked::Checked;
+use polyqueue_frontend::{Features, Input, OpenClDialect, SubGroups, parse};
+
 use super::proofs::Launch;
 use super::{accepted, can_fault, checked_forms, in_kernel};
 
@@ -122,11 +125,18 @@ fn the_usual_indices_are_proved_exactly() {
             "int at = get_group_id(0) * 16 + get_local_id(0); if (at < n) p[at + n] = 0;",
             80,
         ),
+        ("for (int k = 0; k < n; k += twice(8)) p[k] = 0;", 33),
+        ("for (int k = 0; k < n; k += min(n / 2, 16)) p[k] = 0;", 33),
+        (
+            "for (int k = get_sub_group_local_id(); k < n; k += get_sub_group_size()) p[k] = 0;",
+            40,
+        ),
         ("global int *row = p + 2 * i; set(row, 1);", 128),
         ("((global Pair *)p)[i].both[i & 1] = 0;", 128),
     ] {
-        let source =
-            "typedef struct { int both[2]; } Pair; void set(global int *p, int at) { p[at] = 0; }";
+        let source = "typedef struct { int both[2]; } Pair;
+            void set(global int *p, int at) { p[at] = 0; }
+            int twice(int x) { return 2 * x; }";
         let source =
             source.to_owned() + &in_kernel(&format!("int i = get_global_id(0); {statements}"));
         let checked = checked_forms(&accepted(&source));
@@ -152,16 +162,68 @@ fn what_memory_tells_is_never_trusted() {
         "int i = p[0]; if (i >= 0 && i < n) p[i] = 0;",
         "int i = 0, *to = &i; *to = n; p[i] = 0;",
         "for (int k = 0; k < n; k++) { p[k] = 0; k += p[0]; }",
+        "for (int k = 0; k < n; k += first(p)) p[k] = 0;",
         "int k = 0; again: p[k] = 0; if (++k < n) goto again;",
         "int k = 0; switch (n) { case 0: k = 1; { case 1: p[k] = 0; } }",
     ] {
-        let checked = checked_forms(&accepted(&in_kernel(statements)));
+        let source = "int first(global int *p) { return *p; }".to_owned() + &in_kernel(statements);
+        let checked = checked_forms(&accepted(&source));
         assert_eq!(
             can_fault(checked.kernels[0].as_ref().unwrap()),
             [true; 2],
             "{statements}"
         );
     }
+}
+
+/// The forms, for a GPU with warps, of a kernel that has `out` and `n`.
+fn on_warps(statements: &str) -> Checked {
+    let source = format!(
+        "__attribute__((reqd_work_group_size(256, 1, 1)))
+        kernel void k(global ulong *out, uint n) {{ ulong x = n; {statements} *out = x; }}"
+    );
+    let features = Features {
+        sub_groups: SubGroups::Warps(32),
+        ..Features::ALL
+    };
+    let input = Input {
+        source: &source,
+        features,
+        ..Input::default()
+    };
+    checked_forms(&parse(&input).unwrap())
+}
+
+#[test]
+fn only_a_loop_that_may_be_long_looks_for_a_stop() {
+    for (statements, looks) in [
+        ("for (uint d = 16; d; d /= 2) x *= x;", false),
+        ("for (int d = 1 << 30; d > 0; d >>= 1) x *= x;", false),
+        ("for (uint d = 1; d < 1 << 20; d *= 2) x *= x;", false),
+        ("x = sub_group_reduce_add(x);", false),
+        ("x = work_group_scan_inclusive_add(x);", false),
+        ("for (uint d = 0; d < n; d++) x *= x;", true),
+        // None of these ends.
+        ("for (uint d = 16; d; d /= 1) x *= x;", true),
+        ("for (uint d = 16; d; d >>= 32) x *= x;", true),
+        ("for (int d = 16; d >= 0; d /= 2) x *= x;", true),
+        ("for (int d = -16; d; d >>= 1) x *= x;", true),
+        ("for (uint d = 0; d < 32; d *= 2) x *= x;", true),
+        ("for (uint d = 1; d < 0xf0000000; d *= 2) x *= x;", true),
+        ("for (uint d = 16; d; d /= 2) d = 16;", true),
+    ] {
+        let text = on_warps(statements).full.opencl(OpenClDialect::Nvidia);
+        assert_eq!(text.contains("is_stopped"), looks, "{statements}");
+    }
+}
+
+#[test]
+fn a_reduction_of_wide_numbers_cannot_fault() {
+    let checked = on_warps("x = work_group_reduce_max(x);");
+    assert_eq!(
+        can_fault(checked.kernels[0].as_ref().unwrap()),
+        [true, false]
+    );
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::checked::arithmetic::can_overflow;
 use crate::checked::reach::Reach;
 use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
-use crate::types::{BOOL, Scalar, Ty};
+use crate::types::{BOOL, Scalar, Space, Ty};
 
 fn integer_type(ty: &Ty) -> Option<Scalar> {
     ty.lanes().filter(|_| counts(ty)).map(|own| own.0)
@@ -137,7 +137,7 @@ impl Walk<'_> {
     }
 
     fn is_private(&self, id: usize) -> bool {
-        self.program.variables[id].qualifiers.space == crate::types::Space::Private
+        self.program.variables[id].qualifiers.space == Space::Private
     }
 
     fn binary(&mut self, op: Op, operands: (Value, Value), ty: &Ty) -> Option<Value> {
@@ -215,13 +215,21 @@ impl Walk<'_> {
     fn address(&mut self, place: &Expr) -> Option<Pointer> {
         let (whole, within) = self.types.whole(place);
         let bytes: u64 = self.types.size(&whole.ty);
+        let declared: u64 = match whole.kind {
+            ExprKind::Variable(id)
+                if self.program.variables[id].qualifiers.space == Space::Local =>
+            {
+                self.program.variables[id].align
+            }
+            _ => 0,
+        };
         let mut pointer: Pointer = match &whole.kind {
             ExprKind::Deref(pointer) => self.value(pointer).pointer()?,
             _ => Pointer {
                 offset: Sum::default().into(),
                 start: Sum::default(),
                 size: Sum::of(bytes as i64),
-                alignment: Sum::of(self.types.align(&whole.ty) as i64),
+                alignment: Sum::of(self.types.align(&whole.ty).max(declared) as i64),
             },
         };
         let offset: Sum = pointer.offset.sum.plus(1, &Sum::of(within as i64))?;

@@ -3,7 +3,7 @@
 use super::span::Operator;
 use super::terms::{Atom, Claim, Counter, Course, Number, Sum, at_least};
 use super::values::Value;
-use super::walk::{Concern, State, Walk, key};
+use super::walk::{Concern, Pace, State, Walk, key};
 use crate::ir::{Expr, ExprKind, Loop, Stmt};
 
 impl Walk<'_> {
@@ -42,21 +42,31 @@ impl Walk<'_> {
         self.state = after;
     }
 
-    /// A counter that the step alone moves, by a constant, bounds the number of turns.
+    /// A counter that the step alone moves, by a constant amount or factor, bounds the number of turns.
     fn note_turns(&mut self, own: &Loop, counter: Option<&(usize, Number)>) {
         let counted = counter.and_then(|(id, counter)| {
             self.state.variables.get(id)?;
             let next: Sum = self.after_trial(own.step.as_ref()?, *id)?;
-            let stride: i64 = next.plus(-1, &counter.sum)?.as_constant()?;
-            (stride != 0).then(|| {
-                (
-                    counter.basis,
-                    (counter.sum.clone(), self.state.scope, stride),
-                )
-            })
+            let pace: Pace = self.pace(&counter.sum, &next)?;
+            Some((counter.basis, (counter.sum.clone(), self.state.scope, pace)))
         });
         let (basis, count) = counted.unzip();
         self.visit_loop(Concern::Turns, key(own), basis.flatten(), count);
+    }
+
+    fn pace(&self, now: &Sum, next: &Sum) -> Option<Pace> {
+        if let Some(stride) = next.plus(-1, now)?.as_constant() {
+            return (stride != 0).then_some(Pace::Stride(stride.unsigned_abs()));
+        }
+        let (&[(atom, times)], 0) = (&next.parts[..], next.constant) else {
+            return None;
+        };
+        let is_geometric: bool = match (&self.terms.atoms[atom].0, times) {
+            (Atom::Apply(Operator::Divide, of, by), 1) => of == now && by.as_constant()? >= 2,
+            (Atom::Apply(Operator::ShiftRight, of, by), 1) => of == now && by.as_constant()? >= 1,
+            _ => times >= 2 && Sum::atom(atom) == *now,
+        };
+        is_geometric.then_some(Pace::Geometric)
     }
 
     /// Evaluates an expression, and leaves no trace of that. Gives its value, and the state after it.

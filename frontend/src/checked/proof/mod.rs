@@ -23,7 +23,7 @@ use launch::Step;
 use ranges::{Range, Ranges, Reliance};
 use span::{FAR, Span};
 use terms::Terms;
-use walk::{Concern, Visit, Walk, key};
+use walk::{Concern, Pace, Visit, Walk, key};
 
 /// When something is known to be so.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,7 +158,7 @@ impl<'a> Graph<'a> {
 
     /// Gives the visit with the turns of its loop, and the node that it stands or falls with.
     fn add<'v>(&mut self, visit: &'v Visit) -> (&'v Visit, Option<u64>, Option<usize>) {
-        let (Some(basis), Some((counter, scope, stride))) = (visit.basis, &visit.count) else {
+        let (Some(basis), Some((counter, scope, pace))) = (visit.basis, &visit.count) else {
             self.expand(visit.basis);
             return (visit, None, visit.basis);
         };
@@ -167,10 +167,14 @@ impl<'a> Graph<'a> {
         let Some(Span { low, high }) = span.filter(|own| -FAR < own.low && own.high < FAR) else {
             return (visit, None, None);
         };
+        let turns: u64 = match *pace {
+            Pace::Stride(stride) => high.abs_diff(low) / stride + 1,
+            Pace::Geometric if low > 0 => u64::from((high / low).max(1).ilog2()) + 1,
+            Pace::Geometric => return (visit, None, None),
+        };
         let range: Range = self.ranges.relying(range, Some(basis));
         let node: Option<usize> = self.node_of(range);
         self.expand(node);
-        let turns: u64 = high.abs_diff(low) / stride.unsigned_abs() + 1;
         (visit, Some(turns), node)
     }
 

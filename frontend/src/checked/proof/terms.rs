@@ -3,7 +3,7 @@
 //! A sum is exact, with no overflow. It equals the kernel's value only if each operation on the way
 //! kept to its type, and those claims are its *basis*.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::launch::Input;
 use super::span::{FAR, Operator, Span};
@@ -136,6 +136,7 @@ pub struct Terms {
     pub guards: Vec<Guard>,
     pub bases: Vec<Basis>,
     shared: HashMap<Atom, usize>,
+    of_launch: HashSet<usize>,
 }
 
 /// What a type holds, short of what a span cannot tell apart.
@@ -190,13 +191,9 @@ impl Terms {
             .map(|depth| self.atoms[id] = (atom, depth))
     }
 
-    /// Whether it is an input, or the product or quotient of two.
+    /// Whether it is made of inputs alone, and so stays the same within a work-item.
     pub fn is_of_launch(&self, id: usize) -> bool {
-        let is_input = |id: usize| matches!(self.atoms[id].0, Atom::Input(_) | Atom::LocalId(..));
-        match &self.atoms[id].0 {
-            Atom::Apply(_, a, b) => (a.parts.iter().chain(&b.parts)).all(|part| is_input(part.0)),
-            _ => is_input(id),
-        }
+        self.of_launch.contains(&id)
     }
 
     /// An atom that has the same value as any that is made alike.
@@ -205,6 +202,13 @@ impl Terms {
             return Some(Sum::atom(known));
         }
         let id: usize = self.fresh(atom.clone())?;
+        let is_of_launch: bool = match &atom {
+            Atom::Apply(_, a, b) => {
+                (a.parts.iter().chain(&b.parts)).all(|part| self.is_of_launch(part.0))
+            }
+            other => matches!(other, Atom::Input(_) | Atom::LocalId(..)),
+        };
+        self.of_launch.extend(is_of_launch.then_some(id));
         self.shared.insert(atom, id);
         Some(Sum::atom(id))
     }

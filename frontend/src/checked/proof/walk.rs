@@ -37,8 +37,17 @@ pub struct Visit {
     pub function: usize,
     /// `None` if nothing is known.
     pub basis: Option<usize>,
-    /// For a loop: its counter within it, and the stride.
-    pub count: Option<(Sum, Scope, i64)>,
+    /// For a loop: its counter within it, and how that moves.
+    pub count: Option<(Sum, Scope, Pace)>,
+}
+
+/// What a turn does to a loop's counter.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// It rises or falls by this much.
+    Stride(u64),
+    /// It is at least doubled, or at least halved, as long as it is positive.
+    Geometric,
 }
 
 #[derive(Clone, Default)]
@@ -115,7 +124,7 @@ impl<'a> Walk<'a> {
         concern: Concern,
         key: usize,
         basis: Option<usize>,
-        count: Option<(Sum, Scope, i64)>,
+        count: Option<(Sum, Scope, Pace)>,
     ) {
         let (kernel, function) = (self.kernel, self.calls.last().expect("in one").0);
         if !self.is_trial {
@@ -150,9 +159,7 @@ impl<'a> Walk<'a> {
     pub fn call(&mut self, id: usize, arguments: Vec<Value>) -> Value {
         let function = &self.program.functions[id];
         let body: &Body = function.defined();
-        if self.is_trial {
-            return Value::Unknown;
-        } else if self.calls.len() == DEEPEST_CALL || !body.labels.is_empty() {
+        if self.calls.len() == DEEPEST_CALL || !body.labels.is_empty() {
             self.skipped.insert(id);
             return Value::Unknown;
         }
