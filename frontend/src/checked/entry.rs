@@ -76,6 +76,8 @@ pub struct Entry<'a> {
     /// Whether each group begins with a look for a stop. It is set for any kernel with a loop, a barrier
     /// or `local` variables.
     pub looks_first: bool,
+    /// On a GPU, so many of the first groups do without that look.
+    pub unasked_groups: u64,
 }
 
 impl Entry<'_> {
@@ -102,14 +104,10 @@ impl Entry<'_> {
             let barrier = (!first.is_empty()).then(|| context::barrier(pos));
             first.extend(barrier.map(Stmt::Expr));
         } else if self.looks_first {
+            let unasked: Vec<Expr> = vec![Expr::constant(self.unasked_groups.into(), &UINT, pos)];
             let is_stopped: Expr = match is_shared {
-                true => agreed(context::call(
-                    program,
-                    "group_starts_stopped",
-                    Vec::new(),
-                    pos,
-                )),
-                false => context::call(program, "starts_stopped", Vec::new(), pos),
+                true => agreed(context::call(program, "group_starts_stopped", unasked, pos)),
+                false => context::call(program, "starts_stopped", unasked, pos),
             };
             first.push(Stmt::If(
                 is_stopped.cast(&BOOL),

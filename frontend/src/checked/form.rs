@@ -66,7 +66,7 @@ impl Plan<'_> {
             accesses.insert(id, rewriter.accesses);
             program.functions[id].body = Some(body);
         }
-        loops::run(&mut program, &own, Left::Alone);
+        let weights: Vec<u64> = loops::run(&mut program, &own, Left::Alone);
         let mut faulting: BTreeSet<usize> =
             barriers::run(&mut program, &own, legend).map_err(|all| (all, UNLED))?;
         loops::run(&mut program, &own, Left::Together);
@@ -93,6 +93,7 @@ impl Plan<'_> {
             has_barrier: analysis.facts[id].has_barrier,
             can_fault: faulting.contains(&id),
             looks_first: self.device.processor != Processor::Gpu || self.is_long(id),
+            unasked_groups: loops::unasked_groups(weights[id]),
         };
         let entries: HashMap<usize, Entry<'_>> = kernels().map(|id| (id, entry(id))).collect();
         for id in kernels() {

@@ -23,10 +23,11 @@ pub enum Left {
     Together,
 }
 
-/// `own` has each function after those that it calls.
-pub fn run(program: &mut Program, own: &[usize], left: Left) {
+/// `own` has each function after those that it calls. Returns each function's weight: the most turns and
+/// calls that pass in it without a look.
+pub fn run(program: &mut Program, own: &[usize], left: Left) -> Vec<u64> {
     let Some(pos) = own.first().map(|&id| program.functions[id].pos) else {
-        return;
+        return Vec::new();
     };
     let is_stopped: Expr = match left {
         Left::Alone => context::call(program, "is_stopped", Vec::new(), pos),
@@ -52,12 +53,20 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) {
             weight.max(1).saturating_mul(JUMPS)
         });
     }
+    weights
+}
+
+/// How many of a launch's first groups start on a GPU with no look for a stop, which would delay a short
+/// launch by a tenth. Together they do no more between two looks than 255 of the heaviest groups.
+pub fn unasked_groups(weight: u64) -> u64 {
+    const FEWEST: u64 = 255;
+    FEWEST * MOST_TURNS / weight.clamp(STRIP, MOST_TURNS)
 }
 
 struct Cutter<'a> {
     program: &'a mut Program,
     analysis: &'a Analysis,
-    /// By function. A weight is the most turns and calls that pass without a look.
+    /// By function.
     weights: &'a [u64],
     left: Left,
     is_stopped: &'a Expr,
