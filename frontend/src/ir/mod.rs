@@ -121,6 +121,8 @@ pub struct Function {
 /// What a kernel asks of its groups, apart from an exact size.
 #[derive(Clone, Copy, Default)]
 pub struct GroupRules {
+    /// How many at a time a compute unit should have registers for. It changes no result.
+    pub resident: Option<u32>,
     /// From an attribute.
     pub sub_group_size: Option<u32>,
     /// Whether the driver must be told that size.

@@ -28,7 +28,7 @@ uint sub_group(void) { return pq_lane_group(); }
 uint sub_groups(void) { return pq_lane_groups(); }
 #else
 uint lane(void) { return item() % WIDTH; }
-uint size(void) { return min(items() - (item() - lane()), (uint)WIDTH); }
+uint size(void) { return min(items() - item() / WIDTH * WIDTH, (uint)WIDTH); }
 uint sub_group(void) { return item() / WIDTH; }
 uint sub_groups(void) { return (items() + WIDTH - 1) / WIDTH; }
 #endif

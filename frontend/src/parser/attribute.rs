@@ -14,6 +14,7 @@ pub struct Attributes {
     pub lanes: Option<u8>,
     pub required_group: Option<[usize; 3]>,
     pub sub_group_size: Option<u32>,
+    pub resident_groups: Option<u32>,
     /// `always_inline` or `noinline`.
     pub inlines: Option<bool>,
 }
@@ -36,7 +37,7 @@ fn is_among(list: &str, name: &str) -> bool {
 /// For `__has_attribute`.
 pub fn has_attribute(name: &str) -> bool {
     let heeded = "aligned ext_vector_type intel_reqd_sub_group_size overloadable packed \
-        qcom_reqd_sub_group_size reqd_work_group_size";
+        pq_resident_groups qcom_reqd_sub_group_size reqd_work_group_size";
     [heeded, HINTS]
         .iter()
         .any(|list| is_among(list, name.trim_matches('_')))
@@ -96,6 +97,14 @@ impl Parser<'_> {
                     };
                 }
                 found.required_group = Some(size);
+                self.expect(")")?;
+            }
+            "pq_resident_groups" => {
+                self.expect("(")?;
+                found.resident_groups = match self.constant_integer()? {
+                    count @ 1..=32 => Some(count as u32),
+                    _ => return name.pos.fail("resident groups must be from 1 to 32"),
+                };
                 self.expect(")")?;
             }
             "intel_reqd_sub_group_size" => {

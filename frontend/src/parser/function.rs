@@ -58,6 +58,7 @@ impl Parser<'_> {
             is_linked: false,
             required_group: declarator.attributes.required_group,
             groups: GroupRules {
+                resident: declarator.attributes.resident_groups,
                 sub_group_size: declarator.attributes.sub_group_size,
                 ..GroupRules::default()
             },
@@ -96,6 +97,7 @@ impl Parser<'_> {
         }
         new.inlines = new.inlines.or(old.inlines);
         new.required_group = new.required_group.or(old.required_group);
+        new.groups.resident = new.groups.resident.or(old.groups.resident);
         new.groups.sub_group_size = new.groups.sub_group_size.or(old.groups.sub_group_size);
         if defines {
             self.program.functions[id] = new;

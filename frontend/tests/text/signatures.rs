@@ -1,4 +1,6 @@
-use polyqueue_frontend::{Features, Input, KernelLayout, Number, OpenClDialect, ParamKind};
+use polyqueue_frontend::{
+    Dialect, Features, Input, KernelLayout, Number, OpenClDialect, ParamKind,
+};
 
 use super::{accepted, in_kernel};
 
@@ -77,6 +79,20 @@ fn kernels_are_listed_as_they_are_defined() {
         [0, 1].map(|index| unit.kernels()[index].local_memory),
         [40, 0]
     );
+}
+
+#[test]
+fn resident_groups_reach_only_cudas_launch_bounds() {
+    let declared = "kernel __attribute__((pq_resident_groups(2))) void k(void);";
+    let sized = "kernel __attribute__((reqd_work_group_size(32, 4, 1))) void k(void) {}";
+    let unit = accepted(&format!("{declared} {sized}"));
+    assert!(unit.warnings().is_empty());
+    for unit in [&unit, &super::checked_forms(&unit).full] {
+        assert!(unit.gpu_cpp(Dialect::Cuda).contains("bounds__(128, 2)"));
+        assert!(unit.gpu_cpp(Dialect::Hip).contains("bounds__(128)"));
+        assert!(!unit.opencl(OpenClDialect::Standard).contains("resident"));
+    }
+    super::refused(&declared.replace('2', "0"), "from 1 to 32");
 }
 
 #[test]

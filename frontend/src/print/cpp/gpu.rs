@@ -4,7 +4,7 @@ use super::{Writer, type_name};
 use crate::ir::Kernel;
 use crate::print::names;
 use crate::print::statement::Printer;
-use crate::{FIRST_AWAITING_ARCH, ParamKind, entry_name};
+use crate::{Dialect, FIRST_AWAITING_ARCH, ParamKind, entry_name};
 
 impl Writer<'_> {
     pub(super) fn gpu_entry(&mut self, kernel: &Kernel) {
@@ -29,14 +29,25 @@ impl Writer<'_> {
             .map(|size| size.map(|axis| axis as u64).iter().product());
         // A checked form may need more registers, and must still take its kernel's largest group.
         let checked = kernel.stop_words.and(signature.max_group_size);
-        let bounds = match items.or(checked.map(|size| size as u64)) {
-            Some(items @ ..=1024u64) => format!(" __launch_bounds__({items})"),
+        // HIP's second bound counts waves, not groups.
+        let resident = (function.groups.resident).filter(|_| self.dialect == Some(Dialect::Cuda));
+        let bounds = match (
+            items.or(checked.map(|size| size as u64)),
+            items.and(resident),
+        ) {
+            (Some(items @ ..=1024u64), None) => format!(" __launch_bounds__({items})"),
+            (Some(items @ ..=1024), Some(groups)) => {
+                format!(" __launch_bounds__({items}, {groups})")
+            }
             _ => String::new(),
         };
         let name = entry_name(&signature.name);
         self.line(format!(
             "extern \"C\" __global__ void{bounds} {name}({params}pq_ids pq) {{"
         ));
+        if let Some([x, y, z]) = signature.required_group {
+            self.line(format!("pq_assume_group({x}, {y}, {z});"));
+        }
         if signature.awaits_predecessor {
             self.line(format!(
                 "#if defined(PQ_CUDA) && __CUDA_ARCH__ >= {FIRST_AWAITING_ARCH}0\n\

@@ -13,6 +13,15 @@ PQ_INLINE char* pq_local_memory(const pq_ids&, pq_ulong offset) { return pq_shar
 // hiprtc would put a shared variable's address in a static initialiser, and then refuse that.
 template <class T> PQ_INLINE T& pq_at_run_time(T& variable) { return variable; }
 
+// Launch bounds give only a limit. With the size itself, the ids of sub-groups fold to little.
+PQ_INLINE void pq_assume_group(pq_uint x, pq_uint y, pq_uint z) {
+#if defined(PQ_CUDA) && __CUDACC_VER_MAJOR__ >= 12
+  __builtin_assume(blockDim.x == x), __builtin_assume(threadIdx.x < x);
+  __builtin_assume(blockDim.y == y), __builtin_assume(threadIdx.y < y);
+  __builtin_assume(blockDim.z == z), __builtin_assume(threadIdx.z < z);
+#endif
+}
+
 PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
   return axis == 0 ? x : axis == 1 ? y : axis == 2 ? z : beyond;
 }
