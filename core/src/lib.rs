@@ -39,7 +39,7 @@ mod trace;
 
 pub use api::*;
 pub use bytemuck::Pod;
-pub use command::Decline;
+pub use command::{Decline, Polled};
 pub use config::{Backend, Options};
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use memory::{MemoryUsage, Word};

@@ -43,6 +43,7 @@ mod memory;
 mod native;
 mod ordering;
 mod pipeline;
+mod polled;
 #[cfg(unix)]
 mod printing;
 mod process;

@@ -1,5 +1,6 @@
-//! Commands that run the user's code: host functions and native commands.
+//! Commands that run the user's code: host functions, native commands and polled ones.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::time::Instant;
 
 use polyqueue_backends::NativeHandles;
 
+use super::polled::Detour;
 use crate::error::{BoxError, Result};
 use crate::memory::{Mode, Region};
 use crate::sys::Foreign;
@@ -24,9 +26,13 @@ pub struct HostStep {
     pub is_native: bool,
     /// Then it need not wait for earlier work to end.
     pub only_enqueues: bool,
+    /// Then it waits for nothing of ours but its turn to start.
+    pub is_polled: bool,
+    /// Present if the code finds its buffers in pinned memory.
+    pub detour: Option<Arc<Detour>>,
     pub code: Foreign<Code>,
     pub phase: Phase,
-    name: &'static str,
+    name: Cow<'static, str>,
     location: &'static Location<'static>,
 }
 
@@ -40,14 +46,20 @@ pub enum Phase {
 
 impl HostStep {
     #[track_caller]
-    pub fn new(name: &'static str, code: Code, accesses: Arc<[(Region, Mode)]>) -> Box<Self> {
+    pub fn new(
+        name: impl Into<Cow<'static, str>>,
+        code: Code,
+        accesses: Arc<[(Region, Mode)]>,
+    ) -> Box<Self> {
         Box::new(Self {
             accesses,
             is_native: matches!(code, Code::Native(_)),
             only_enqueues: false,
+            is_polled: false,
+            detour: None,
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
-            name,
+            name: name.into(),
             location: Location::caller(),
         })
     }

@@ -4,12 +4,14 @@ mod capture;
 mod host_step;
 mod launch;
 mod operation;
+mod polled;
 mod work;
 
 pub use capture::{Capture, Decline};
 pub use host_step::{Code, HostStep, Phase};
 pub use launch::{Launch, SpareLists, StoredLaunch};
 pub use operation::{Operation, TimestampSlot};
+pub use polled::{Detour, Polled};
 pub use work::{Rows, Sequence, Work};
 
 use std::fmt;

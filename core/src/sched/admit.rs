@@ -12,7 +12,7 @@ use super::{host_call, progress, wait};
 use crate::command::{Command, Operation, SpareLists};
 use crate::error::{ErrorKind, Result};
 use crate::memory::{Dependency, Reason, User, access, tracker};
-use crate::sync::{Completion, SyncPoint};
+use crate::sync::{Completion, SyncPoint, Ticket};
 use crate::sys::{Pace, workers};
 use crate::trace::Span;
 
@@ -28,6 +28,8 @@ pub struct Ties<'a> {
     pub observed: bool,
     /// It does not wait for room, however many commands are held.
     pub ignores_limit: bool,
+    /// For a polled command.
+    pub ticket: Option<&'a Ticket>,
 }
 
 impl Ties<'_> {
@@ -35,6 +37,7 @@ impl Ties<'_> {
         after: &[],
         observed: true,
         ignores_limit: false,
+        ticket: None,
     };
 }
 
@@ -90,7 +93,9 @@ impl Scheduler {
         let mut locked = self.lock_with_room(ties)?;
         locked.enqueued += 1;
         entry.seq = locked.enqueued;
+        let joining = (ties.ticket).map(|ticket| ticket.join(locked.completion(entry.seq)));
         self.find_dependencies(entry, ties);
+        drop(joining);
         // Taken first, since another thread may recover the queue while this one asks a producer.
         let completion = ties.observed.then(|| locked.completion(entry.seq));
         locked.submit_or_hold(entry).map(|()| completion)

@@ -168,8 +168,10 @@ impl Link {
                 let inner = locked.queue.host_wait.lock().clone();
                 let inner = inner.and_then(|wait| Completion::open(&wait.awaited).next());
                 let mut text = format!("has been running for {}", span(since.elapsed()));
-                if let Some(point) = &inner {
-                    _ = write!(text, ", and waits for {point}");
+                match &inner {
+                    Some(point) if step.is_polled => text = format!("must start after {point}"),
+                    Some(point) => _ = write!(text, ", and waits for {point}"),
+                    None => {}
                 }
                 self.blocker = Blocker::Host(since.elapsed(), inner);
                 text

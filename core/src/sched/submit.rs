@@ -7,9 +7,9 @@ use std::time::Duration;
 use polyqueue_backends::Op;
 
 use super::held::Entry;
-use super::host_call;
 use super::in_flight::InFlight;
 use super::scheduler::{BRIEFLY, Locked, Scheduler, State};
+use super::{host_call, polled};
 use crate::command::{Command, HostStep, Operation, Phase};
 use crate::config::limits;
 use crate::driver::{Context, Spinner};
@@ -290,10 +290,13 @@ fn admit_spinner(queue: &Arc<Scheduler>) -> Option<Spinner> {
 /// Does as much of the command as can be done now. Returns whether that was all.
 #[inline(always)]
 fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>) -> Result<bool> {
-    if let Command::Owned(operation) = &mut entry.command
+    if let Command::Owned(Operation::Host(step)) = &mut entry.command {
+        return step_on(in_flight, step, &mut entry.parts_issued);
+    }
+    if let Command::Owned(operation) = &entry.command
         && let Some(is_done) = issue_on_host(in_flight, operation, entry.span.is_some())
     {
-        return is_done;
+        return Ok(is_done);
     }
     // A trace does without the times that a driver cannot give.
     let can_stamp = || context.properties().profiling;
@@ -331,15 +334,10 @@ fn issue(in_flight: &mut InFlight, context: &Arc<Context>, entry: &mut Entry<'_>
 }
 
 /// The same for a command that the driver has no part in, and `None` for any other.
-fn issue_on_host(
-    in_flight: &mut InFlight,
-    operation: &mut Operation,
-    is_traced: bool,
-) -> Option<Result<bool>> {
+fn issue_on_host(in_flight: &InFlight, operation: &Operation, is_traced: bool) -> Option<bool> {
     let (is_drained, context) = (!in_flight.is_busy(), &in_flight.timeline.context);
-    Some(Ok(match operation {
+    Some(match operation {
         Operation::Barrier if is_drained || !is_traced => true,
-        Operation::Host(step) => return Some(step_on(in_flight, step)),
         Operation::WaitSignal(signal, value) => is_drained && signal.load() >= *value,
         Operation::WriteSignal(signal, value)
             if in_flight.is_in_doubt() || !signal.takes_device_write(context) =>
@@ -350,13 +348,22 @@ fn issue_on_host(
             is_drained
         }
         _ => return None,
-    }))
+    })
 }
 
 /// Makes the user's code ready to run when its turn has come. Returns whether it has run.
-fn step_on(in_flight: &mut InFlight, step: &mut HostStep) -> Result<bool> {
-    if let Phase::Finished(result) = &step.phase {
-        return result.clone().map(|()| true);
+fn step_on(in_flight: &mut InFlight, step: &mut HostStep, parts: &mut usize) -> Result<bool> {
+    let has_run: bool = match &step.phase {
+        Phase::Finished(result) => result.clone().map(|()| true)?,
+        _ => false,
+    };
+    if let Some(detour) = &step.detour
+        && !polled::issue_copies(in_flight, detour, has_run, parts)?
+    {
+        return Ok(false);
+    }
+    if has_run {
+        return Ok(true);
     }
     let is_its_turn: bool = match step.only_enqueues {
         true => in_flight.has_room(),

@@ -14,10 +14,12 @@ pub mod rank {
     pub const RANGE: u32 = 1;
     /// A queue's state. Driver calls that do not wait for the device are made under it.
     pub const QUEUE: u32 = 2;
+    /// The commands that start in one order.
+    pub const LINEUP: u32 = 3;
     /// Allocators, pools, watchers and traces.
-    pub const STORE: u32 = 3;
+    pub const STORE: u32 = 4;
     /// Under it, nothing is locked but the workers and the timer.
-    pub const LEAF: u32 = 4;
+    pub const LEAF: u32 = 5;
 }
 
 thread_local! {

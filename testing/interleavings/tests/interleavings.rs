@@ -4,8 +4,10 @@
 //! `INTERLEAVING_ROUNDS` and `INTERLEAVING_SEED` change the run. The backend's own threads are real,
 //! so a seed makes a schedule likely, not certain.
 
+use std::ffi::c_void;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Weak};
+use std::task::Poll;
 use std::thread::{spawn, yield_now};
 
 use polyqueue_interleavings::*;
@@ -49,6 +51,14 @@ const SCENARIOS: &[(&str, Scenario)] = &[
         dropped_work_runs_and_retires,
     ),
     ("signals pass between queues", signals_pass_between_queues),
+    (
+        "polled commands start in order",
+        polled_commands_start_in_order,
+    ),
+    (
+        "a cancel races with a polled command",
+        a_cancel_races_with_a_polled_command,
+    ),
     ("a lost device wakes everyone", a_lost_device_wakes_everyone),
 ];
 
@@ -335,6 +345,89 @@ fn signals_pass_between_queues(rig: &Rig) -> Result<()> {
     signal.reaches(5).wait()?;
     threads.into_iter().try_for_each(|t| t.join().unwrap())?;
     assert_eq!(signal.load(), 5);
+    Ok(())
+}
+
+/// Says its name when it starts, and ends at once or when it is cancelled.
+struct Named {
+    name: &'static str,
+    started: Sender<&'static str>,
+    has_ended: bool,
+}
+
+impl Polled for Named {
+    fn start(
+        &mut self,
+        _: &[(*mut c_void, usize)],
+        _: &[(*mut c_void, usize)],
+    ) -> Result<(), BoxError> {
+        Ok(self.started.send(self.name)?)
+    }
+
+    fn poll(&mut self) -> Poll<Result<(), BoxError>> {
+        match self.has_ended {
+            true => Poll::Ready(Ok(())),
+            false => Poll::Pending,
+        }
+    }
+
+    fn cancel(&mut self) {
+        self.has_ended = true;
+    }
+}
+
+impl Named {
+    fn enqueue(self, queue: &Queue, order: &StartOrder, writes: &[Buffer<u8>]) -> Result<Event> {
+        let options = PolledOptions::new(self.name).start_order(order);
+        queue.enqueue_polled(options, &[], writes, self)
+    }
+}
+
+/// The order of starts must agree with that of the buffer, or the racing two wait for each other.
+fn polled_commands_start_in_order(rig: &Rig) -> Result<()> {
+    let ([a, b, c], order, (started, starts)) = (rig.queues(), StartOrder::new(), channel());
+    let named = |name| Named {
+        name,
+        started: started.clone(),
+        has_ended: true,
+    };
+    let (shared, open) = (b.alloc::<u8>(1)?, gate(&a)?);
+    named("first").enqueue(&a, &order, &[])?;
+    let threads = [b, c].map(|queue| {
+        let (command, order, shared) = (named("racing"), order.clone(), shared.clone());
+        spawn(move || command.enqueue(&queue, &order, &[shared]))
+    });
+    open.send(true).unwrap();
+    let events = threads.map(|thread| thread.join().unwrap().unwrap());
+    named("last").enqueue(&a, &order, &[])?.wait()?;
+    Event::all(&events).wait()?;
+    assert_eq!(
+        [(); 4].map(|()| starts.recv().unwrap()),
+        ["first", "racing", "racing", "last"]
+    );
+    Ok(())
+}
+
+fn a_cancel_races_with_a_polled_command(rig: &Rig) -> Result<()> {
+    let ([a, b], order, (started, starts)) = (rig.queues(), StartOrder::new(), channel());
+    let named = |name, has_ended| Named {
+        name,
+        started: started.clone(),
+        has_ended,
+    };
+    let output = a.alloc::<u8>(1)?;
+    named("cancelled", false).enqueue(&a, &order, std::slice::from_ref(&output))?;
+    a.cancel()?;
+    named("next", true).enqueue(&b, &order, &[])?.wait()?;
+    a.recover()?;
+    started.send("end").unwrap();
+    let seen = Vec::from_iter(starts.iter().take_while(|name| *name != "end"));
+    assert!(
+        seen == ["cancelled", "next"] || seen == ["next"],
+        "{seen:?}"
+    );
+    let read = b.download(&output).and_then(|mut pending| pending.wait());
+    assert_eq!(kind(read), Some(ErrorKind::Cancelled));
     Ok(())
 }
 

@@ -206,19 +206,27 @@ impl Queue {
         writes: &[Buffer<u8>],
         f: impl FnOnce(&Native) -> Result<(), BoxError> + Send + 'static,
     ) -> Result<Box<HostStep>> {
+        let accesses = self.list_accesses(reads, (writes, Mode::Update))?;
+        let listed = accesses.clone();
+        let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
+        Ok(HostStep::new("native command", code, accesses))
+    }
+
+    pub(super) fn list_accesses(
+        &self,
+        reads: &[Buffer<u8>],
+        writes: (&[Buffer<u8>], Mode),
+    ) -> Result<Arc<[(Region, Mode)]>> {
         let mut accesses: SmallVec<[(Region, Mode); 8]> = SmallVec::new();
-        for (buffers, mode) in [(reads, Mode::Read), (writes, Mode::Update)] {
+        for (buffers, mode) in [(reads, Mode::Read), writes] {
             for buffer in buffers {
                 self.check_owns(buffer.region.context(), "a buffer")?;
                 accesses.extend((!buffer.is_empty()).then(|| (buffer.region.region(), mode)));
             }
         }
         // A range of known length is collected in one allocation.
-        let accesses: Arc<[(Region, Mode)]> = (0..accesses.len())
+        Ok((0..accesses.len())
             .map(|_| accesses.pop().expect("so many"))
-            .collect();
-        let listed = accesses.clone();
-        let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
-        Ok(HostStep::new("native command", code, accesses))
+            .collect())
     }
 }

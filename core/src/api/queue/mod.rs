@@ -5,6 +5,7 @@ mod compute;
 mod copies;
 mod order;
 mod overlap;
+mod polled;
 mod transfers;
 
 use std::fmt;

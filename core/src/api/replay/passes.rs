@@ -21,6 +21,7 @@ const AT_ONCE: Ties<'_> = Ties {
     after: &[],
     observed: false,
     ignores_limit: true,
+    ticket: None,
 };
 
 #[track_caller]
