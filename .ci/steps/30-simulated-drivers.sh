@@ -35,6 +35,10 @@ echo "-- simulated level-zero:no-in-order-lists"
 timeout 900 testing/drivers/run level-zero no-in-order-lists -- \
     target/debug/polyqueue conform --require-device --jobs 4 drops:: native:: ordering:: random::
 
+echo "-- simulated level-zero:integrated"
+timeout 900 testing/drivers/run level-zero integrated -- \
+    target/debug/polyqueue conform --require-device --jobs 4 staging:: two_devices:: visits::
+
 echo "-- simulated opencl, with the calls that are chosen for NVIDIA's"
 timeout 900 testing/drivers/run opencl own-flush-only,platform-name=NVIDIA -- \
     target/debug/polyqueue conform --require-device --jobs 4 \

@@ -70,7 +70,7 @@ pub use discovery::{Adapter, Discovery};
 pub use error::{Error, ErrorKind, Result};
 pub use identity::Identity;
 pub use info::{DeviceKind, Properties};
-pub use memory::{HostMemory, Memory, Owned, Sharing};
+pub use memory::{HostMemory, Mapping, Memory, Owned, Sharing};
 pub use op::{Arg, Geometry, NativeHandles, Op, Place, Word};
 pub use program::{HostArg, HostBatch, HostKernel, Kernel, Module, NativeFormat, Source};
 pub use scratch::Scratch;

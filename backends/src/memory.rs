@@ -43,6 +43,8 @@ pub struct Memory {
     pub handle: u64,
     /// Never repeats, as a handle may after it is freed.
     pub id: u64,
+    /// Whether `Queue::map` gives the host these very bytes.
+    pub is_mappable: bool,
     /// Frees the memory when dropped.
     pub owner: Owned,
 }
@@ -52,8 +54,33 @@ impl Memory {
     pub fn new(handle: u64, owner: Owned) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { handle, id, owner }
+        Self {
+            handle,
+            id,
+            is_mappable: false,
+            owner,
+        }
     }
+
+    /// The same, saying whether the host can use it in place.
+    #[must_use]
+    pub fn mappable(self, is_mappable: bool) -> Self {
+        Self {
+            is_mappable,
+            ..self
+        }
+    }
+}
+
+/// What the host does with mapped memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mapping {
+    /// It only reads.
+    Read,
+    /// It may read and write.
+    Update,
+    /// It replaces every byte.
+    Overwrite,
 }
 
 /// How the device reaches host memory.

@@ -1,11 +1,15 @@
 //! What each backend implements, and the enums that dispatch to it.
 
+use std::ptr::{self, NonNull};
 use std::time::Duration;
 
 use enum_dispatch::enum_dispatch;
 use polyqueue_frontend::Unit;
 
-use crate::{Batch, HostMemory, Memory, Module, NativeHandles, Op, Owned, Result, Sharing, Source};
+use crate::{
+    Batch, HostMemory, Mapping, Memory, Module, NativeHandles, Op, Owned, Place, Result, Sharing,
+    Source,
+};
 
 /// An open device. Any thread may call it, and several at once.
 #[enum_dispatch]
@@ -20,6 +24,12 @@ pub trait Device: Send + Sync {
     /// The driver's own figure for the device memory that is free, where it has one.
     fn free_memory(&self) -> Result<Option<u64>> {
         Ok(None)
+    }
+
+    /// Lets this device's queues copy to and from the memory of another, if the driver can.
+    /// That may wait for the kernels of both.
+    fn connect(&self, _other: &AnyDevice) -> Result<bool> {
+        Ok(false)
     }
 
     /// Host memory that the device can reach, aligned to 128 bytes. Its contents are unspecified.
@@ -54,6 +64,29 @@ pub trait Queue: Send {
     /// Everything that `op` names belongs to this device, lies within bounds, is not empty, and
     /// stays alive until a later event of this queue has completed. Arguments match the kernel.
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()>;
+
+    /// The host's address of some bytes, which it may use once a later event has completed.
+    ///
+    /// # Safety
+    /// As for `submit`, and the memory `is_mappable`. Nothing that conflicts with `mapping` uses the
+    /// bytes until they are unmapped.
+    unsafe fn map(
+        &mut self,
+        place: Place<'_>,
+        _len: usize,
+        _mapping: Mapping,
+    ) -> Result<NonNull<u8>> {
+        let start = ptr::with_exposed_provenance_mut(place.memory.handle as usize + place.offset);
+        Ok(NonNull::new(start).expect("no memory lies at 0"))
+    }
+
+    /// Gives mapped bytes back to the device, ahead of later work.
+    ///
+    /// # Safety
+    /// `start` is what `map` gave on this queue for that memory, which is kept as for `submit`.
+    unsafe fn unmap(&mut self, _memory: &Memory, _start: NonNull<u8>) -> Result<()> {
+        Ok(())
+    }
 
     /// An event that completes after everything handed over so far, `wait_event`s included.
     /// It is already flushed, so it completes with no further call on this queue.

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::capture;
 use super::context::{Context, Object};
 use super::module::HipModule;
+use super::peers;
 use super::properties::Found;
 use super::queue::HipQueue;
 use super::sys::{self, Address};
 use crate::{
-    AnyQueue, Device, Error, ErrorKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing,
-    Source, Workarounds,
+    AnyDevice, AnyQueue, Device, Error, ErrorKind, HostMemory, Memory, Module, Op, Owned, Result,
+    Sharing, Source, Workarounds,
 };
 
 /// A HIP device, or a CUDA device's primary context.
@@ -55,6 +56,14 @@ impl Device for HipDevice {
         // SAFETY: the driver writes two sizes.
         let free = (self.0).get(|api, free| unsafe { api.memory_info(free, &mut 0) })?;
         Ok(Some(free as u64))
+    }
+
+    fn connect(&self, other: &AnyDevice) -> Result<bool> {
+        match other {
+            AnyDevice::Hip(other) => peers::connect(&self.0, &other.0),
+            #[allow(unreachable_patterns, reason = "reached when another backend is on")]
+            _ => Ok(false),
+        }
     }
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {

@@ -4,7 +4,7 @@
 //!
 //! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `exit`, `writer`, `compiler`;
 //! 2. `properties`;
-//! 3. `context`;
+//! 3. `context`, `peers`;
 //! 4. objects: `event`, `graph`, `code`, `function`, `kernel`, `module`, `packed`, `chain`;
 //! 5. commands: `stream`, `capture`, `batch`, `queue`;
 //! 6. `device`, and `discovery`.
@@ -26,6 +26,7 @@ mod graph;
 mod kernel;
 mod module;
 mod packed;
+mod peers;
 mod properties;
 mod queue;
 mod search;

@@ -103,6 +103,21 @@ functions! {
         ) -> Status;
     }
 
+    /// Whether a device can use another's memory.
+    struct Peers {
+        can_reach = hipDeviceCanAccessPeer | cuDeviceCanAccessPeer(
+            can: *mut c_int, device: c_int, peer: c_int,
+        ) -> Status;
+    }
+
+    struct HipPeers {
+        enable = hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) -> Status;
+    }
+
+    struct CudaPeers {
+        enable = cuCtxEnablePeerAccess(peer: Handle, flags: c_uint) -> Status;
+    }
+
     /// Stream writes, from CUDA 11.7.
     struct StreamWrites {
         write_32 = hipStreamWriteValue32 | cuStreamWriteValue32_v2(
@@ -316,6 +331,8 @@ constants! {
     NOT_READY: Status = 600, "hipErrorNotReady" | "CUDA_ERROR_NOT_READY";
     ILLEGAL_ADDRESS: Status = 700, "hipErrorIllegalAddress" | "CUDA_ERROR_ILLEGAL_ADDRESS";
     WATCHDOG: Status = 702, "hipErrorLaunchTimeOut" | "CUDA_ERROR_LAUNCH_TIMEOUT";
+    PEER_ENABLED: Status = 704,
+        "hipErrorPeerAccessAlreadyEnabled" | "CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED";
     CONTEXT_DESTROYED: Status = 709,
         "hipErrorContextIsDestroyed" | "CUDA_ERROR_CONTEXT_IS_DESTROYED";
     ASSERTION: Status = 710, "hipErrorAssert" | "CUDA_ERROR_ASSERT";

@@ -10,7 +10,9 @@ use super::module::HostModule;
 use super::queue::HostQueue;
 use super::stream::Stream;
 use super::work::Work;
-use crate::{AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source};
+use crate::{
+    AnyDevice, AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
+};
 
 /// The host's processor and memory.
 pub struct HostDevice {
@@ -34,7 +36,11 @@ impl Device for HostDevice {
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
         let block = Block::zeroed(bytes)?;
-        Ok(Memory::new(block.address(), Owned::new(block)))
+        Ok(Memory::new(block.address(), Owned::new(block)).mappable(true))
+    }
+
+    fn connect(&self, other: &AnyDevice) -> Result<bool> {
+        Ok(matches!(other, AnyDevice::Host(_)))
     }
 
     fn alloc_host(&self, bytes: usize, _: Sharing) -> Result<HostMemory> {

@@ -13,7 +13,8 @@ use super::pool::EventPool;
 use super::properties::Gpu;
 use super::queue::LevelZeroQueue;
 use crate::{
-    AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source, Workarounds,
+    AnyQueue, Device, DeviceKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
+    Workarounds,
 };
 
 /// A GPU with a Level Zero context of its own.
@@ -52,8 +53,13 @@ impl Device for LevelZeroDevice {
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {
-        let memory = Allocation::on_device(&self.context, bytes)?;
-        Ok(Memory::new(memory.address(), Owned::new(memory)))
+        // An integrated GPU's own memory is the host's too, but closed to the host.
+        let is_shared = self.context.gpu.properties.kind == DeviceKind::IntegratedGpu;
+        let memory = match is_shared {
+            true => Allocation::on_host(&self.context, bytes, Sharing::Pinned)?.resident(bytes)?,
+            false => Allocation::on_device(&self.context, bytes)?.resident(bytes)?,
+        };
+        Ok(Memory::new(memory.address(), Owned::new(memory)).mappable(is_shared))
     }
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {

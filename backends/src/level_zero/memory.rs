@@ -37,11 +37,20 @@ impl Allocation {
                 pointer,
             )
         })?;
-        let memory = Self::own(context, pointer)?;
-        // Memory gets its pages at first use, which would make a shortage fail some later command.
-        // SAFETY: the range is the allocation just made.
-        unsafe { ze.make_resident(context.handle, device, pointer, bytes) }.check_if_present()?;
-        Ok(memory)
+        Self::own(context, pointer)
+    }
+
+    /// Memory gets its pages at first use, which would make a shortage fail some later command.
+    pub fn resident(self, bytes: usize) -> Result<Self> {
+        let (context, pointer) = (&self.context, self.pointer.as_ptr());
+        // SAFETY: the range is the allocation.
+        unsafe {
+            context
+                .ze()
+                .make_resident(context.handle, context.gpu.handle, pointer, bytes)
+        }
+        .check_if_present()?;
+        Ok(self)
     }
 
     pub fn on_host(context: &Arc<Context>, bytes: usize, sharing: Sharing) -> Result<Self> {

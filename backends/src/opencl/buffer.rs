@@ -9,7 +9,7 @@ use super::context::{Context, Handle};
 use super::event::OpenClEvent;
 use super::properties::Driver;
 use super::status::explain;
-use crate::{DeviceKind, Memory, Owned, Result, Workaround};
+use crate::{DeviceKind, Memory, Owned, Properties, Result, Workaround};
 
 /// What owns a `Memory`.
 pub(super) struct Buffer {
@@ -27,11 +27,21 @@ pub(super) fn allocate(
     bytes: usize,
 ) -> Result<Memory> {
     let commits = context.workarounds.has(Workaround::CommitBuffers);
-    let handle = match context.device.properties.kind {
-        // A CPU's memory is the host's, which a driver must allocate at once if it is asked for that.
-        DeviceKind::Cpu if commits => context.buffer(cl::CL_MEM_ALLOC_HOST_PTR, bytes)?,
-        _ => context.buffer(0, bytes)?,
+    let Properties { kind, vendor, .. } = &context.device.properties;
+    // Arm and Intel advise this flag for buffers that are mapped. On AMD's it would slow kernels.
+    let is_shared = match kind {
+        DeviceKind::IntegratedGpu => !["AMD", "Advanced Micro"]
+            .iter()
+            .any(|own| vendor.contains(own)),
+        // A driver must then allocate at once.
+        kind => *kind == DeviceKind::Cpu && commits,
     };
+    let flags = if is_shared {
+        cl::CL_MEM_ALLOC_HOST_PTR
+    } else {
+        0
+    };
+    let handle = context.buffer(flags, bytes)?;
     // Other drivers could run the command behind another queue's kernels.
     if let (true, Driver::Nvidia, Some(queue)) = (commits, context.device.driver, idle) {
         commit(queue, &handle)?;
@@ -46,7 +56,7 @@ pub(super) fn allocate(
         _handle: handle,
         _context: context.clone(),
     };
-    Ok(Memory::new(raw, Owned::new(buffer)))
+    Ok(Memory::new(raw, Owned::new(buffer)).mappable(is_shared))
 }
 
 /// Moves a new buffer to the device, for which the driver must find room.

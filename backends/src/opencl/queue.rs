@@ -1,9 +1,9 @@
 //! One in-order queue over a regular and a profiling `cl_command_queue`.
 
-use std::ptr::{null, null_mut};
+use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 
-use opencl_sys::{self as cl, cl_event, cl_uint};
+use opencl_sys::{self as cl, cl_event, cl_mem, cl_uint};
 use smallvec::SmallVec;
 
 use super::context::{Context, Handle};
@@ -11,9 +11,12 @@ use super::enqueue::Enqueue;
 use super::event::OpenClEvent;
 use super::kernel::OpenClKernel;
 use super::properties::Driver;
-use super::status::explain;
+use super::status::{create, explain};
 use super::transfer;
-use crate::{AnyEvent, NativeHandles, Op, Queue, Result, Workaround};
+use crate::{
+    AnyEvent, Error, ErrorKind, Mapping, Memory, NativeHandles, Op, Place, Queue, Result,
+    Workaround,
+};
 
 /// In an in-order queue the two mean the same.
 #[derive(Clone, Copy)]
@@ -159,6 +162,37 @@ impl Queue for OpenClQueue {
             self.last = Some(unsafe { OpenClEvent::new(self.context.cl, event) });
         }
         Ok(())
+    }
+
+    unsafe fn map(
+        &mut self,
+        place: Place<'_>,
+        len: usize,
+        mapping: Mapping,
+    ) -> Result<NonNull<u8>> {
+        let flags = match mapping {
+            Mapping::Read => cl::CL_MAP_READ,
+            Mapping::Update => cl::CL_MAP_READ | cl::CL_MAP_WRITE,
+            Mapping::Overwrite => cl::CL_MAP_WRITE_INVALIDATE_REGION,
+        };
+        let (cl, queue) = (self.context.cl, self.native()?.queue);
+        let (buffer, at, none) = (place.memory.handle as cl_mem, place.offset, null_mut());
+        // SAFETY: the caller vouches for the range, and the call does not block.
+        let start = unsafe {
+            create(|status| {
+                cl.enqueue_map(queue, buffer, 0, flags, at, len, 0, null(), none, status)
+            })
+            .map_err(|refusal| explain(cl, queue, refusal.error()))?
+        };
+        NonNull::new(start.cast())
+            .ok_or_else(|| Error::new(ErrorKind::Driver, "clEnqueueMapBuffer gave no address"))
+    }
+
+    unsafe fn unmap(&mut self, memory: &Memory, start: NonNull<u8>) -> Result<()> {
+        let (cl, queue) = (self.context.cl, self.native()?.queue);
+        let (buffer, start) = (memory.handle as cl_mem, start.as_ptr().cast());
+        // SAFETY: the caller vouches for the mapping.
+        unsafe { cl.enqueue_unmap(queue, buffer, start, 0, null(), null_mut()) }.check()
     }
 
     fn sync_event(&mut self) -> Result<AnyEvent> {

@@ -63,3 +63,4 @@ mod transfers;
 mod two_devices;
 mod variables;
 mod views;
+mod visits;

@@ -15,6 +15,12 @@ cases![
     rows_cross_devices_and_leave_the_gaps,
     rows_between_devices_are_ordered_by_both_buffers,
     skipped_rows_leave_the_other_devices_buffer_stale,
+    a_copy_of_many_pieces_is_not_torn_by_the_next_writer,
+    long_and_many_rows_cross_devices,
+    opposite_copies_from_two_threads_both_end,
+    a_copy_between_devices_takes_little_host_memory,
+    stale_bytes_are_not_copied_to_another_device,
+    every_sibling_device_is_reached_both_ways,
     a_batch_mixes_devices,
     a_skipped_copy_leaves_the_other_devices_buffer_stale,
     a_time_out_follows_a_chain_onto_another_device,
@@ -174,6 +180,133 @@ fn skipped_rows_leave_the_other_devices_buffer_stale(cx: &Context) -> Outcome {
     let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
     fail_behind(cx, &here, || Ok(here.copy_2d(&from, 2, &to, 3, 1, 2)?))?;
     assert_caused_by(fetch(&there, &to), CAUSE);
+    Ok(())
+}
+
+/// A device that a copy reaches only through the host, unless the one under test is the host itself.
+fn far_buffers(cx: &Context, len: usize) -> Outcome<(Queue, Buffer<u32>, Queue, Buffer<u32>)> {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (near, far) = (here.zeros(len)?, there.zeros(len)?);
+    Ok((here, near, there, far))
+}
+
+fn a_copy_of_many_pieces_is_not_torn_by_the_next_writer(cx: &Context) -> Outcome {
+    let (values, writer) = (pattern(10_007, 1).repeat(700), cx.queue()?);
+    let (here, from, there, to) = far_buffers(cx, values.len())?;
+    here.write(&from, &values)?;
+    there.copy(&from, &to)?;
+    writer.fill(&from.slice(values.len() - LEN..)?, 0)?;
+    expect(&there.device().queue()?, &to, &values)
+}
+
+fn long_and_many_rows_cross_devices(cx: &Context) -> Outcome {
+    const SIZE: usize = 10_007 * 440;
+    let values = pattern(10_007, 1).repeat(440);
+    let (here, near, there, far) = far_buffers(cx, SIZE)?;
+    for (width, rows) in [((2 << 20) + 5, 2), (100_000, 23)] {
+        for ((source, from), (target, to)) in [
+            ((&here, &near), (&there, &far)),
+            ((&there, &far), (&here, &near)),
+        ] {
+            source.write(from, &values)?;
+            target.fill(to, 8)?;
+            here.copy_2d(from, width + 3, to, width + 1, width, rows)?;
+            let mut due = vec![8; SIZE];
+            for row in 0..rows {
+                due[row * (width + 1)..][..width]
+                    .copy_from_slice(&values[row * (width + 3)..][..width]);
+            }
+            expect(target, to, &due)?;
+        }
+    }
+    Ok(())
+}
+
+fn opposite_copies_from_two_threads_both_end(cx: &Context) -> Outcome {
+    let (here, near, there, far) = far_buffers(cx, LEN)?;
+    here.fill(&near, 1)?;
+    there.fill(&far, 2)?;
+    let repeat = |queue: &Queue, from, to| (0..20).try_for_each(|_| queue.copy(from, to));
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| repeat(&there, &far, &near));
+        repeat(&here, &near, &far).and(other.join().expect("no panic"))
+    })?;
+    let found: Vec<u32> = fetch(&here, &near)?;
+    assert!(found == [1; LEN] || found == [2; LEN]);
+    expect(&there, &far, &found)
+}
+
+fn a_copy_between_devices_takes_little_host_memory(cx: &Context) -> Outcome {
+    const MIB: usize = 96;
+    if !cfg!(target_os = "linux") {
+        return skip("reads Linux's /proc");
+    }
+    cx.require(
+        cx.device()?.info().max_allocation() >> 20 >= MIB as u64,
+        "room",
+    )?;
+    cx.subprocess(&[], || {
+        let (here, near, there, far) = far_buffers(cx, MIB << 18)?;
+        // Until they are written, their pages are not there.
+        here.fill(&near, 1).and_then(|()| here.finish())?;
+        there.fill(&far, 2).and_then(|()| there.finish())?;
+        let before = process_status("VmHWM")?;
+        there.copy(&near, &far)?;
+        expect(&there, &far.slice((MIB << 18) - 2..)?, &[1, 1])?;
+        let grown = (process_status("VmHWM")? - before) >> 10;
+        assert!(grown < 64, "the process grew by {grown} MiB");
+        Ok(())
+    })
+}
+
+fn stale_bytes_are_not_copied_to_another_device(cx: &Context) -> Outcome {
+    for other in [cx.host(|options| options)?, cx.reopen(|options| options)?] {
+        let (here, there) = (cx.queue()?, other.queue()?);
+        let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+        fail_behind(cx, &here, || Ok(here.fill(&from, 2)?))?;
+        assert_caused_by(there.copy(&from, &to).and_then(|()| there.finish()), CAUSE);
+        assert_caused_by(fetch(&other.queue()?, &to), CAUSE);
+        // The other way, the first that the target's device hears of a failure is the copy's.
+        let fresh = cx.reopen(|options| options)?.queue()?;
+        let (copier, target) = (cx.queue()?, filled(&fresh, 0)?);
+        assert_caused_by(
+            copier.copy(&from, &target).and_then(|()| copier.finish()),
+            CAUSE,
+        );
+        assert_caused_by(fetch(&fresh, &target), CAUSE);
+    }
+    Ok(())
+}
+
+/// Another GPU of this backend, or this one through another backend.
+fn every_sibling_device_is_reached_both_ways(cx: &Context) -> Outcome {
+    let own = cx.device()?.info().clone();
+    let is_sibling = |other: &polyqueue::DeviceInfo| match other.backend() == own.backend() {
+        true => other.index() != own.index() && other.driver() == own.driver(),
+        false => other.uuid().is_some() && other.uuid() == own.uuid(),
+    };
+    let Some(sibling) = polyqueue::devices().found.into_iter().find(is_sibling) else {
+        return skip("needs a second GPU, or a second backend for this one");
+    };
+    let (here, there) = (
+        cx.queue()?,
+        sibling.open(&polyqueue::Options::new())?.queue()?,
+    );
+    let values = pattern(10_007, 1).repeat(250);
+    for copier in [&here, &there] {
+        let (start, away) = (here.upload(&values)?, there.zeros(values.len())?);
+        let back = here.zeros(values.len())?;
+        cx.kernels()?.slow_step(&here, &start.slice(..LEN)?, 1, 0)?;
+        copier.copy(&start, &away)?;
+        copier.copy_2d(&away, 7, &back, 5, 3, 2)?;
+        expect(
+            &here,
+            &back.slice(..8)?,
+            &[&values[..3], &[0, 0], &values[7..10]].concat(),
+        )?;
+        copier.copy(&away, &back)?;
+        expect(&here, &back, &values)?;
+    }
     Ok(())
 }
 

@@ -65,6 +65,15 @@ impl Command<'_> {
         self.host_step().is_some_and(|step| !step.only_enqueues)
     }
 
+    /// Whether it may use the memory of another device than its queue's.
+    #[inline]
+    pub fn may_cross_devices(&self) -> bool {
+        matches!(
+            self.operation(),
+            Some(Operation::Host(_) | Operation::Work(Work::Copy { .. } | Work::Copy2d { .. }))
+        )
+    }
+
     /// Whether it is a launch that may spin until the host releases it.
     #[inline]
     pub fn may_spin(&self) -> bool {

@@ -56,6 +56,12 @@ pub const STAGING_PER_QUEUE: usize = 32 * MIB;
 /// Staging in use per device. A queue with none may always take one chunk, so none starves.
 pub const STAGING_PER_DEVICE: usize = 128 * MIB;
 
+/// A longer copy is worth a round trip to the device: to be made in place, or to wait for staging.
+pub const STAGED_COPY: usize = MIB;
+
+/// The most that such a copy maps at once. It is copied under its queue's lock.
+pub const MAPPED_PIECE: usize = 16 * MIB;
+
 /// Threads that share a large copy to or from staging.
 pub const COPY_THREADS: usize = 12;
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use polyqueue_backends::{self as backends, AnyDevice, DeviceKind, Properties};
+use polyqueue_backends::{self as backends, AnyDevice, Device as _, DeviceKind, Properties};
 
 use super::deletion::Deferred;
 use super::hardware::Hardware;
@@ -24,6 +24,8 @@ pub struct Context {
     properties: &'static Properties,
     lost: OnceLock<Error>,
     unreported: Mutex<Vec<Error>>,
+    /// The devices that it has tried to reach, and whether it can.
+    peers: Mutex<Vec<(Weak<Context>, bool)>>,
     driver: Deferred<AnyDevice>,
 }
 
@@ -50,6 +52,7 @@ impl Context {
             properties: hardware.properties(),
             lost: OnceLock::new(),
             unreported: Mutex::default(),
+            peers: Mutex::default(),
             driver,
         }))
     }
@@ -119,6 +122,29 @@ impl Context {
     pub fn unreported_failure(&self) -> Option<Error> {
         let unreported = self.unreported.lock();
         unreported.iter().find(|e| !e.is_reported()).cloned()
+    }
+
+    /// Whether its queues can copy to and from the memory of `other`, if that is known.
+    pub fn reaches(&self, other: &Arc<Self>) -> Option<bool> {
+        if self.hardware.backend != other.hardware.backend {
+            return Some(false);
+        }
+        let peers = self.peers.lock();
+        Some(
+            peers
+                .iter()
+                .find(|(peer, _)| peer.as_ptr() == Arc::as_ptr(other))?
+                .1,
+        )
+    }
+
+    /// Finds that out, which may wait for the kernels of both.
+    pub fn connect(self: &Arc<Self>, other: &Arc<Self>) -> Result<bool> {
+        let reaches: bool = self.call(|device| device.connect(&other.driver))?;
+        let mut peers = self.peers.lock();
+        peers.retain(|(peer, _)| peer.strong_count() > 0);
+        peers.push((Arc::downgrade(other), reaches));
+        Ok(reaches)
     }
 
     pub fn backoff(&self) -> Backoff {

@@ -139,6 +139,8 @@ impl Region {
         if failure.is_none() && !has_stale.load(Ordering::Acquire) || self.is_token() {
             return;
         }
+        // The command may be another device's.
+        self.context().has_skipped.store(true, Ordering::Release);
         let mut stale = stale.lock();
         match failure {
             Some(cause) => stale.insert(self.range(), Cause(cause.clone())),

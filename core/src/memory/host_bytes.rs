@@ -32,12 +32,6 @@ impl HostBytes {
         Arc::new(Self(Mutex::new(Store { place, taken: 0 })))
     }
 
-    /// Room for a copy between two devices.
-    pub fn owned(len: usize) -> Result<Arc<Self>> {
-        let bytes = bytemuck::try_zeroed_vec(len).map_err(|()| Error::out_of_host_memory(len))?;
-        Ok(Self::new(Whereabouts::Owned(bytes, 0)))
-    }
-
     /// Copies `range` to staging.
     ///
     /// # Safety

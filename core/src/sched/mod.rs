@@ -24,6 +24,7 @@ pub mod host_call;
 mod in_flight;
 pub mod load;
 mod outputs;
+pub mod own_step;
 pub mod polled;
 pub mod progress;
 mod resources;

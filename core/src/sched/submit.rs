@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use polyqueue_backends::Op;
+use polyqueue_backends::{Mapping, Op};
 
 use super::held::Entry;
 use super::in_flight::InFlight;
@@ -109,7 +109,8 @@ impl Locked<'_> {
             return verdict;
         }
         // Only now is it known whether a producer was skipped.
-        let may_be_stale = context.has_skipped.load(Ordering::Acquire);
+        let may_be_stale =
+            context.has_skipped.load(Ordering::Acquire) || entry.command.may_cross_devices();
         let failure = context.lost().or(self.in_flight.epoch.failure(entry.seq));
         let stale = || may_be_stale.then(|| entry.command.failed_input())?;
         if let Some(cause) = failure.cloned().or_else(stale) {
@@ -189,7 +190,9 @@ impl Locked<'_> {
 
     #[cold]
     fn skip(&mut self, entry: &mut Entry<'_>, cause: Error) -> Verdict {
-        (self.queue.context.has_skipped).store(true, Ordering::Release);
+        if let Err(error) = self.in_flight.unmap() {
+            log::warn!("{}", self.queue.timeline.locate(error, &*entry));
+        }
         entry.command.settle_outputs(Some(&cause));
         if let Command::Owned(Operation::Host(step)) = &mut entry.command {
             step.code = Foreign(None);
@@ -398,6 +401,12 @@ fn issue_part(
             let (work, left) = (&operation.works()[part], operation.works().len() - part - 1);
             work.lower(|op| in_flight.submit(op, work.kernel(), wants_fence && left == 0))?;
             return Ok(Some(left));
+        }
+        Operation::Write(from, to) if in_flight.copies_in_place(to, Mapping::Overwrite, part) => {
+            return in_flight.copy_in_place((to, Mapping::Overwrite), from, part);
+        }
+        Operation::Read(from, to) if in_flight.copies_in_place(from, Mapping::Read, part) => {
+            return in_flight.copy_in_place((from, Mapping::Read), to, part);
         }
         Operation::Write(from, to) => {
             let chunk = in_flight.resources.staging.write_chunk(from, to, part)?;

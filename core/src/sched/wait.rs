@@ -11,7 +11,7 @@ use super::progress;
 use super::scheduler::BRIEFLY;
 use super::watch::Watch;
 use crate::config::limits;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sync::{Completion, SyncPoint};
 use crate::sys::{Pace, backoff, process};
 
@@ -37,6 +37,17 @@ impl Wake for Unpark {
 
 pub fn until_stalled(completions: &[Completion]) -> Result<()> {
     wait(completions, Patience::UntilStalled)
+}
+
+/// For a host step of our own. A time-out is not the end of the work, and whoever waits behind the step
+/// gets their own.
+pub fn for_host_step(completion: &Completion) -> Result<()> {
+    loop {
+        match until_stalled(std::slice::from_ref(completion)) {
+            Err(error) if error.kind() == ErrorKind::Timeout => {}
+            outcome => return outcome,
+        }
+    }
 }
 
 /// Waits until all of `completions` have ended, or one has failed.

@@ -15,12 +15,12 @@ const BETWEEN_DEVICES: &str = "a copy between devices";
 const OVERLAP: &str = "the source and the target of the copy overlap";
 
 impl Queue {
-    /// Copies one buffer to another. Either may be of another device or backend, in which case the
-    /// data goes through the host, which holds all of it until the copy ends.
+    /// Copies one buffer to another. Either may be of another device or backend. The data then goes
+    /// directly where the driver allows it, and otherwise through the host, in pieces.
     ///
     /// # Errors
-    /// `InvalidArgument` for unequal lengths or overlap, `OutOfMemory` if the host has no room for a
-    /// copy between devices, and those of [every enqueue](Queue#errors).
+    /// `InvalidArgument` for unequal lengths or overlap, and those of [every enqueue](Queue#errors).
+    #[track_caller]
     pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &Buffer<T>) -> Result<()> {
         self.copy_batch(&[(from, to)])
     }
@@ -29,6 +29,7 @@ impl Queue {
     ///
     /// # Errors
     /// As for [`copy`](Self::copy).
+    #[track_caller]
     pub fn copy_batch<T: Pod>(&self, from_to: &[(&Buffer<T>, &Buffer<T>)]) -> Result<()> {
         for (from, to) in from_to {
             if from.len() != to.len() {
@@ -42,29 +43,31 @@ impl Queue {
             }
         }
         let regions = from_to.iter().map(|(a, b)| (&*a.region, &*b.region));
-        let mut regions = regions.filter(|(from, _)| from.len > 0);
+        let regions = regions.filter(|(from, _)| from.len > 0);
         let is_local =
             |(a, b): (&Region, &Region)| self.owns(a.context()) && self.owns(b.context());
         if regions.clone().all(is_local) {
             return self.submit_all("batch of copies", regions.map(Work::copy).collect());
         }
         let queue = self.running(BETWEEN_DEVICES)?;
-        regions.try_for_each(|pair| match is_local(pair) {
-            true => self.submit(Operation::Work(Work::copy(pair))),
-            false => between_devices::copy(queue, pair.0, pair.1, None),
-        })
+        for pair in regions {
+            match is_local(pair) {
+                true => self.submit(Operation::Work(Work::copy(pair)))?,
+                false => between_devices::copy(queue, pair.0, pair.1, None)?,
+            }
+        }
+        Ok(())
     }
 
     /// Copies `rows` runs of `width` elements. In each buffer, a row starts one pitch after the
     /// last; slice a buffer to start elsewhere than at its first element.
     ///
-    /// Either buffer may be of another device, as for [`copy`](Self::copy). Only the rows then go
-    /// through the host, and a side with gaps needs room for them on its own device.
+    /// Either buffer may be of another device, as for [`copy`](Self::copy).
     ///
     /// # Errors
     /// `InvalidArgument` if a pitch is below `width`, the rows do not fit a buffer, or the two sides
-    /// share an element. `OutOfMemory` if a copy between devices has no room. Also those
-    /// of [every enqueue](Queue#errors).
+    /// share an element. Also those of [every enqueue](Queue#errors).
+    #[track_caller]
     pub fn copy_2d<T: Pod>(
         &self,
         from: &Buffer<T>,

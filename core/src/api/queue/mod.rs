@@ -6,7 +6,9 @@ mod copies;
 mod order;
 mod overlap;
 mod polled;
+mod relay;
 mod transfers;
+mod visits;
 
 use std::fmt;
 use std::ops::Deref;

@@ -79,6 +79,9 @@ impl Queue {
             let enqueue = || queue.enqueue_owned(write(), Ties::default());
             return queue.force(room::with_room(self.device.allocator(), enqueue)?.as_ref());
         }
+        if data.len() > limits::STAGED_COPY && to.region.place().memory.is_mappable {
+            let_short_work_end(queue);
+        }
         // Each attempt has a loan of its own, since one that is refused may have taken some bytes.
         let (loan, completion) = room::with_room(self.device.allocator(), || {
             // SAFETY: the loan ends within this call, and the source of a write is only read.
@@ -216,18 +219,30 @@ impl Queue {
     }
 }
 
-/// Lets a large write go through staging straight from the user's memory, which saves a heap copy.
+/// A write is made in place only on an idle queue, and the last such write leaves a little to end.
+fn let_short_work_end(queue: &Arc<Scheduler>) {
+    const PATIENCE: Duration = Duration::from_micros(200);
+    let (began, backoff) = (Instant::now(), queue.context.backoff());
+    while queue.timeline.is_busy() && began.elapsed() < PATIENCE {
+        queue.poll(0, backoff.pace());
+        backoff.give_way();
+    }
+}
+
+/// Lets a large write go to staging or into place straight from the user's memory, which saves a heap copy.
 /// It gives up as soon as the queue stands still, because a write must not wait for earlier work.
 fn stage_while_moving(queue: &Arc<Scheduler>, loan: &Loan<'_>, len: usize) {
     const STANDSTILL: Duration = Duration::from_millis(20);
     let timeline: &Timeline = &queue.timeline;
     let mut backoff = timeline.context.backoff();
     let mut moved = Instant::now();
-    let mut progress = timeline.progress();
-    while len - loan.taken() > limits::STAGING_CHUNK / 8 && moved.elapsed() < STANDSTILL {
+    // Another thread may be the one that copies.
+    let look = || (loan.taken(), timeline.progress());
+    let mut seen: (usize, u64) = look();
+    while len - seen.0 > limits::STAGED_COPY && moved.elapsed() < STANDSTILL {
         queue.poll(0, backoff.pace());
         backoff.give_way();
-        if std::mem::replace(&mut progress, timeline.progress()) != progress {
+        if std::mem::replace(&mut seen, look()) != seen {
             moved = Instant::now();
             backoff.reset();
         } else if !timeline.is_busy() {

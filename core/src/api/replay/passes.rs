@@ -108,14 +108,7 @@ impl Claim {
                 return Ok(());
             };
             // If the results cannot be put back, this step fails, and so they count as stale.
-            let last = [last?];
-            // A time-out is not the end of the work; whoever waits behind this step gets their own.
-            loop {
-                match wait::until_stalled(&last) {
-                    Err(error) if error.kind() == ErrorKind::Timeout => {}
-                    outcome => return Ok(outcome?),
-                }
-            }
+            Ok(wait::for_host_step(&last?)?)
         }));
         let mut accesses = std::mem::take(&mut capture.footprint).into_accesses();
         // The step relies on what the range left.

@@ -17,7 +17,7 @@ use crate::sched::checks::Checks;
 use crate::sched::resources::Trial;
 
 /// The weight of an operation that gets a fence of its own.
-const HEAVY: u64 = limits::FENCE_STRIDE;
+pub(super) const HEAVY: u64 = limits::FENCE_STRIDE;
 
 impl InFlight {
     /// A guess at the length of `op`, so that long work gets fences more often. A launch of `kernel`

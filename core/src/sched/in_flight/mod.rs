@@ -2,10 +2,10 @@
 
 mod gather;
 mod issue;
+mod mapped;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use polyqueue_backends::{Event as _, Queue as _};
@@ -66,6 +66,7 @@ pub struct InFlight {
     pub record_slot: RecordSlot,
     queue: DriverQueue,
     batcher: Option<Box<Batcher>>,
+    mapped: Option<mapped::Mapped>,
     allocator: Arc<Allocator>,
     submissions: VecDeque<Submission>,
     /// Operations handed to the driver, and those of them that have ended.
@@ -97,6 +98,7 @@ impl InFlight {
             spare: SpareLists::for_new_queue(),
             timeline: timeline.clone(),
             record_slot: RecordSlot::default(),
+            mapped: None,
             allocator: allocator.clone(),
             submissions: VecDeque::new(),
             issued: 0,
@@ -155,7 +157,6 @@ impl InFlight {
     #[cold]
     fn spoil(&self, seq: u64, cause: Error) {
         self.resources.outputs.spoil(seq, &cause);
-        (self.timeline.context.has_skipped).store(true, Ordering::Release);
         self.fail(seq, cause);
     }
 

@@ -11,7 +11,7 @@ pub const PROFILES: &[(&str, &str)] = &[
         "aurora",
         "batch,barrier-misses-events,unbounded-wait-hangs,timestamp-bits=36",
     ),
-    ("mali-g52", "own-flush-only,no-coherent-memory"),
+    ("mali-g52", "own-flush-only,no-coherent-memory,integrated"),
     (
         "windows-rdna4",
         "batch,invisible-copies,stale-host-memory,lanes=4",
@@ -157,6 +157,8 @@ switches! {
     SlowUpdates = "slow-updates" Number,
     /// HIP refuses to create an empty graph.
     NoGraphs = "no-graphs" Nothing,
+    /// The GPU shares the host's memory.
+    Integrated = "integrated" Nothing,
     /// The number of devices.
     Devices = "devices" Number,
     /// Devices have no UUID and no PCI address.

@@ -77,6 +77,7 @@ pub(crate) extern "C" fn zeDeviceGetProperties(
 ) -> Code {
     const DEVICE_PROPERTIES_1_2: u32 = 0x2_0006;
     const TYPE_GPU: u32 = 1;
+    const INTEGRATED: u32 = 1;
     const TYPE_VPU: u32 = 5;
     call("zeDeviceGetProperties", || {
         let (kind, name) = match identify(device) {
@@ -90,7 +91,11 @@ pub(crate) extern "C" fn zeDeviceGetProperties(
             kind,
             vendor_id: 0,
             device_id: 0,
-            flags: 0,
+            flags: if Switch::Integrated.on() {
+                INTEGRATED
+            } else {
+                0
+            },
             subdevice_id: 0,
             clock_rate: 1000,
             max_allocation: memory::max_allocation() as u64,

@@ -1,8 +1,8 @@
 //! Buffers, their mappings, and shared virtual memory.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out};
 use simulated_engine::memory::{self, Location};
 use simulated_engine::{self as engine, Handle, Ref, Switch, Work, handles, violation};
@@ -11,6 +11,7 @@ use crate::platform::{BASE_ALIGN, Context};
 use crate::queue::{Events, enqueue};
 use crate::*;
 
+const MAP_READ: usize = 1;
 const MEM_USE_HOST_PTR: usize = 1 << 3;
 const MEM_ALLOC_HOST_PTR: usize = 1 << 4;
 const MEM_COPY_HOST_PTR: usize = 1 << 5;
@@ -24,12 +25,28 @@ pub(crate) struct Buffer {
     len: usize,
     pub context: Arc<engine::Context>,
     parent: Option<Ref<Buffer>>,
-    maps: AtomicUsize,
+}
+
+/// The address of each buffer that is mapped, and whether that is for writing.
+static MAPS: Mutex<Vec<(usize, bool)>> = Mutex::new(Vec::new());
+
+pub(crate) fn check_not_mapped_for_writing(buffer_address: usize) {
+    if MAPS.lock().contains(&(buffer_address, true)) {
+        violation!("a buffer is used while it is mapped for writing");
+    }
+}
+
+/// Ends one mapping of a buffer, if it has any. Returns whether that was for writing.
+fn unmap(buffer: &Buffer) -> Option<bool> {
+    let mut maps = MAPS.lock();
+    let index: usize = maps.iter().position(|map| map.0 == buffer.address)?;
+    Some(maps.swap_remove(index).1)
 }
 
 /// The address of `len` bytes of a buffer.
 pub(crate) fn locate(buffer: Handle, offset: usize, len: usize) -> Result<usize> {
     let buffer = handles::get::<Buffer>(buffer);
+    check_not_mapped_for_writing(buffer.address);
     let reached = if Switch::WrapOffsets.on() {
         offset as u32 as usize
     } else {
@@ -53,7 +70,6 @@ fn register(
         len,
         context: context.clone(),
         parent,
-        maps: AtomicUsize::new(0),
     };
     handles::create(buffer, Some(context), None).handle()
 }
@@ -64,6 +80,9 @@ fn release_buffer(buffer: &Ref<Buffer>) {
     }
     if let Some(parent) = &buffer.parent {
         return release_buffer(parent);
+    }
+    if unmap(buffer).is_some() && !buffer.context.is_lost() {
+        violation!("a buffer is released while it is mapped");
     }
     if Switch::FreeDrains.on() {
         buffer.context.drain();
@@ -200,7 +219,7 @@ extern "C" fn clEnqueueMapBuffer(
     queue: Handle,
     buffer: Handle,
     blocking: u32,
-    _flags: usize,
+    flags: usize,
     offset: usize,
     len: usize,
     count: u32,
@@ -212,7 +231,7 @@ extern "C" fn clEnqueueMapBuffer(
         let (address, buffer) = (locate(buffer, offset, len)?, handles::get::<Buffer>(buffer));
         let work = Work::default().using(&buffer);
         enqueue(queue, work, blocking != 0, Events(count, waits, event))?;
-        buffer.maps.fetch_add(1, SeqCst);
+        MAPS.lock().push((buffer.address, flags != MAP_READ));
         Ok(address)
     })
 }
@@ -228,11 +247,11 @@ extern "C" fn clEnqueueUnmapMemObject(
 ) -> Code {
     call("clEnqueueUnmapMemObject", || {
         let buffer = handles::get::<Buffer>(buffer);
-        if buffer.maps.fetch_sub(1, SeqCst) == 0 {
+        let Some(was_written) = unmap(&buffer) else {
             violation!("{buffer} is not mapped");
-        }
+        };
         let allocation = memory::known(address, 0);
-        if allocation.location == Location::Pinned {
+        if allocation.location == Location::Pinned && was_written {
             allocation.check_unused("unmapped");
         }
         enqueue(

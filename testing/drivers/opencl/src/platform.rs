@@ -156,7 +156,7 @@ extern "C" fn clGetDeviceInfo(
                 address.map(uint).concat()
             }
             DEVICE_PLATFORM => ulong(PLATFORM),
-            HOST_UNIFIED_MEMORY => uint(0),
+            HOST_UNIFIED_MEMORY => uint(Switch::Integrated.on().into()),
             SVM_CAPABILITIES if Switch::NoCoherentMemory.on() => ulong(SVM_COARSE),
             SVM_CAPABILITIES => ulong(SVM_COARSE | SVM_FINE_WITH_ATOMICS),
             IL_VERSION => c_bytes(""),

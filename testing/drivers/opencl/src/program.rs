@@ -316,6 +316,11 @@ extern "C" fn clEnqueueNDRangeKernel(
             }
         }
         let launch = kernel.0.launch(range).ok_or(INVALID_KERNEL_ARGS)?;
+        for arg in &launch.args {
+            if let Arg::Pointer(address) = arg {
+                crate::memory::check_not_mapped_for_writing(*address);
+            }
+        }
         let own = match Switch::ReservedLocal.on() && launch.local_memory() > 0 {
             true => (kernel.0.local_memory + 1).next_multiple_of(128),
             false => kernel.0.local_memory,
