@@ -83,9 +83,9 @@ fn the_time_for_which_the_process_is_stopped_does_not_count() {
                 scope.spawn(|| event.wait_timeout(LIMIT)),
             ];
             sleep(LIMIT / 20);
-            println!("stop me");
             // It ends soon after the process goes on, but not before the waiters have looked.
             let mut last = std::time::Instant::now();
+            println!("stop me");
             while std::mem::replace(&mut last, std::time::Instant::now()).elapsed() < LIMIT {
                 sleep(LIMIT / 200);
             }
