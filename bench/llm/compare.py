@@ -13,6 +13,8 @@ from statistics import median
 from shapes import SHAPES, Shape
 
 PROMPT = "Why is the sky blue?"
+OURS = "polyqueue"
+GRAPHS = ["CUDA graph", "CUDA graph with early start"]
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,12 @@ def run(*command: str | Path) -> Run:
     return Run(done.stdout.split(), done.stderr)
 
 
-def build_graph(shape: Shape, program: Path) -> None:
-    macros = [f"-D{name.upper()}={size}" for name, size in asdict(shape).items()]
+def build_graph(shape: Shape, early_start: int, program: Path) -> Path:
+    sizes = asdict(shape) | {"early_start": early_start}
+    macros = [f"-D{name.upper()}={size}" for name, size in sizes.items()]
     source = Path(__file__).with_name("graph.cu")
     run("nvcc", "-O3", "-std=c++17", "-arch=native", *macros, source, "-o", program)
+    return program
 
 
 def spread(values: list[float], digits: int) -> str:
@@ -49,26 +53,33 @@ def spread(values: list[float], digits: int) -> str:
 
 
 def compare(size: str, llm: Path, tokens: int, rounds: int) -> float:
-    """Runs the two in turn, and returns polyqueue's tokens a second."""
-    ours, graphs = [], []
+    """Runs the programs in turn, and returns polyqueue's tokens a second."""
     with tempfile.TemporaryDirectory() as folder:
-        graph = Path(folder, "graph")
-        build_graph(SHAPES[size], graph)
+        commands = {OURS: [llm, "--random", size, PROMPT, "--tokens"]}
+        for early_start, name in enumerate(GRAPHS):
+            graph = build_graph(SHAPES[size], early_start, Path(folder, name))
+            commands[name] = [graph, PROMPT]
+        runs: dict[str, list[Run]] = {name: [] for name in commands}
         for _ in range(rounds):
-            ours.append(run(llm, "--random", size, "--tokens", str(tokens), PROMPT))
-            graphs.append(run(graph, PROMPT, str(tokens)))
-    if any(each.tokens != graphs[0].tokens for each in ours + graphs):
-        sys.exit(f"the tokens differ:\n{ours[0].tokens}\n{graphs[0].tokens}")
+            for name, command in commands.items():
+                runs[name].append(run(*command, str(tokens)))
 
-    print(f"{size}, {graphs[0].log.splitlines()[0]}; the {tokens} tokens agree")
-    most = graphs[0].figure("GB/s") * 1e9 / SHAPES[size].weight_bytes()
-    for name, runs in [("polyqueue", ours), ("CUDA graph", graphs)]:
-        speeds = [each.speed() for each in runs]
+    first = runs[GRAPHS[0]][0]
+    print(f"{size}, {first.log.splitlines()[0]}")
+    most = first.figure("GB/s") * 1e9 / SHAPES[size].weight_bytes()
+    ours = [each.speed() for each in runs[OURS]]
+    for name, own in runs.items():
+        speeds = [each.speed() for each in own]
         share = f"{median(speeds) / most:.0%} of the memory's bandwidth"
         print(f"  {name}: {spread(speeds, 0)} tokens a second, {share}")
-    ratios = [a.speed() / b.speed() for a, b in zip(ours, graphs, strict=True)]
-    print(f"  polyqueue over the graph: {spread(ratios, 2)}", flush=True)
-    return median(each.speed() for each in ours)
+        if name != OURS:
+            ratios = [a / b for a, b in zip(ours, speeds, strict=True)]
+            print(f"    polyqueue over that: {spread(ratios, 2)}")
+    for name, own in runs.items():
+        if any(each.tokens != first.tokens for each in own):
+            sys.exit(f"the tokens of {name} differ from those of {GRAPHS[0]}")
+    print(f"  all {tokens} tokens agree", flush=True)
+    return median(ours)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 // `llm --random`, written by hand for CUDA: a token is one replay of one graph. It has the same weights, reads
-// each token back while the next is on its way, and prints the same lines. `compare.py` gives the shape's macros.
+// each token back while the next is on its way, and prints the same lines. `compare.py` gives the shape's macros,
+// and EARLY_START, with which the graph has programmatic edges as polyqueue's do. That needs `sm_90`.
 //
 //   graph PROMPT TOKENS
 
@@ -91,6 +92,18 @@ static std::vector<float2> rope_table(size_t positions) {
   return table;
 }
 
+static Float8* eights(float* floats) { return reinterpret_cast<Float8*>(floats); }
+static float4* quads(float* floats) { return reinterpret_cast<float4*>(floats); }
+
+template <class Kernel, class... Arguments>
+static void launch(Kernel kernel, unsigned groups, cudaStream_t stream, Arguments... arguments) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{groups, GROUP, 0, stream, &early, EARLY_START};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
 struct Decoder {
   Pack* embeddings = matrix("model.embed_tokens", VOCABULARY, HIDDEN);
   Pack* final_gain = gain("model.norm");
@@ -108,32 +121,28 @@ struct Decoder {
     scores = allocate<float>(HEADS * sequence.size());
     tokens = upload(sequence);
     rotations = upload(rope_table(sequence.size()));
+    check(cudaGetLastError());
     check(cudaDeviceSynchronize());
   }
 
   void advance(cudaStream_t stream) const {
-    auto eights = [](float* floats) { return reinterpret_cast<Float8*>(floats); };
-    auto quads = [](float* floats) { return reinterpret_cast<float4*>(floats); };
-    embed<<<blocks(HIDDEN / 8, GROUP), GROUP, 0, stream>>>(eights(x), embeddings, tokens, position);
+    launch(embed, blocks(HIDDEN / 8, GROUP), stream, eights(x), embeddings, tokens, position);
     for (const Layer& layer : layers) {
-      project_qkv<<<blocks(QUERY_SIZE / 2 + KV_SIZE, WARPS), GROUP, 0, stream>>>(
-          queries, layer.keys, layer.values, layer.qkv, layer.attention_gain, eights(x), rotations, position);
-      attend<<<HEADS, GROUP, 0, stream>>>(mixed, scores, quads(queries), quads(layer.keys), quads(layer.values),
-                                          position);
-      add_attention<<<blocks(HIDDEN, WARPS), GROUP, 0, stream>>>(x, layer.output, eights(mixed));
-      expand<<<blocks(INTERMEDIATE, WARPS), GROUP, 0, stream>>>(expanded, layer.gate, layer.up, layer.mlp_gain,
-                                                                eights(x));
-      add_expanded<<<blocks(HIDDEN, WARPS), GROUP, 0, stream>>>(x, layer.down, eights(expanded));
+      launch(project_qkv, blocks(QUERY_SIZE / 2 + KV_SIZE, WARPS), stream, queries, layer.keys, layer.values,
+             layer.qkv, layer.attention_gain, eights(x), rotations, position);
+      launch(attend, HEADS, stream, mixed, scores, quads(queries), quads(layer.keys), quads(layer.values), position);
+      launch(add_attention, blocks(HIDDEN, WARPS), stream, x, layer.output, eights(mixed));
+      launch(expand, blocks(INTERMEDIATE, WARPS), stream, expanded, layer.gate, layer.up, layer.mlp_gain, eights(x));
+      launch(add_expanded, blocks(HIDDEN, WARPS), stream, x, layer.down, eights(expanded));
     }
   }
 
   cudaGraphExec_t graph_of_a_token(cudaStream_t stream) const {
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     advance(stream);
-    score_tokens<<<blocks(VOCABULARY, 2 * WARPS), GROUP, 0, stream>>>(logits, embeddings, final_gain,
-                                                                      reinterpret_cast<Float8*>(x));
-    shortlist<<<GROUP, GROUP, 0, stream>>>(ranks, logits);
-    choose<<<1, GROUP, 0, stream>>>(tokens, choice, ranks, position);
+    launch(score_tokens, blocks(VOCABULARY, 2 * WARPS), stream, logits, embeddings, final_gain, eights(x));
+    launch(shortlist, GROUP, stream, ranks, logits);
+    launch(choose, 1, stream, tokens, choice, ranks, position);
     cudaGraph_t graph;
     cudaGraphExec_t executable;
     check(cudaStreamEndCapture(stream, &graph));
@@ -170,7 +179,6 @@ int main(int count, char** arguments) {
     check(cudaMemcpyAsync(decoder.position, &position, sizeof position, cudaMemcpyHostToDevice, stream));
     if (position + 1 < prompt) decoder.advance(stream);
   }
-  check(cudaGetLastError());
 
   uint2* choices;
   cudaEvent_t chosen[2];

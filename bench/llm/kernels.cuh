@@ -11,6 +11,14 @@ constexpr float EPSILON = 1e-5f;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(GROUP, 1)
 
+// With EARLY_START a kernel may start before the last one's stores have landed. So only weights are `__restrict__`,
+// which lets a load move above this.
+__device__ inline void await_predecessor() {
+#if EARLY_START
+  cudaGridDependencySynchronize();
+#endif
+}
+
 // Eight weights.
 using Pack = uint4;
 
@@ -95,15 +103,16 @@ __device__ inline size_t key_quad(size_t position, unsigned quad) {
 
 __device__ inline size_t key_index(size_t position, unsigned row) { return 4 * key_quad(position, row / 4) + row % 4; }
 
-KERNEL embed(Float8* __restrict__ x, const Pack* __restrict__ table, const unsigned* __restrict__ tokens,
-             const unsigned* __restrict__ position) {
+KERNEL embed(Float8* x, const Pack* __restrict__ table, const unsigned* tokens, const unsigned* position) {
+  await_predecessor();
   unsigned at = blockIdx.x * GROUP + threadIdx.x;
   if (at < HIDDEN / 8) x[at] = unpack(table[size_t(tokens[*position]) * (HIDDEN / 8) + at]);
 }
 
-KERNEL project_qkv(float* __restrict__ queries, float* __restrict__ keys, float* __restrict__ values,
-                   const Pack* __restrict__ matrix, const Pack* __restrict__ gain, const Float8* __restrict__ x,
-                   const float2* __restrict__ rotations, const unsigned* __restrict__ position_at) {
+KERNEL project_qkv(float* queries, float* keys, float* values, const Pack* __restrict__ matrix,
+                   const Pack* __restrict__ gain, const Float8* x, const float2* rotations,
+                   const unsigned* position_at) {
+  await_predecessor();
   unsigned head = task() / HALF, pair = task() % HALF, position = *position_at;
   if (head >= HEADS + 2 * KV_HEADS) return;
   unsigned row = head * HEAD_SIZE + pair;
@@ -126,8 +135,9 @@ KERNEL project_qkv(float* __restrict__ queries, float* __restrict__ keys, float*
   }
 }
 
-KERNEL attend(float* __restrict__ mixed, float* __restrict__ all_scores, const float4* __restrict__ queries,
-              const float4* __restrict__ keys, const float4* __restrict__ values, const unsigned* __restrict__ last) {
+KERNEL attend(float* mixed, float* all_scores, const float4* queries, const float4* keys, const float4* values,
+              const unsigned* last) {
+  await_predecessor();
   constexpr unsigned QUADS = HEAD_SIZE / 4, SLICES = GROUP / QUADS, AHEAD = 8;
   __shared__ float4 sums[GROUP];
   __shared__ float totals[GROUP];
@@ -174,24 +184,27 @@ KERNEL attend(float* __restrict__ mixed, float* __restrict__ all_scores, const f
   mixed[head * HEAD_SIZE + item] = own / whole;
 }
 
-KERNEL add_attention(float* __restrict__ x, const Pack* __restrict__ matrix, const Float8* __restrict__ mixed) {
+KERNEL add_attention(float* x, const Pack* __restrict__ matrix, const Float8* mixed) {
+  await_predecessor();
   add_product<QUERY_SIZE / 8>(x, matrix, mixed);
 }
 
-KERNEL expand(float* __restrict__ expanded, const Pack* __restrict__ gate, const Pack* __restrict__ up,
-              const Pack* __restrict__ gain, const Float8* __restrict__ x) {
+KERNEL expand(float* expanded, const Pack* __restrict__ gate, const Pack* __restrict__ up,
+              const Pack* __restrict__ gain, const Float8* x) {
+  await_predecessor();
   size_t row = task();
   if (row >= INTERMEDIATE) return;
   float2 both = normed_products(gate + row * (HIDDEN / 8), up + row * (HIDDEN / 8), gain, x);
   if (lane() == 0) expanded[row] = both.x / (1 + expf(-both.x)) * both.y;
 }
 
-KERNEL add_expanded(float* __restrict__ x, const Pack* __restrict__ matrix, const Float8* __restrict__ expanded) {
+KERNEL add_expanded(float* x, const Pack* __restrict__ matrix, const Float8* expanded) {
+  await_predecessor();
   add_product<INTERMEDIATE / 8>(x, matrix, expanded);
 }
 
-KERNEL score_tokens(float* __restrict__ logits, const Pack* __restrict__ matrix, const Pack* __restrict__ gain,
-                    const Float8* __restrict__ x) {
+KERNEL score_tokens(float* logits, const Pack* __restrict__ matrix, const Pack* __restrict__ gain, const Float8* x) {
+  await_predecessor();
   size_t row = 2 * size_t(task()), next = min(row + 1, size_t(VOCABULARY) - 1);
   if (row >= VOCABULARY) return;
   float2 both = normed_products(matrix + row * (HIDDEN / 8), matrix + next * (HIDDEN / 8), gain, x);
@@ -203,7 +216,8 @@ __device__ inline uint64_t rank(float logit, unsigned token) {
   return uint64_t(isfinite(logit) ? order : ~0u) << 32 | ~token;
 }
 
-KERNEL shortlist(uint64_t* __restrict__ ranks, const float* __restrict__ logits) {
+KERNEL shortlist(uint64_t* ranks, const float* logits) {
+  await_predecessor();
   uint64_t best = 0;
   for (unsigned token = blockIdx.x * GROUP + threadIdx.x; token < VOCABULARY; token += GROUP * GROUP)
     best = max(best, rank(logits[token], token));
@@ -211,8 +225,8 @@ KERNEL shortlist(uint64_t* __restrict__ ranks, const float* __restrict__ logits)
   if (threadIdx.x == 0) ranks[blockIdx.x] = best;
 }
 
-KERNEL choose(unsigned* __restrict__ tokens, uint2* __restrict__ choice, const uint64_t* __restrict__ ranks,
-              unsigned* __restrict__ position) {
+KERNEL choose(unsigned* tokens, uint2* choice, const uint64_t* ranks, unsigned* position) {
+  await_predecessor();
   uint64_t best = block_max(ranks[threadIdx.x]);
   if (threadIdx.x != 0) return;
   tokens[++*position] = ~unsigned(best);
