@@ -44,8 +44,9 @@
 #define kernel_exec(X, type) __kernel_exec(X, type)
 #define __extension__
 #define NULL 0
-// NVIDIA's own infinities and PoCL 3.1's NAN are not constant expressions.
-#define INFINITY (1.0f / 0.0f)
+// CUDA's compiler would leave a division by zero to each work-item.
+#define INFINITY __builtin_inff()
+// PoCL 3.1's own NAN is not a constant expression.
 #define NAN (0.0f / 0.0f)
 #define HUGE_VALF INFINITY
 
@@ -99,7 +100,7 @@
 
 #ifdef cl_khr_fp64
 #define __opencl_c_fp64 1
-#define HUGE_VAL (1.0 / 0.0)
+#define HUGE_VAL ((double)INFINITY)
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53
 #define DBL_MAX_10_EXP 308

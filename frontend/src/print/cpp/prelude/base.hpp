@@ -23,8 +23,12 @@
 #if defined(PQ_CUDA)
 #define PQ_INLINE static __device__ __forceinline__
 #define PQ_COPY memcpy
-// NVRTC lacks the built-in functions for these, but folds the divisions.
+// NVRTC lacks the built-in functions for these. It folds the divisions only in a constant's initialiser.
+#if __CUDACC_VER_MAJOR__ >= 13
+#define PQ_INFINITY __builtin_bit_cast(float, 0x7f800000u)
+#else
 #define PQ_INFINITY (1.0f / 0.0f)
+#endif
 #define PQ_NAN (-(0.0f / 0.0f))
 #else
 #define PQ_INLINE PQ_FN __attribute__((always_inline))
