@@ -72,6 +72,13 @@ pub fn agreed(vote: Expr) -> Expr {
     Expr::builtin(builtin, vec![vote], UINT, pos)
 }
 
+/// Whether the group is among the first `count` of what the driver launched, which is likely.
+pub fn is_early(count: u64, pos: Pos) -> Expr {
+    let builtin = Builtin::new("is_early", Form::WithIds);
+    let count: Expr = Expr::constant(count.into(), &UINT, pos);
+    agreed(Expr::builtin(builtin, vec![count], UINT, pos))
+}
+
 /// A barrier that fences both kinds of memory.
 pub fn barrier(pos: Pos) -> Expr {
     let builtin = Builtin {

@@ -99,21 +99,28 @@ impl Entry<'_> {
             .map(|&id| clear(program, id, pos))
             .collect();
         let is_shared: bool = self.has_barrier || !first.is_empty();
+        let cleared = (!first.is_empty()).then(|| Stmt::Expr(context::barrier(pos)));
         // The host looks between its groups, which leaves the loop over a group free of that.
         if self.device.processor == Processor::Host {
-            let barrier = (!first.is_empty()).then(|| context::barrier(pos));
-            first.extend(barrier.map(Stmt::Expr));
+            first.extend(cleared);
         } else if self.looks_first {
-            let unasked: Vec<Expr> = vec![Expr::constant(self.unasked_groups.into(), &UINT, pos)];
             let is_stopped: Expr = match is_shared {
-                true => agreed(context::call(program, "group_starts_stopped", unasked, pos)),
-                false => context::call(program, "starts_stopped", unasked, pos),
+                true => agreed(context::call(
+                    program,
+                    "group_starts_stopped",
+                    Vec::new(),
+                    pos,
+                )),
+                false => context::call(program, "starts_stopped", Vec::new(), pos),
             };
-            first.push(Stmt::If(
-                is_stopped.cast(&BOOL),
-                vec![Stmt::Return(None)],
-                Vec::new(),
-            ));
+            let look = Stmt::If(is_stopped.cast(&BOOL), vec![Stmt::Return(None)], Vec::new());
+            first.push(match self.device.processor {
+                Processor::Gpu => {
+                    let is_early: Expr = context::is_early(self.unasked_groups, pos);
+                    Stmt::If(is_early.cast(&BOOL), Vec::from_iter(cleared), vec![look])
+                }
+                _ => look,
+            });
         }
         body.statements.splice(..0, first);
     }

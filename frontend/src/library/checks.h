@@ -54,10 +54,9 @@ bool is_stopped(PARAMETERS) {
 }
 
 // Most groups make do with a cached word, which the fence of one that saw more refreshes.
-bool starts_stopped(PARAMETERS, uint unasked) {
+bool starts_stopped(PARAMETERS) {
     if (!IS_GPU) return *(global uint *)record | *request;
     uint group = get_group_id(0) + get_num_groups(0) * (get_group_id(1) + get_num_groups(1) * get_group_id(2));
-    if (group < unasked) return false;
     if (group % 256 != 255) return *(global uint *)record;
     bool is_due = group % 8192 == 8191 || (group & (group + 1)) == 0;
     if (!looks(CONTEXT, is_due && item() == 0)) return false;
@@ -88,10 +87,10 @@ uint wanted(PARAMETERS) { return is_stopped(CONTEXT); }
 #elif defined(IS_group_is_stopped)
 uint wanted(PARAMETERS) { return vote(CONTEXT, is_stopped(CONTEXT)); }
 #elif defined(IS_starts_stopped)
-uint wanted(PARAMETERS, uint unasked) { return starts_stopped(CONTEXT, unasked); }
+uint wanted(PARAMETERS) { return starts_stopped(CONTEXT); }
 #elif defined(IS_group_starts_stopped)
-uint wanted(PARAMETERS, uint unasked) {
-    if (item() == 0) *FLAG = starts_stopped(CONTEXT, unasked);
+uint wanted(PARAMETERS) {
+    if (item() == 0) *FLAG = starts_stopped(CONTEXT);
     barrier(CLK_LOCAL_MEM_FENCE);
     return *FLAG;
 }
@@ -104,7 +103,8 @@ void wanted(PARAMETERS, bool is_active, uint site) {
 }
 #elif defined(IS_clear)
 void wanted(PARAMETERS, local T *all, uint count) {
-    for (uint at = item(); at < count; at += items()) all[at] = 0;
+    for (uint first = 0; first < count; first += items())
+        if (first + item() < count) all[first + item()] = 0;
 }
 #else
 #error no such function

@@ -218,6 +218,17 @@ fn only_a_loop_that_may_be_long_looks_for_a_stop() {
 }
 
 #[test]
+fn a_gpu_starts_fewer_heavy_groups_than_light_ones_without_a_look() {
+    let unasked = |turns: u32| -> u32 {
+        let checked = on_warps(&format!("for (int k = 0; k < {turns}; k++) x *= x;"));
+        let text = checked.proved.unwrap().opencl(OpenClDialect::Nvidia);
+        let call = text.rsplit("pq_is_early(").next().unwrap();
+        call.split('u').next().unwrap().parse().unwrap()
+    };
+    assert_eq!([10, 2048, 8192].map(unasked), [4080, 1020, 255]);
+}
+
+#[test]
 fn a_reduction_of_wide_numbers_cannot_fault() {
     let checked = on_warps("x = work_group_reduce_max(x);");
     assert_eq!(

@@ -67,7 +67,7 @@ impl Writer<'_> {
             _ if name.starts_with("lane_") => format!("pq_{name}"),
             "from_half" | "to_half" => format!("pq_{name}{}", width(ty)),
             "select_lane" => "select".into(),
-            "device_fence" | "freeze" => format!("pq_{name}"),
+            "device_fence" | "freeze" | "is_early" => format!("pq_{name}"),
             "agreed" => String::new(),
             // Not every driver has these two for scalars.
             "vloada_half" if !ty.is_vector() => "vload_half".into(),

@@ -64,8 +64,10 @@ struct Writer<'a> {
 /// Texts that define functions, each with what the names of those start with. A user's name could
 /// only add a needless text.
 fn helpers(dialect: OpenClDialect) -> &'static [(&'static [&'static str], &'static str)] {
+    const IS_EARLY: (&[&str], &str) = (&["pq_is_early"], include_str!("early.h"));
     match dialect {
         OpenClDialect::Standard => &[
+            IS_EARLY,
             (&["pq_lane_"], include_str!("intel_lanes.h")),
             (
                 &["pq_freeze"],
@@ -73,6 +75,7 @@ fn helpers(dialect: OpenClDialect) -> &'static [(&'static [&'static str], &'stat
             ),
         ],
         OpenClDialect::Nvidia => &[
+            IS_EARLY,
             (&["pq_lane_"], include_str!("nvidia_lanes.h")),
             (
                 &["pq_freeze"],

@@ -50,6 +50,15 @@ PQ_INLINE pq_ulong pq_get_num_groups(const pq_ids& pq, pq_uint axis) {
   return pq_on_axis(axis, pq.x.groups, pq.y.groups, pq.z.groups, 1);
 }
 
+PQ_INLINE pq_uint pq_is_early(const pq_ids& pq, pq_uint count) {
+#if defined(PQ_CUDA) && __CUDACC_VER_MAJOR__ >= 12
+  // The ids in `pq` lie in further cache lines of parameters.
+  return __builtin_expect(blockIdx.x + gridDim.x * (blockIdx.y + (pq_ulong)gridDim.y * blockIdx.z) < count, 1);
+#else
+  return pq_get_group_id(pq, 0) + pq.x.groups * (pq_get_group_id(pq, 1) + pq.y.groups * pq_get_group_id(pq, 2)) < count;
+#endif
+}
+
 template <bool TestsRows> PQ_INLINE bool pq_is_padding(const pq_ids& pq) {
   if (pq_get_global_id(pq, 0) >= pq.x.global) return true;
   if (!TestsRows || pq.dimensions == 1) return false;
