@@ -136,13 +136,14 @@ IN_GROUPS kernel void attend(global float *mixed, global float *all_scores, glob
     local float totals[GROUP];
     uint item = get_local_id(0), head = get_group_id(0), kv_head = head / (HEADS / KV_HEADS);
     global float *scores = all_scores + (size_t)head * length;
+    global const float4 *query = queries + head * QUADS, *column = values + kv_head * QUADS + item % QUADS;
 
     float most = -INFINITY;
     for (uint position = item; position < length; position += GROUP) {
+        global const float4 *key = keys + key_quad(position, kv_head * QUADS);
         float4 lanes = 0;
 #pragma unroll
-        for (uint quad = 0; quad < QUADS; quad++)
-            lanes += queries[head * QUADS + quad] * keys[key_quad(position, kv_head * QUADS + quad)];
+        for (uint quad = 0; quad < QUADS; quad++) lanes += query[quad] * key[quad * KEY_BLOCK];
         float score = ((lanes.x + lanes.y) + (lanes.z + lanes.w)) * rsqrt((float)HEAD_SIZE);
         scores[position] = score;
         most = fmax(most, score);
@@ -154,12 +155,19 @@ IN_GROUPS kernel void attend(global float *mixed, global float *all_scores, glob
     float4 sum = 0;
     float weights = 0;
     for (uint first = item / QUADS; first < length; first += AHEAD * SLICES) {
+        float score[AHEAD];
+        float4 value[AHEAD];
 #pragma unroll
         for (uint ahead = 0; ahead < AHEAD; ahead++) {
             // As in `pack_index`, the last position stands in for those beyond it.
-            uint wanted = first + ahead * SLICES, position = min(wanted, length - 1);
-            float score = scores[position], weight = exp(wanted < length ? score - most : -INFINITY);
-            sum += weight * values[(size_t)position * (KV_SIZE / 4) + kv_head * QUADS + item % QUADS];
+            uint position = min(first + ahead * SLICES, length - 1);
+            score[ahead] = scores[position];
+            value[ahead] = column[(size_t)position * (KV_SIZE / 4)];
+        }
+#pragma unroll
+        for (uint ahead = 0; ahead < AHEAD; ahead++) {
+            float weight = exp(first + ahead * SLICES < length ? score[ahead] - most : -INFINITY);
+            sum += weight * value[ahead];
             weights += weight;
         }
     }
