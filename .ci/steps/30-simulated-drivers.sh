@@ -27,13 +27,13 @@ for blocking in 0 1; do
     POLYQUEUE_BATCH=on POLYQUEUE_FORCE_BLOCKING=$blocking timeout 900 \
         testing/drivers/run hip windows-rdna4 -- target/debug/polyqueue conform --require-device --jobs 4 \
         batches:: blocking:: callbacks:: deadlock:: default_queue:: drops:: events:: failure:: futures:: \
-        graphs:: host_functions:: ordering:: pipeline:: process:: profiling:: queues:: random:: \
+        graphs:: host_functions:: interop:: ordering:: pipeline:: process:: profiling:: queues:: random:: \
         ranges:: recovery:: repeats:: signals:: staging:: threads:: timeouts:: transfers::
 done
 
 echo "-- simulated level-zero:no-in-order-lists"
 timeout 900 testing/drivers/run level-zero no-in-order-lists -- \
-    target/debug/polyqueue conform --require-device --jobs 4 drops:: native:: ordering:: random::
+    target/debug/polyqueue conform --require-device --jobs 4 drops:: interop:: native:: ordering:: random::
 
 echo "-- simulated level-zero:integrated"
 timeout 900 testing/drivers/run level-zero integrated -- \
@@ -42,4 +42,4 @@ timeout 900 testing/drivers/run level-zero integrated -- \
 echo "-- simulated opencl, with the calls that are chosen for NVIDIA's"
 timeout 900 testing/drivers/run opencl own-flush-only,platform-name=NVIDIA -- \
     target/debug/polyqueue conform --require-device --jobs 4 \
-    drops:: events:: launch:: native:: ordering:: profiling:: random:: views::
+    drops:: events:: interop:: launch:: native:: ordering:: profiling:: random:: views::

@@ -4,7 +4,7 @@ set -euo pipefail
 source .ci/lib/packages.sh
 root=$PWD
 
-for feature in cuda hip host level-zero opencl host,macros; do
+for feature in cuda hip host level-zero opencl host,macros host,dlpack; do
     cargo clippy -q -p polyqueue --no-default-features --features "$feature" -- -D warnings
 done
 

@@ -34,6 +34,7 @@ mod discovery;
 ))]
 mod entries;
 mod error;
+mod foreign;
 mod identity;
 mod info;
 #[cfg(any(feature = "level-zero", feature = "opencl"))]
@@ -68,6 +69,7 @@ pub mod opencl;
 pub use batch::{Batch, Batching, Recorder, SMALL_WRITE};
 pub use discovery::{Adapter, Discovery};
 pub use error::{Error, ErrorKind, Result};
+pub use foreign::{ForeignContext, Import};
 pub use identity::Identity;
 pub use info::{DeviceKind, Properties};
 pub use memory::{HostMemory, Mapping, Memory, Owned, Sharing};

@@ -7,8 +7,8 @@ use enum_dispatch::enum_dispatch;
 use polyqueue_frontend::Unit;
 
 use crate::{
-    Batch, HostMemory, Mapping, Memory, Module, NativeHandles, Op, Owned, Place, Result, Sharing,
-    Source,
+    Batch, HostMemory, Import, Mapping, Memory, Module, NativeHandles, Op, Owned, Place, Result,
+    Sharing, Source,
 };
 
 /// An open device. Any thread may call it, and several at once.
@@ -16,6 +16,23 @@ use crate::{
 pub trait Device: Send + Sync {
     /// A new in-order queue with profiling off, which never waits for another queue unasked.
     fn create_queue(&self) -> Result<AnyQueue>;
+
+    /// A queue on another library's, which is never destroyed. Between any two calls on it, that
+    /// library may have enqueued work, which is in order with ours and covered by the next event.
+    ///
+    /// # Safety
+    /// `handle` is as `NativeHandles::queue` gives it, and valid until the queue is dropped.
+    unsafe fn adopt_queue(&self, handle: usize) -> Result<AnyQueue>;
+
+    /// The context, as `NativeHandles::context` gives it.
+    fn native_context(&self) -> usize;
+
+    /// `len` bytes of another library's, from `offset` after a `Memory::handle`. `len` is not 0, and
+    /// the sum of the three does not overflow.
+    ///
+    /// # Safety
+    /// The handle is valid.
+    unsafe fn import(&self, handle: usize, offset: usize, len: usize) -> Result<Import>;
 
     /// Device memory that is safe to read and aligned for any OpenCL C type.
     /// `bytes` is neither 0 nor above `Properties::max_allocation`.
@@ -120,6 +137,11 @@ pub trait Queue: Send {
 
     /// Undoes what `native` did to the calling thread.
     fn end_native(&mut self) {}
+
+    /// Refuses while another library records an adopted queue into a graph, as all other calls then do.
+    fn check_not_captured(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Where launches are gathered, if `Properties::batching` is present.
     fn batch(&mut self) -> Option<&mut dyn Batch> {

@@ -23,7 +23,7 @@
 //!
 //! Start at [`Device`] and [`Queue`]. Every handle is cheap to clone, and any thread may use it.
 //! Each backend has a cargo feature, on by default: `hip`, `cuda`, `level-zero`, `opencl`, `host`.
-//! So has `#[program]`: `macros`.
+//! So has `#[program]`: `macros`. The feature `dlpack` is off by default.
 
 mod api;
 mod command;
@@ -41,6 +41,8 @@ pub use api::*;
 pub use bytemuck::Pod;
 pub use command::{Decline, Polled};
 pub use config::{Backend, Options};
+#[cfg(feature = "dlpack")]
+pub use dlpark;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use memory::{MemoryUsage, Word};
 pub use polyqueue_backends::{DeviceKind, NativeFormat};

@@ -1,24 +1,31 @@
 //! The device or context that a thread must have current.
 
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::driver::{Driver, Own};
 use super::properties::Found;
 use super::sys::{self, Handle, Runtime, Status};
+use crate::foreign::unfit;
 use crate::table::Called;
-use crate::{Result, Workaround, Workarounds};
+use crate::{ForeignContext, Result, Workaround, Workarounds};
 
 /// What everything on an open device shares.
 pub(super) struct Context {
     pub driver: &'static Driver,
     pub device: &'static Found,
     pub workarounds: Workarounds,
-    /// CUDA's primary context, which the vendor's libraries use too. Null on HIP.
-    pub primary: Handle,
+    /// Another library's, or CUDA's primary context, which the vendor's libraries use too. Null on HIP.
+    pub handle: Handle,
+    /// Whether a stream of another library's has been adopted.
+    pub shares_streams: AtomicBool,
     /// Whether code that calls CUDA's `printf` has been loaded.
     pub prints: AtomicBool,
+    /// Whether `handle` is a reference of ours to the primary context.
+    is_retained: bool,
+    _foreign: Option<ForeignContext>,
 }
 
 // SAFETY: a context may be current on any number of threads.
@@ -37,21 +44,49 @@ pub(super) struct Bound<'a> {
     restore: Option<Current>,
 }
 
+/// While this lives, the thread's calls do not spoil a capture on another stream. It has the
+/// thread's own mode.
+struct Unrestricted<'a>(&'a Driver, c_int);
+
 impl Context {
-    pub fn new(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
+    pub fn new(
+        device: &'static Found,
+        workarounds: Workarounds,
+        foreign: Option<ForeignContext>,
+    ) -> Result<Self> {
         let driver = device.driver;
-        let primary = match &driver.own {
-            Own::Hip(_) => null_mut(),
+        let given: Handle = foreign
+            .as_ref()
+            .map_or(null_mut(), |own| own.handle as Handle);
+        let handle = match &driver.own {
+            Own::Hip(_) if given.is_null() => given,
+            Own::Hip(_) => {
+                return Err(unfit(
+                    "HIP has no contexts; give null and the device's ordinal",
+                ));
+            }
+            Own::Cuda(_) if !given.is_null() => given,
             // SAFETY: the device is the driver's own, and `drop` releases the context.
             Own::Cuda(cuda) => driver.get(|out| unsafe { cuda.retain_context(out, device.id) })?,
         };
-        Ok(Self {
+        let context = Self {
             driver,
             device,
             workarounds,
-            primary,
+            handle,
+            shares_streams: AtomicBool::new(false),
             prints: AtomicBool::new(false),
-        })
+            is_retained: handle != given,
+            _foreign: foreign,
+        };
+        if let (Own::Cuda(cuda), false) = (&driver.own, given.is_null()) {
+            // SAFETY: the driver writes one integer.
+            let found: c_int = context.get(|_, out| unsafe { cuda.context_device(out) })?;
+            if found != device.id {
+                return Err(unfit(format!("the context is of device {found}")));
+            }
+        }
+        Ok(context)
     }
 
     /// Makes the device current. The program may change that between any two of our calls.
@@ -67,7 +102,7 @@ impl Context {
                 }
                 Own::Cuda(cuda) => {
                     let current = driver.get(|out| cuda.get_context(out))?;
-                    (self.primary as usize, current as usize, current.is_null())
+                    (self.handle as usize, current as usize, current.is_null())
                 }
             }
         };
@@ -96,12 +131,23 @@ impl Context {
         log_failure(self.make_current(previous));
     }
 
+    /// By default, one thread's capture forbids all threads to poll, allocate or free, and such a
+    /// call ends it. None of ours is on the captured stream.
+    #[inline(always)]
+    fn ignore_captures(&self) -> Option<Unrestricted<'_>> {
+        self.shares_streams.load(Relaxed).then(|| {
+            let mut unrestricted = Unrestricted(self.driver, sys::CAPTURE_RELAXED);
+            unrestricted.exchange();
+            unrestricted
+        })
+    }
+
     /// Makes one call that writes a value, with the device current.
     pub fn get<T: Default>(
         &self,
         call: impl FnOnce(&Runtime, *mut T) -> Called<Status>,
     ) -> Result<T> {
-        let _bound = self.bind()?;
+        let (_bound, _mode) = (self.bind()?, self.ignore_captures());
         self.driver.get(|out| call(&self.driver.api, out))
     }
 
@@ -127,6 +173,7 @@ impl Context {
     /// Asks a stream or an event whether its work is done.
     #[inline]
     pub fn poll(&self, query: impl Fn(&Runtime) -> Called<Status>) -> Result<bool> {
+        let _mode = self.ignore_captures();
         let answer = self.bind_if_needed(query)?;
         if answer.value != sys::NOT_READY {
             return self.driver.check(answer).map(|()| true);
@@ -146,7 +193,7 @@ impl Context {
 
     /// Makes a call that frees something, even if binding fails. Nobody can act on a failure.
     pub fn release(&self, call: impl FnOnce(&Runtime) -> Called<Status>) {
-        let _bound = self.bind();
+        let (_bound, _mode) = (self.bind(), self.ignore_captures());
         log_failure(self.driver.check(call(&self.driver.api)));
     }
 }
@@ -174,9 +221,25 @@ impl Drop for Bound<'_> {
     }
 }
 
+impl Unrestricted<'_> {
+    #[inline(never)]
+    fn exchange(&mut self) {
+        let Self(driver, mode) = self;
+        // SAFETY: the call reads and writes one valid mode, and touches only this thread.
+        log_failure(driver.check(unsafe { driver.interop.exchange_capture_mode(mode) }));
+    }
+}
+
+impl Drop for Unrestricted<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.exchange();
+    }
+}
+
 impl Drop for Context {
     fn drop(&mut self) {
-        if let Own::Cuda(cuda) = &self.driver.own {
+        if let (Own::Cuda(cuda), true) = (&self.driver.own, self.is_retained) {
             // SAFETY: `new` retained it, and everything that we made in it holds this `Context`.
             log_failure(
                 self.driver
@@ -190,7 +253,8 @@ impl Drop for Context {
 pub(super) struct Object {
     pub raw: Handle,
     pub context: Arc<Context>,
-    release: unsafe fn(&Driver, Handle) -> Called<Status>,
+    /// None if it is another library's.
+    release: Option<unsafe fn(&Driver, Handle) -> Called<Status>>,
 }
 
 // SAFETY: the driver's objects are tied to no thread, and its calls are thread-safe.
@@ -211,14 +275,31 @@ impl Object {
         Ok(Self {
             raw: context.get(make)?,
             context: context.clone(),
-            release,
+            release: Some(release),
         })
+    }
+
+    /// Another library's object, which is left as it is.
+    pub fn foreign(context: &Arc<Context>, raw: Handle) -> Self {
+        let (context, release) = (context.clone(), None);
+        Self {
+            raw,
+            context,
+            release,
+        }
+    }
+
+    #[inline]
+    pub fn is_foreign(&self) -> bool {
+        self.release.is_none()
     }
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
-        // SAFETY: `new` was promised the object and the right function.
-        (self.context).release(|_| unsafe { (self.release)(self.context.driver, self.raw) });
+        if let Some(release) = self.release {
+            // SAFETY: `new` was promised the object and the right function.
+            (self.context).release(|_| unsafe { release(self.context.driver, self.raw) });
+        }
     }
 }

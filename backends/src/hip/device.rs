@@ -3,23 +3,28 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::capture;
 use super::context::{Context, Object};
 use super::module::HipModule;
 use super::peers;
 use super::properties::Found;
 use super::queue::HipQueue;
-use super::sys::{self, Address};
+use super::stream::Stream;
+use super::sys::{self, Address, Handle};
+use super::{capture, foreign};
 use crate::{
-    AnyDevice, AnyQueue, Device, Error, ErrorKind, HostMemory, Memory, Module, Op, Owned, Result,
-    Sharing, Source, Workarounds,
+    AnyDevice, AnyQueue, Device, Error, ErrorKind, ForeignContext, HostMemory, Import, Memory,
+    Module, Op, Owned, Result, Sharing, Source, Workarounds,
 };
 
-/// A HIP device, or a CUDA device's primary context.
+/// A HIP device, or a context on a CUDA device.
 pub struct HipDevice(Arc<Context>);
 
 impl HipDevice {
-    pub(super) fn open(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
+    pub(super) fn open(
+        device: &'static Found,
+        workarounds: Workarounds,
+        context: Option<ForeignContext>,
+    ) -> Result<Self> {
         #[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
         if !workarounds.has(crate::Workaround::RenewExitingThread) {
             super::exit::switch_off();
@@ -28,7 +33,7 @@ impl HipDevice {
         if !driver.dispatches_directly && workarounds.has(crate::Workaround::KeepHsaOpen) {
             driver.keep_hsa_open();
         }
-        let device = Self(Arc::new(Context::new(device, workarounds)?));
+        let device = Self(Arc::new(Context::new(device, workarounds, context)?));
         // HIP sets a device up on first use, and a failure must come while there is a fall-back.
         device.create_queue()?;
         Ok(device)
@@ -37,7 +42,22 @@ impl HipDevice {
 
 impl Device for HipDevice {
     fn create_queue(&self) -> Result<AnyQueue> {
-        Ok(HipQueue::new(&self.0)?.into())
+        Ok(HipQueue::new(Stream::new(&self.0)?).into())
+    }
+
+    unsafe fn adopt_queue(&self, handle: usize) -> Result<AnyQueue> {
+        // SAFETY: the caller's promise is the same.
+        Ok(HipQueue::new(unsafe { Stream::adopt(&self.0, handle as Handle) }?).into())
+    }
+
+    fn native_context(&self) -> usize {
+        self.0.handle as usize
+    }
+
+    unsafe fn import(&self, handle: usize, offset: usize, len: usize) -> Result<Import> {
+        let address: usize = handle + offset;
+        foreign::check_address(&self.0, address)?;
+        Ok(Import::at_address(address, len))
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {

@@ -43,8 +43,10 @@ fn discover(vendor: Vendor) -> Result<Discovery> {
         match describe(driver, compiler, ordinal) {
             Ok(found) => {
                 let found: &'static Found = Box::leak(Box::new(found));
-                let open = move |workarounds| Ok(HipDevice::open(found, workarounds)?.into());
-                let adapter = Adapter::new(found.properties.clone(), open);
+                let open = move |workarounds, context| {
+                    Ok(HipDevice::open(found, workarounds, context)?.into())
+                };
+                let adapter = Adapter::new(found.properties.clone(), found.id as usize, open);
                 discovery.adapters.push(adapter);
             }
             Err(why) => {

@@ -6,7 +6,7 @@ use std::{env, ptr};
 
 use super::search;
 use super::sys::{
-    self, CudaEdges, CudaLoad, CudaOnly, Graphs, HipOnly, KernelNodes, Runtime, Status,
+    self, CudaEdges, CudaLoad, CudaOnly, Graphs, HipOnly, Interop, KernelNodes, Runtime, Status,
     StreamWrites,
 };
 use super::vendor::{Vendor, Version};
@@ -29,6 +29,7 @@ pub(super) struct Driver {
     pub build: i32,
     pub api: Runtime,
     pub own: Own,
+    pub interop: Interop,
     pub writes: Option<StreamWrites>,
     pub graphs: Option<Graphs>,
     pub kernel_nodes: Option<KernelNodes>,
@@ -89,6 +90,7 @@ impl Driver {
                 Vendor::Amd => Own::Hip(HipOnly::load(&library, 0)?),
                 Vendor::Nvidia => Own::Cuda(CudaOnly::load(&library, 0)?),
             },
+            interop: Interop::load(&library, column)?,
             writes: StreamWrites::load(&library, column).ok(),
             graphs: Graphs::load(&library, column).ok(),
             kernel_nodes: KernelNodes::load(&library, column).ok(),

@@ -4,7 +4,7 @@
 //!
 //! 1. the libraries: `sys`, `vendor`, `search`, `driver`, `exit`, `writer`, `compiler`;
 //! 2. `properties`;
-//! 3. `context`, `peers`;
+//! 3. `context`, `foreign`, `peers`;
 //! 4. objects: `event`, `graph`, `code`, `function`, `kernel`, `module`, `packed`, `chain`;
 //! 5. commands: `stream`, `capture`, `batch`, `queue`;
 //! 6. `device`, and `discovery`.
@@ -21,6 +21,7 @@ mod driver;
 mod event;
 #[cfg(all(feature = "hip", target_os = "linux", target_pointer_width = "64"))]
 mod exit;
+mod foreign;
 mod function;
 mod graph;
 mod kernel;

@@ -13,7 +13,7 @@ pub(super) fn connect(own: &Context, other: &Context) -> Result<bool> {
         return Ok(false);
     }
     if own.device.id == peer {
-        return Ok(own.primary == other.primary);
+        return Ok(own.handle == other.handle);
     }
     let Ok(peers) = Peers::load(&driver.library, driver.vendor as usize) else {
         return Ok(false);
@@ -26,7 +26,7 @@ pub(super) fn connect(own: &Context, other: &Context) -> Result<bool> {
     // SAFETY: both devices are open, and 0 is the only valid flag.
     let enabled = unsafe {
         match &driver.own {
-            Own::Cuda(_) => CudaPeers::load(&driver.library, 0)?.enable(other.primary, 0),
+            Own::Cuda(_) => CudaPeers::load(&driver.library, 0)?.enable(other.handle, 0),
             Own::Hip(_) => HipPeers::load(&driver.library, 0)?.enable(peer, 0),
         }
     };

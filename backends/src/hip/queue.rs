@@ -4,7 +4,7 @@ use std::ptr::without_provenance_mut;
 use std::sync::Arc;
 
 use super::batch::Gathering;
-use super::context::{Context, Current};
+use super::context::Current;
 use super::event::{EventPool, HipEvent};
 use super::packed::Packed;
 use super::stream::Stream;
@@ -20,24 +20,26 @@ pub struct HipQueue {
 }
 
 impl HipQueue {
-    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
-        Ok(Self {
+    pub(super) fn new(stream: Stream) -> Self {
+        Self {
+            displaced: None,
+            events: EventPool::new(stream.context(), false),
+            timed_events: EventPool::new(stream.context(), true),
             gathering: Gathering {
-                stream: Stream::new(context)?,
+                stream,
                 launches: Packed::default(),
             },
-            displaced: None,
-            events: EventPool::new(context, false),
-            timed_events: EventPool::new(context, true),
-        })
+        }
     }
 
     /// Records an event that nothing refers to.
     #[inline(always)]
     fn record(&mut self, event: &mut HipEvent) -> Result<()> {
         let context = self.gathering.stream.context();
+        let entered = self.gathering.stream.enter()?;
         // SAFETY: both handles are alive.
         context.call(|api| unsafe { api.event_record(event.raw, self.gathering.stream.raw()) })?;
+        drop(entered);
         match context.workarounds.has(Workaround::FlushSyncEvent) {
             // It may be pending, and HIP forbids recording such an event again.
             true => self.flush().inspect_err(|_| event.forbid_reuse()),
@@ -77,6 +79,7 @@ impl Queue for HipQueue {
     #[inline]
     unsafe fn wait_event(&mut self, event: &AnyEvent) -> Result<()> {
         let (stream, event) = (self.gathering.stream.raw(), HipEvent::of(event)?.raw);
+        let _entered = self.gathering.stream.enter()?;
         // SAFETY: the caller keeps the event alive, so it is not recorded again.
         (self.gathering.stream.context())
             .call(|api| unsafe { api.stream_wait_event(stream, event, 0) })
@@ -97,11 +100,12 @@ impl Queue for HipQueue {
     }
 
     fn native(&mut self) -> Result<NativeHandles> {
+        self.check_not_captured()?;
         let context = self.gathering.stream.context();
         self.displaced = context.bind()?.keep();
         Ok(NativeHandles {
             queue: self.gathering.stream.raw(),
-            context: context.primary,
+            context: context.handle,
             device: without_provenance_mut(context.device.id as usize),
         })
     }
@@ -110,6 +114,10 @@ impl Queue for HipQueue {
         if let Some(previous) = self.displaced.take() {
             self.gathering.stream.context().restore(previous);
         }
+    }
+
+    fn check_not_captured(&mut self) -> Result<()> {
+        self.gathering.stream.enter().map(drop)
     }
 
     #[inline]

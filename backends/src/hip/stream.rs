@@ -1,9 +1,11 @@
 //! A stream, and each op as a call on it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use super::context::{Context, Object};
+use super::context::{Bound, Context, Object};
 use super::driver::Own;
+use super::foreign;
 use super::graph::Graph;
 use super::kernel::HipKernel;
 use super::sys::{self, Address, CudaCopy2d, Handle, Status};
@@ -15,7 +17,7 @@ const MAX_PITCH: usize = i32::MAX as usize;
 /// HIP 7 copies rows with one launch, and silently cuts their number to 32 bits.
 const MAX_ROWS: usize = 1 << 30;
 
-/// A stream that does not take turns with the null stream.
+/// Another library's stream, or one of ours, which does not take turns with the null stream.
 pub(super) struct Stream(Object);
 
 fn address(place: Place<'_>) -> Address {
@@ -39,6 +41,23 @@ impl Stream {
         .map(Self)
     }
 
+    /// # Safety
+    /// The stream outlives the result.
+    pub unsafe fn adopt(context: &Arc<Context>, raw: Handle) -> Result<Self> {
+        // SAFETY: the stream is alive.
+        unsafe { foreign::check_stream(context, raw) }?;
+        context.shares_streams.store(true, Ordering::Relaxed);
+        Ok(Self(Object::foreign(context, raw)))
+    }
+
+    /// Hold the result during any call on the stream.
+    #[inline(always)]
+    pub fn enter(&self) -> Result<Option<Bound<'_>>> {
+        // SAFETY: the stream is alive.
+        let bind = || unsafe { foreign::bind_uncaptured(self.context(), self.raw()) };
+        self.0.is_foreign().then(bind).transpose()
+    }
+
     #[inline]
     pub fn raw(&self) -> Handle {
         self.0.raw
@@ -52,6 +71,7 @@ impl Stream {
     /// Asks whether it is idle, which makes the driver submit what it has kept back.
     #[inline(never)]
     pub fn query(&self) -> Result<()> {
+        let _entered = self.enter()?;
         // SAFETY: the stream is alive.
         (self
             .context()
@@ -63,7 +83,7 @@ impl Stream {
     /// As for `Queue::submit`.
     #[inline(always)]
     pub unsafe fn enqueue(&self, op: &Op<'_>) -> Result<()> {
-        let _bound = self.context().bind()?;
+        let _bound = self.enter()?.map_or_else(|| self.context().bind(), Ok)?;
         // SAFETY: the caller's promise is the same, and the context is bound.
         unsafe {
             match *op {

@@ -95,6 +95,18 @@ functions! {
         ) -> Status;
     }
 
+    /// What is asked about another library's memory and streams.
+    struct Interop {
+        pointer_attribute = hipPointerGetAttribute | cuPointerGetAttribute(
+            value: *mut c_void, attribute: c_int, address: Address,
+        ) -> Status;
+        is_capturing = hipStreamIsCapturing | cuStreamIsCapturing(
+            stream: Handle, state: *mut c_int,
+        ) -> Status;
+        exchange_capture_mode = hipThreadExchangeStreamCaptureMode
+            | cuThreadExchangeStreamCaptureMode(mode: *mut c_int) -> Status;
+    }
+
     /// What tells devices apart, from CUDA 11.4.
     struct Identifiers {
         uuid = hipDeviceGetUuid | cuDeviceGetUuid_v2(uuid: *mut c_void, device: c_int) -> Status;
@@ -191,6 +203,8 @@ functions! {
         release_context = cuDevicePrimaryCtxRelease_v2(device: c_int) -> Status;
         get_context = cuCtxGetCurrent(context: *mut Handle) -> Status;
         set_context = cuCtxSetCurrent(context: Handle) -> Status;
+        context_device = cuCtxGetDevice(device: *mut c_int) -> Status;
+        stream_context = cuStreamGetCtx(stream: Handle, context: *mut Handle) -> Status;
         event_synchronize = cuEventSynchronize(event: Handle) -> Status;
         set_function_attribute = cuFuncSetAttribute(
             function: Handle, attribute: c_int, value: c_int,
@@ -313,6 +327,7 @@ c_structs! {
 
 constants! {
     SUCCESS: Status = 0, "hipSuccess" | "CUDA_SUCCESS";
+    INVALID_VALUE: Status = 1, "hipErrorInvalidValue" | "CUDA_ERROR_INVALID_VALUE";
     OUT_OF_MEMORY: Status = 2, "hipErrorOutOfMemory" | "CUDA_ERROR_OUT_OF_MEMORY";
     DEINITIALIZED: Status = 4, "hipErrorDeinitialized" | "CUDA_ERROR_DEINITIALIZED";
     STUB_LIBRARY: Status = 34, "CUDA_ERROR_STUB_LIBRARY";
@@ -344,6 +359,8 @@ constants! {
     /// The first of the capture errors that end with `CAPTURE_WRONG_THREAD`.
     CAPTURE_UNSUPPORTED: Status = 900,
         "hipErrorStreamCaptureUnsupported" | "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED";
+    CAPTURE_IMPLICIT: Status = 906,
+        "hipErrorStreamCaptureImplicit" | "CUDA_ERROR_STREAM_CAPTURE_IMPLICIT";
     CAPTURE_WRONG_THREAD: Status = 908,
         "hipErrorStreamCaptureWrongThread" | "CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD";
 
@@ -402,6 +419,9 @@ constants! {
         "hipEventReleaseToSystem" | "CU_EVENT_DEFAULT";
     EVENT_UNTIMED: c_uint = 2, "hipEventDisableTiming" | "CU_EVENT_DISABLE_TIMING";
     CAPTURE_RELAXED: c_int = 2, "hipStreamCaptureModeRelaxed" | "CU_STREAM_CAPTURE_MODE_RELAXED";
+    NOT_CAPTURING: c_int = 0, "hipStreamCaptureStatusNone" | "CU_STREAM_CAPTURE_STATUS_NONE";
+    POINTER_DEVICE: c_int = 9,
+        "HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL" | "CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL";
     HIP_DEVICE_TO_DEVICE: c_int = 3, "hipMemcpyDeviceToDevice";
     CUDA_DEVICE_MEMORY: c_int = 2, "CU_MEMORYTYPE_DEVICE";
     CUDA_EARLY_START: c_uint = 6, "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION";

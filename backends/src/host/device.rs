@@ -10,8 +10,10 @@ use super::module::HostModule;
 use super::queue::HostQueue;
 use super::stream::Stream;
 use super::work::Work;
+use crate::foreign::unfit;
 use crate::{
-    AnyDevice, AnyQueue, Device, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
+    AnyDevice, AnyQueue, Device, HostMemory, Import, Memory, Module, Op, Owned, Result, Sharing,
+    Source,
 };
 
 /// The host's processor and memory.
@@ -32,6 +34,22 @@ impl HostDevice {
 impl Device for HostDevice {
     fn create_queue(&self) -> Result<AnyQueue> {
         Ok(HostQueue::new(self.dispatcher.clone()).into())
+    }
+
+    unsafe fn adopt_queue(&self, _handle: usize) -> Result<AnyQueue> {
+        Err(unfit(
+            "the host has no queues to adopt; import and lend on an ordinary one",
+        ))
+    }
+
+    fn native_context(&self) -> usize {
+        0
+    }
+
+    unsafe fn import(&self, handle: usize, offset: usize, len: usize) -> Result<Import> {
+        let mut import = Import::at_address(handle + offset, len);
+        import.memory.is_mappable = true;
+        Ok(import)
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {

@@ -9,7 +9,8 @@ use super::properties::Gpu;
 use super::status::ask;
 use super::sys::Core;
 use super::types::{ze_context_desc_t, ze_context_handle_t};
-use crate::{Result, Workaround, Workarounds};
+use crate::foreign::unfit;
+use crate::{ForeignContext, Result, Workaround, Workarounds};
 
 /// Asking for the device's status costs a system call per engine.
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
@@ -20,19 +21,28 @@ pub(super) struct Context {
     pub workarounds: Workarounds,
     /// When the device was last found to be alive. Once it is lost, every wait asks for itself.
     checked: Mutex<Instant>,
+    foreign: Option<ForeignContext>,
 }
 
 impl Context {
-    pub fn new(gpu: Arc<Gpu>, workarounds: Workarounds) -> Result<Arc<Self>> {
+    pub fn new(
+        gpu: Arc<Gpu>,
+        workarounds: Workarounds,
+        foreign: Option<ForeignContext>,
+    ) -> Result<Arc<Self>> {
         let (ze, description) = (&gpu.loader.core, ze_context_desc_t::default());
-        // SAFETY: the driver is initialised, and both pointers are to live values.
-        let handle =
-            ask(|context| unsafe { ze.context_create(gpu.driver, &description, context) })?;
+        let handle = match foreign.as_ref().map(|own| own.handle) {
+            Some(0) => return Err(unfit("the context is null")),
+            Some(given) => ze_context_handle_t(given as _),
+            // SAFETY: the driver is initialised, and both pointers are to live values.
+            None => ask(|context| unsafe { ze.context_create(gpu.driver, &description, context) })?,
+        };
         Ok(Arc::new(Self {
             gpu,
             handle,
             workarounds,
             checked: Mutex::new(Instant::now()),
+            foreign,
         }))
     }
 
@@ -56,7 +66,9 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: everything made in the context kept it alive, and so is gone.
-        unsafe { self.ze().context_destroy(self.handle) }.log();
+        if self.foreign.is_none() {
+            // SAFETY: everything made in the context kept it alive, and so is gone.
+            unsafe { self.ze().context_destroy(self.handle) }.log();
+        }
     }
 }

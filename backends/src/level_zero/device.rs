@@ -7,17 +7,19 @@ use polyqueue_frontend::{OpenClDialect, Unit};
 use super::context::Context;
 use super::graph::Graph;
 use super::list::List;
-use super::memory::Allocation;
+use super::memory::{self, Allocation};
 use super::module::{LevelZeroModule, build_flags};
 use super::pool::EventPool;
 use super::properties::Gpu;
 use super::queue::LevelZeroQueue;
+use super::types::ze_command_list_handle_t;
+use crate::foreign::unfit;
 use crate::{
-    AnyQueue, Device, DeviceKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
-    Workarounds,
+    AnyQueue, Device, DeviceKind, ForeignContext, HostMemory, Import, Memory, Module, Op, Owned,
+    Result, Sharing, Source, Workarounds,
 };
 
-/// A GPU with a Level Zero context of its own.
+/// A GPU with a Level Zero context.
 pub struct LevelZeroDevice {
     context: Arc<Context>,
     events: Arc<EventPool>,
@@ -26,10 +28,14 @@ pub struct LevelZeroDevice {
 }
 
 impl LevelZeroDevice {
-    pub(super) fn open(gpu: Arc<Gpu>, workarounds: Workarounds) -> Result<Self> {
+    pub(super) fn open(
+        gpu: Arc<Gpu>,
+        workarounds: Workarounds,
+        context: Option<ForeignContext>,
+    ) -> Result<Self> {
         let engines = (0..gpu.properties.hardware_queues).map(|_| Arc::new(()));
         let engines = engines.collect();
-        let context = Context::new(gpu, workarounds)?;
+        let context = Context::new(gpu, workarounds, context)?;
         let events = EventPool::new(context.clone());
         let device = Self {
             context,
@@ -50,6 +56,24 @@ impl Device for LevelZeroDevice {
         let engine = self.engines[index].clone();
         let list = List::immediate(&self.context, index as u32)?;
         Ok(LevelZeroQueue::new(list, self.events.clone(), engine).into())
+    }
+
+    unsafe fn adopt_queue(&self, handle: usize) -> Result<AnyQueue> {
+        if handle == 0 {
+            return Err(unfit("the command list is null"));
+        }
+        let list = List::foreign(&self.context, ze_command_list_handle_t(handle as _));
+        Ok(LevelZeroQueue::new(list, self.events.clone(), Arc::default()).into())
+    }
+
+    fn native_context(&self) -> usize {
+        self.context.handle.0 as usize
+    }
+
+    unsafe fn import(&self, handle: usize, offset: usize, len: usize) -> Result<Import> {
+        let address: usize = handle + offset;
+        memory::check_address(&self.context, address)?;
+        Ok(Import::at_address(address, len))
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {

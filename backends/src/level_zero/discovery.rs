@@ -28,11 +28,13 @@ pub(crate) fn discover() -> Discovery {
         let gpus = gpus(&loader, handle).unwrap_or_else(|problem| vec![Err(problem)]);
         for gpu in gpus {
             match gpu.map(Arc::new) {
-                Ok(gpu) => found
-                    .adapters
-                    .push(Adapter::new(gpu.properties.clone(), move |workarounds| {
-                        Ok(LevelZeroDevice::open(gpu.clone(), workarounds)?.into())
-                    })),
+                Ok(gpu) => {
+                    let (properties, handle) = (gpu.properties.clone(), gpu.handle.0 as usize);
+                    let open = move |workarounds, context| {
+                        Ok(LevelZeroDevice::open(gpu.clone(), workarounds, context)?.into())
+                    };
+                    found.adapters.push(Adapter::new(properties, handle, open));
+                }
                 Err(Error { kind, message }) => {
                     let problem = Error::new(kind, format!("driver {index}: {message}"));
                     found.problems.push(problem);

@@ -25,9 +25,32 @@ type Tail = (ze_event_handle_t, u32, *mut ze_event_handle_t);
 pub(super) struct List {
     pub context: Arc<Context>,
     pub handle: ze_command_list_handle_t,
+    /// Then it is not ours to destroy, and may hold commands that we have not seen.
+    pub is_foreign: bool,
 }
 
 impl List {
+    fn own(context: &Arc<Context>, handle: ze_command_list_handle_t) -> Self {
+        let (context, is_foreign) = (context.clone(), false);
+        Self {
+            context,
+            handle,
+            is_foreign,
+        }
+    }
+
+    /// Another library's immediate list.
+    pub fn foreign(context: &Arc<Context>, handle: ze_command_list_handle_t) -> Self {
+        let mut list = Self::own(context, handle);
+        list.is_foreign = true;
+        list
+    }
+
+    /// Whether it needs no barriers. Few drivers can tell that of another library's.
+    pub fn keeps_order(&self) -> bool {
+        self.context.gpu.in_order_lists && !self.is_foreign
+    }
+
     /// A list that runs each command as it is appended, on the compute engine of this index.
     /// A driver that moves its copies to a copy engine keeps them in order with the rest.
     pub fn immediate(context: &Arc<Context>, index: u32) -> Result<Self> {
@@ -46,8 +69,7 @@ impl List {
         let handle = ask(|list| unsafe {
             (context.ze()).list_create_immediate(context.handle, gpu.handle, &description, list)
         })?;
-        let context = context.clone();
-        Ok(Self { context, handle })
+        Ok(Self::own(context, handle))
     }
 
     /// A closed list of `commands`, for a device with `Gpu::replays`.
@@ -64,8 +86,7 @@ impl List {
         // SAFETY: the handles are alive, and both pointers are to live values.
         let handle =
             ask(|list| unsafe { ze.list_create(context.handle, gpu.handle, &description, list) })?;
-        let context = context.clone();
-        let mut list = Self { context, handle };
+        let mut list = Self::own(context, handle);
         for command in commands {
             // SAFETY: the caller keeps the memory alive.
             unsafe { list.append(command, Events::default()) }?;
@@ -183,7 +204,7 @@ impl List {
 
     /// Makes an append, and keeps later commands behind it even if the driver would not.
     pub fn in_order(&self, events: Events<'_>, append: impl FnOnce(Tail) -> Status) -> Result<()> {
-        if self.context.gpu.in_order_lists {
+        if self.keeps_order() {
             return with_events(events, append);
         }
         // The barrier signals the event, so that nothing is left to run once that is complete.
@@ -216,8 +237,10 @@ impl List {
 
 impl Drop for List {
     fn drop(&mut self) {
-        // SAFETY: a list is dropped only when its work has stopped.
-        unsafe { self.context.ze().list_destroy(self.handle) }.log();
+        if !self.is_foreign {
+            // SAFETY: a list is dropped only when its work has stopped.
+            unsafe { self.context.ze().list_destroy(self.handle) }.log();
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::context::Context;
 use super::status::ask;
 use super::types::*;
+use crate::foreign::unfit;
 use crate::{Error, ErrorKind, Result, Sharing};
 
 /// The alignment of `double16`, the widest type of OpenCL C.
@@ -83,6 +84,20 @@ impl Allocation {
 
     pub fn address(&self) -> u64 {
         self.pointer.as_ptr().expose_provenance() as u64
+    }
+}
+
+/// Refuses an address that is not of this context.
+pub(super) fn check_address(context: &Context, address: usize) -> Result<()> {
+    let (ze, memory) = (context.ze(), address as *const c_void);
+    // SAFETY: the call takes any address, and both pointers are to live values.
+    let base = ask(|base| unsafe { ze.address_range(context.handle, memory, base, &mut 0) });
+    match base {
+        Ok(base) if !base.is_null() => Ok(()),
+        Err(error) if error.kind == ErrorKind::DeviceLost => Err(error),
+        _ => Err(unfit(format!(
+            "the context knows no memory at {address:#x}"
+        ))),
     }
 }
 

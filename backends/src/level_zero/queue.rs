@@ -86,7 +86,7 @@ impl LevelZeroQueue {
     /// To be called before anything is appended, which the tail would not cover.
     fn prepare(&mut self) -> Result<()> {
         self.in_use.extend(self.tail.take());
-        if self.lacks_barrier {
+        if self.lacks_barrier || self.list.is_foreign {
             // SAFETY: it names no event.
             unsafe { self.list.barrier(Events::default()) }?;
             self.lacks_barrier = false;
@@ -126,14 +126,15 @@ impl LevelZeroQueue {
             // SAFETY: the caller vouches for the launch, and the event is kept until it has ended.
             let end = self.signalled(|list, end| unsafe { list.launch_signalling(launch, end) })?;
             self.printing.get_or_insert_default().add(end);
-            self.lacks_barrier = !self.list.context.gpu.in_order_lists;
+            self.lacks_barrier = !self.list.keeps_order();
             return Ok(());
         }
         // SAFETY: the caller vouches for the command, and the queue keeps its events.
         let append = |list: &mut List, signal: Option<&Slot>| unsafe {
             list.append(command, Events { wait, signal })
         };
-        if signal {
+        // Another library may append before the event is asked for.
+        if signal && !self.list.is_foreign {
             // This saves `sync_event` a submission of its own.
             self.tail = Some(self.signalled(|list, end| append(list, Some(end)))?);
             return Ok(());
@@ -237,7 +238,7 @@ impl Queue for LevelZeroQueue {
     fn native(&mut self) -> Result<NativeHandles> {
         self.prepare()?;
         let context = &self.list.context;
-        self.lacks_barrier = !context.gpu.in_order_lists;
+        self.lacks_barrier = !self.list.keeps_order();
         Ok(NativeHandles {
             queue: self.list.handle.0,
             context: context.handle.0,

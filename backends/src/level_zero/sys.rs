@@ -63,6 +63,10 @@ functions! {
             context: ze_context_handle_t, description: *const ze_host_mem_alloc_desc_t,
             size: usize, alignment: usize, memory: *mut *mut c_void,
         ) -> ze_result_t;
+        address_range = zeMemGetAddressRange(
+            context: ze_context_handle_t, memory: *const c_void, base: *mut *mut c_void,
+            size: *mut usize,
+        ) -> ze_result_t;
         free = zeMemFree(context: ze_context_handle_t, memory: *mut c_void) -> ze_result_t;
 
         list_create = zeCommandListCreate(

@@ -8,8 +8,10 @@ use opencl_sys as cl;
 use super::context::{Context, Handle};
 use super::event::OpenClEvent;
 use super::properties::Driver;
-use super::status::explain;
-use crate::{DeviceKind, Memory, Owned, Properties, Result, Workaround};
+use super::status::{explain, query};
+use super::sys::Core;
+use crate::foreign::unfit;
+use crate::{DeviceKind, Import, Memory, Owned, Properties, Result, Workaround};
 
 /// What owns a `Memory`.
 pub(super) struct Buffer {
@@ -57,6 +59,68 @@ pub(super) fn allocate(
         _context: context.clone(),
     };
     Ok(Memory::new(raw, Owned::new(buffer)).mappable(is_shared))
+}
+
+/// A sub-buffer is imported as a part of its parent, so that all views of one object are known as such.
+///
+/// # Safety
+/// `raw` is a live memory object.
+pub(super) unsafe fn import(
+    context: &Arc<Context>,
+    raw: cl::cl_mem,
+    offset: usize,
+    len: usize,
+) -> Result<Import> {
+    const WIDEST_TYPE: usize = 128;
+    let cl = context.cl;
+    let ask = |of, name| {
+        // SAFETY: the object and its parent are alive, and the query passes a buffer of the stated size.
+        move |room, value, size| unsafe { cl.get_buffer_info(of, name, room, value, size) }
+    };
+    let word = |of, name| query::<usize>(ask(of, name));
+    let (flags, size) = (
+        query::<cl::cl_bitfield>(ask(raw, cl::CL_MEM_FLAGS))?,
+        word(raw, cl::CL_MEM_SIZE)?,
+    );
+    if query::<cl::cl_uint>(ask(raw, cl::CL_MEM_TYPE))? != cl::CL_MEM_OBJECT_BUFFER {
+        return Err(unfit("the memory object is not a buffer"));
+    } else if word(raw, cl::CL_MEM_CONTEXT)? != context.raw() as usize {
+        return Err(unfit(
+            "the memory object is of another context than the device",
+        ));
+    } else if flags & cl::CL_MEM_WRITE_ONLY != 0 {
+        return Err(unfit(
+            "the memory object is CL_MEM_WRITE_ONLY, so no kernel may read it",
+        ));
+    } else if offset + len > size {
+        return Err(unfit(format!(
+            "{len} bytes at offset {offset} do not fit a memory object of {size}"
+        )));
+    }
+    let (whole, start) = match word(raw, cl::CL_MEM_ASSOCIATED_MEMOBJECT)? {
+        0 => (raw, 0),
+        parent => (parent as cl::cl_mem, word(raw, cl::CL_MEM_OFFSET)?),
+    };
+    // A driver may give kernels the very memory that the object was made from.
+    let host: usize = match flags & cl::CL_MEM_USE_HOST_PTR {
+        0 => 0,
+        _ => word(whole, cl::CL_MEM_HOST_PTR)?,
+    };
+    let buffer = Buffer {
+        bytes: word(whole, cl::CL_MEM_SIZE)?,
+        for_kernels: None,
+        // SAFETY: it is a live buffer.
+        _handle: unsafe { Handle::retain(cl, whole, Core::retain_buffer, Core::release_buffer) }?,
+        _context: context.clone(),
+    };
+    Ok(Import {
+        size: buffer.bytes,
+        memory: Memory::new(whole as u64, Owned::new(buffer)),
+        offset: start + offset,
+        alignment: 1 << (host | WIDEST_TYPE).trailing_zeros(),
+        is_read_only: flags & cl::CL_MEM_READ_ONLY != 0,
+        holds_reference: true,
+    })
 }
 
 /// Moves a new buffer to the device, for which the driver must find room.

@@ -9,16 +9,18 @@ use super::printf;
 use super::properties::Found;
 use super::status::create;
 use super::sys::Core;
+use crate::foreign::unfit;
 use crate::table::Called;
-use crate::{ErrorKind, Result, Workarounds};
+use crate::{ErrorKind, ForeignContext, Owned, Result, Workarounds};
 
-type Release = unsafe fn(&Core, *mut c_void) -> Called<cl_int>;
+/// Adds a reference to an object, or drops one.
+type Count = unsafe fn(&Core, *mut c_void) -> Called<cl_int>;
 
 /// One reference to an OpenCL object.
 pub(super) struct Handle {
     pub cl: &'static Core,
     pub raw: *mut c_void,
-    release: Release,
+    release: Count,
 }
 
 // SAFETY: OpenCL objects are tied to no thread.
@@ -29,8 +31,26 @@ unsafe impl Sync for Handle {}
 impl Handle {
     /// # Safety
     /// The caller hands over a reference to `raw`, and `release` suits its type.
-    pub unsafe fn new(cl: &'static Core, raw: *mut c_void, release: Release) -> Self {
+    pub unsafe fn new(cl: &'static Core, raw: *mut c_void, release: Count) -> Self {
         Self { cl, raw, release }
+    }
+
+    /// A reference of our own to another library's object.
+    ///
+    /// # Safety
+    /// `raw` is alive, and both functions suit its type.
+    pub unsafe fn retain(
+        cl: &'static Core,
+        raw: *mut c_void,
+        retain: Count,
+        release: Count,
+    ) -> Result<Self> {
+        if raw.is_null() {
+            return Err(unfit("the handle is null"));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { retain(cl, raw) }.check()?;
+        Ok(Self { cl, raw, release })
     }
 }
 
@@ -47,6 +67,7 @@ pub(super) struct Context {
     pub device: &'static Found,
     pub workarounds: Workarounds,
     handle: Handle,
+    _owner: Option<Owned>,
 }
 
 impl Context {
@@ -76,7 +97,31 @@ impl Context {
             device,
             workarounds,
             handle,
+            _owner: None,
         })
+    }
+
+    /// # Safety
+    /// The handle is a live context.
+    pub unsafe fn adopt(
+        device: &'static Found,
+        workarounds: Workarounds,
+        foreign: ForeignContext,
+    ) -> Result<Self> {
+        let (cl, raw) = (&device.api.core, foreign.handle as cl::cl_context);
+        let context = Self {
+            cl,
+            device,
+            workarounds,
+            // SAFETY: the caller's promise.
+            handle: unsafe {
+                Handle::retain(cl, raw, Core::retain_context, Core::release_context)
+            }?,
+            _owner: Some(foreign.owner),
+        };
+        // The driver refuses this if the device is not in the context.
+        context.queue(0)?;
+        Ok(context)
     }
 
     pub fn raw(&self) -> cl::cl_context {

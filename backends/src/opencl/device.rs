@@ -7,11 +7,11 @@ use super::properties::Found;
 use super::queue::OpenClQueue;
 use super::{buffer, memory, module};
 use crate::{
-    AnyQueue, Device, DeviceKind, HostMemory, Memory, Module, Op, Owned, Result, Sharing, Source,
-    Workarounds,
+    AnyQueue, Device, DeviceKind, ForeignContext, HostMemory, Import, Memory, Module, Op, Owned,
+    Result, Sharing, Source, Workarounds,
 };
 
-/// A context with one device in it.
+/// One device in a context.
 pub struct OpenClDevice {
     /// Maps pinned memory and commits buffers, and does nothing else. A CPU needs neither.
     map_queue: Option<Arc<Handle>>,
@@ -19,8 +19,16 @@ pub struct OpenClDevice {
 }
 
 impl OpenClDevice {
-    pub(super) fn open(device: &'static Found, workarounds: Workarounds) -> Result<Self> {
-        let context = Arc::new(Context::new(device, workarounds)?);
+    pub(super) fn open(
+        device: &'static Found,
+        workarounds: Workarounds,
+        context: Option<ForeignContext>,
+    ) -> Result<Self> {
+        let context = Arc::new(match context {
+            // SAFETY: only `Adapter::adopt` gives one, whose caller vouches for it.
+            Some(foreign) => unsafe { Context::adopt(device, workarounds, foreign) }?,
+            None => Context::new(device, workarounds)?,
+        });
         let map_queue = match device.properties.kind {
             DeviceKind::Cpu => None,
             _ => Some(Arc::new(context.queue(0)?)),
@@ -32,6 +40,20 @@ impl OpenClDevice {
 impl Device for OpenClDevice {
     fn create_queue(&self) -> Result<AnyQueue> {
         Ok(OpenClQueue::new(self.context.clone())?.into())
+    }
+
+    unsafe fn adopt_queue(&self, handle: usize) -> Result<AnyQueue> {
+        // SAFETY: the caller's promise is the same.
+        Ok(unsafe { OpenClQueue::adopt(self.context.clone(), handle as _) }?.into())
+    }
+
+    fn native_context(&self) -> usize {
+        self.context.raw() as usize
+    }
+
+    unsafe fn import(&self, handle: usize, offset: usize, len: usize) -> Result<Import> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { buffer::import(&self.context, handle as _, offset, len) }
     }
 
     fn alloc(&self, bytes: usize) -> Result<Memory> {

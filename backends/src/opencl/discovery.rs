@@ -113,8 +113,10 @@ fn add_platform(
         match (Questions { api, id }).describe(platform, &name) {
             Ok(found) => {
                 let found: &'static Found = Box::leak(Box::new(found));
-                let open = move |workarounds| Ok(OpenClDevice::open(found, workarounds)?.into());
-                let adapter = Adapter::new(found.properties.clone(), open);
+                let open = move |workarounds, context| {
+                    Ok(OpenClDevice::open(found, workarounds, context)?.into())
+                };
+                let adapter = Adapter::new(found.properties.clone(), id as usize, open);
                 discovery.adapters.push(adapter);
             }
             Err(problem) => discovery.problems.push(named(problem)),

@@ -8,7 +8,7 @@ use opencl_sys as cl;
 use super::context::{Context, Handle};
 use super::kernel::OpenClKernel;
 use super::program::Program;
-use super::status::query;
+use super::status::query_list;
 use crate::entries::Entries;
 use crate::program::unit_options;
 use crate::{Kernel, Module, Result, Source};
@@ -66,16 +66,18 @@ impl Module for OpenClModule {
             return Ok(None);
         }
         let Handle { cl, raw, .. } = self.program.handle;
-        // SAFETY: the program has one device, so there is one size.
-        let len: usize = query(|room, value, size| unsafe {
+        // SAFETY: the query passes a buffer of the stated size.
+        let sizes: Vec<usize> = query_list(|room, value, size| unsafe {
             cl.get_program_info(raw, cl::CL_PROGRAM_BINARY_SIZES, room, value, size)
         })?;
-        if len == 0 {
+        // An adopted context may have more devices, but the program is built for one.
+        let mut built = sizes.iter().enumerate().filter(|(_, len)| **len > 0);
+        let (Some((index, &len)), None) = (built.next(), built.next()) else {
             return Ok(None);
-        }
-        let mut binary = vec![0_u8; len];
-        let mut targets = [binary.as_mut_ptr()];
-        let (room, value) = (size_of_val(&targets), targets.as_mut_ptr().cast());
+        };
+        let (mut binary, mut targets) = (vec![0_u8; len], vec![null_mut(); sizes.len()]);
+        targets[index] = binary.as_mut_ptr();
+        let (room, value) = (size_of_val(&targets[..]), targets.as_mut_ptr().cast());
         // SAFETY: the one target has the size that the driver gave.
         unsafe { cl.get_program_info(raw, cl::CL_PROGRAM_BINARIES, room, value, null_mut()) }
             .check()?;

@@ -11,8 +11,10 @@ use super::enqueue::Enqueue;
 use super::event::OpenClEvent;
 use super::kernel::OpenClKernel;
 use super::properties::Driver;
-use super::status::{create, explain};
+use super::status::{create, explain, query};
+use super::sys::Core;
 use super::transfer;
+use crate::foreign::unfit;
 use crate::{
     AnyEvent, Error, ErrorKind, Mapping, Memory, NativeHandles, Op, Place, Queue, Result,
     Workaround,
@@ -39,6 +41,8 @@ pub struct OpenClQueue {
     active: Handle,
     inactive: Option<Handle>,
     profiling: bool,
+    /// Then `active` is another library's, and stays the active one.
+    is_foreign: bool,
     /// What `Workaround::TimeAFill` fills. Two queues may not write one buffer.
     stamp: Option<Handle>,
     context: Arc<Context>,
@@ -49,16 +53,49 @@ unsafe impl Send for OpenClQueue {}
 
 impl OpenClQueue {
     pub(super) fn new(context: Arc<Context>) -> Result<Self> {
+        Ok(Self::around(context.queue(0)?, context))
+    }
+
+    /// # Safety
+    /// `raw` is a live command queue.
+    pub(super) unsafe fn adopt(context: Arc<Context>, raw: cl::cl_command_queue) -> Result<Self> {
+        let cl = context.cl;
+        // SAFETY: the caller's promise.
+        let handle = unsafe { Handle::retain(cl, raw, Core::retain_queue, Core::release_queue) }?;
+        let ask = |name| {
+            // SAFETY: the queue is alive, and the query passes a buffer of the stated size.
+            move |room, value, size| unsafe { cl.get_queue_info(raw, name, room, value, size) }
+        };
+        let place: [usize; 2] = [
+            query(ask(cl::CL_QUEUE_CONTEXT))?,
+            query(ask(cl::CL_QUEUE_DEVICE))?,
+        ];
+        if place != [context.raw() as usize, context.device.id as usize] {
+            return Err(unfit("the command queue is of another context or device"));
+        }
+        let properties: cl::cl_bitfield = query(ask(cl::CL_QUEUE_PROPERTIES))?;
+        if properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return Err(unfit("the command queue runs its commands out of order"));
+        }
         Ok(Self {
+            profiling: properties & cl::CL_QUEUE_PROFILING_ENABLE != 0,
+            is_foreign: true,
+            ..Self::around(handle, context)
+        })
+    }
+
+    fn around(active: Handle, context: Arc<Context>) -> Self {
+        Self {
             last: None,
             waits: SmallVec::new(),
             last_waited: false,
-            active: context.queue(0)?,
+            active,
             inactive: None,
             profiling: false,
+            is_foreign: false,
             stamp: None,
             context,
-        })
+        }
     }
 
     /// The arguments for the next command. OpenCL wants null for an empty wait list.
@@ -135,7 +172,8 @@ impl Queue for OpenClQueue {
     #[inline(always)]
     unsafe fn submit(&mut self, op: &Op<'_>, sync_follows: bool) -> Result<()> {
         self.last = None;
-        let sync_follows = sync_follows && !self.context.device.prefers_markers;
+        // Another library may enqueue before the event is asked for.
+        let sync_follows = sync_follows && !self.context.device.prefers_markers && !self.is_foreign;
         let mut event = null_mut();
         let next = self.next(if sync_follows {
             &raw mut event
@@ -231,8 +269,12 @@ impl Queue for OpenClQueue {
     }
 
     fn set_profiling(&mut self, on: bool) -> Result<()> {
-        if on == self.profiling {
+        if on == self.profiling || self.is_foreign && !on {
             return Ok(());
+        }
+        if self.is_foreign {
+            let message = "the adopted command queue was made without CL_QUEUE_PROFILING_ENABLE";
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let marker = self.event_behind_all(EmptyCommand::Marker)?;
         if self.context.workarounds.has(Workaround::FlushBothQueues) {

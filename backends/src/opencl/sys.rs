@@ -31,12 +31,18 @@ functions! {
             properties: *const cl_context_properties, count: cl_uint, devices: *const cl_device_id,
             notify: *const c_void, user_data: *mut c_void, status: *mut cl_int,
         ) -> cl_context;
+        retain_context = clRetainContext(context: cl_context) -> cl_int;
         release_context = clReleaseContext(context: cl_context) -> cl_int;
 
         create_queue = clCreateCommandQueue(
             context: cl_context, device: cl_device_id, properties: cl_bitfield,
             status: *mut cl_int,
         ) -> cl_command_queue;
+        get_queue_info = clGetCommandQueueInfo(
+            queue: cl_command_queue, name: cl_uint, capacity: usize, value: *mut c_void,
+            size: *mut usize,
+        ) -> cl_int;
+        retain_queue = clRetainCommandQueue(queue: cl_command_queue) -> cl_int;
         release_queue = clReleaseCommandQueue(queue: cl_command_queue) -> cl_int;
         flush = clFlush(queue: cl_command_queue) -> cl_int;
 
@@ -48,6 +54,10 @@ functions! {
             buffer: cl_mem, flags: cl_bitfield, kind: cl_uint, region: *const c_void,
             status: *mut cl_int,
         ) -> cl_mem;
+        get_buffer_info = clGetMemObjectInfo(
+            buffer: cl_mem, name: cl_uint, capacity: usize, value: *mut c_void, size: *mut usize,
+        ) -> cl_int;
+        retain_buffer = clRetainMemObject(buffer: cl_mem) -> cl_int;
         release_buffer = clReleaseMemObject(buffer: cl_mem) -> cl_int;
 
         create_program_with_source = clCreateProgramWithSource(

@@ -34,6 +34,7 @@ mod failure;
 mod futures;
 mod graphs;
 mod host_functions;
+mod interop;
 mod language;
 #[cfg(target_pointer_width = "64")]
 mod large;

@@ -188,6 +188,16 @@ impl Context {
         self.reopen(|options| options.timeout(Some(IMPATIENCE)))
     }
 
+    /// A `reopen` on this device's own context, as if that were another library's. The host has none.
+    pub fn adopted(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
+        let (device, options) = (self.device()?, adjust(self.settings.options()?));
+        Ok(self.around(match device.info().backend() {
+            Backend::Host => device.info().open(&options)?,
+            // SAFETY: the context is valid for as long as its device is open.
+            _ => unsafe { Device::adopt(device.native_context(), device, &options) }?,
+        }))
+    }
+
     /// The host backend, opened anew: a device of another backend, or one whose kernels are closures.
     pub fn host(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
         let options = self.settings.options()?.backends(&[Backend::Host]);

@@ -41,6 +41,11 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
+    /// Whether it is imported memory that no command may write.
+    pub fn is_read_only(&self) -> bool {
+        self.region.is_read_only()
+    }
+
     /// A view of the same memory. Any offset works, as a portable kernel's argument too.
     ///
     /// # Errors
@@ -59,7 +64,7 @@ impl<T: Pod> Buffer<T> {
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
         let Region { offset, len, .. } = *self.region;
         let (size, align) = (size_of::<U>(), align_of::<U>());
-        if size == 0 || !len.is_multiple_of(size) || !offset.is_multiple_of(align) {
+        if size == 0 || !len.is_multiple_of(size) || !self.region.is_aligned(align) {
             return Err(Error::invalid(format!(
                 "cannot view {len} bytes at offset {offset} as {}, of size {size} and alignment {align}",
                 std::any::type_name::<U>()

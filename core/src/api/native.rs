@@ -58,10 +58,10 @@ impl Native {
             let message = "the buffer is not among the reads or writes of this native command";
             return Err(Error::invalid(message));
         }
-        // The base is the buffer's own, wherever that lies in its slab.
-        let place = wanted.place();
-        let base: usize = place.memory.handle as usize + (place.offset - wanted.offset);
-        Ok((ptr::with_exposed_provenance_mut(base), wanted.offset))
+        Ok((
+            ptr::with_exposed_provenance_mut(wanted.native_base()),
+            wanted.offset,
+        ))
     }
 }
 

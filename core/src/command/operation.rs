@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::host_step::HostStep;
 use super::work::{Sequence, Work};
+use crate::error::{Error, Result};
 use crate::memory::{Access, HostBytes, Mode, Region, SignalWords};
 use crate::sync::Fence;
 
@@ -30,6 +31,8 @@ pub enum Operation {
     Timestamp(TimestampSlot),
     /// Does nothing but carry dependencies.
     Barrier,
+    /// Stands for what another library has put in an adopted queue.
+    Foreign,
 }
 
 impl Operation {
@@ -50,6 +53,17 @@ impl Operation {
     /// Those of its accesses that are to memory, and not to a token.
     pub fn memory(&self) -> impl Iterator<Item = Access<'_>> {
         (self.accesses().into_iter()).filter(|(region, _)| !region.is_token())
+    }
+
+    /// Refuses a write to read-only memory.
+    pub fn check_writable(&self) -> Result<()> {
+        let is_forbidden = |(region, mode): &Access<'_>| mode.writes() && region.is_read_only();
+        match self.accesses().iter().any(is_forbidden) {
+            true => Err(Error::invalid(format!(
+                "{self}: it would write a read-only buffer"
+            ))),
+            false => Ok(()),
+        }
     }
 
     /// Whether it is a launch that may spin until the host releases it.
@@ -99,6 +113,7 @@ impl fmt::Display for Operation {
             Operation::WaitSignal(..) => f.write_str("signal wait"),
             Operation::Profiling(_) => f.write_str("profiling switch"),
             Operation::Timestamp(_) => f.write_str("timestamp"),
+            Operation::Foreign => f.write_str("another library's work"),
             Operation::Barrier => f.write_str("event wait"),
         }
     }

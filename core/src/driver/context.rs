@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
-use polyqueue_backends::{self as backends, AnyDevice, Device as _, DeviceKind, Properties};
+use polyqueue_backends::{
+    self as backends, AnyDevice, Device as _, DeviceKind, ForeignContext, Properties,
+};
 
 use super::deletion::Deferred;
 use super::hardware::Hardware;
@@ -30,13 +32,19 @@ pub struct Context {
 }
 
 impl Context {
+    /// The caller of `Device::adopt` has vouched for `foreign`.
     pub fn open(
         hardware: &'static Hardware,
         settings: Settings,
+        foreign: Option<ForeignContext>,
         on_loss: fn(&Arc<Self>),
     ) -> Result<Arc<Self>> {
         let workarounds = settings.workarounds;
-        let open = move || hardware.adapter.open(workarounds);
+        let open = move || match foreign {
+            // SAFETY: its owner keeps it valid.
+            Some(foreign) => unsafe { hardware.adapter.adopt(workarounds, foreign) },
+            None => hardware.adapter.open(workarounds),
+        };
         let driver =
             Errand::start(move || Ok(Deferred::new(process::call(open)?, &hardware.deletions)));
         let driver = driver.finish().map_err(|error| error.at(hardware))?;
@@ -55,6 +63,11 @@ impl Context {
             peers: Mutex::default(),
             driver,
         }))
+    }
+
+    /// It calls no driver, so it works on a lost device too.
+    pub fn native_handle(&self) -> usize {
+        self.driver.native_context()
     }
 
     pub fn defer<T: Send>(&self, object: T) -> Deferred<T> {

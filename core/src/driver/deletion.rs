@@ -151,12 +151,18 @@ impl Drop for BlockingCall {
 /// A driver object that goes to a deletion queue when it is dropped.
 pub struct Deferred<T: Send + 'static> {
     object: ManuallyDrop<T>,
-    queue: &'static DeletionQueue,
+    queue: Option<&'static DeletionQueue>,
 }
 
 impl<T: Send + 'static> Deferred<T> {
     pub fn new(object: T, queue: &'static DeletionQueue) -> Self {
-        let object = ManuallyDrop::new(object);
+        let (object, queue) = (ManuallyDrop::new(object), Some(queue));
+        Self { object, queue }
+    }
+
+    /// For one whose drop calls no driver, and so need not wake a thread.
+    pub fn inert(object: T) -> Self {
+        let (object, queue) = (ManuallyDrop::new(object), None);
         Self { object, queue }
     }
 }
@@ -178,6 +184,9 @@ impl<T: Send + 'static> DerefMut for Deferred<T> {
 impl<T: Send + 'static> Drop for Deferred<T> {
     fn drop(&mut self) {
         // SAFETY: the object is not used again.
-        (self.queue).release(unsafe { ManuallyDrop::take(&mut self.object) });
+        let object: T = unsafe { ManuallyDrop::take(&mut self.object) };
+        if let Some(queue) = self.queue {
+            queue.release(object);
+        }
     }
 }

@@ -22,7 +22,7 @@ impl Allocation {
         let (piece, earlier) = grant.map(|grant| (grant.piece, grant.earlier)).unzip();
         let divisible = allocator.context.properties().disjoint_access;
         let tracker = AccessTracker::new(len, divisible, earlier.flatten());
-        Self::of(Region::whole(allocator, piece, len, tracker))
+        Self::of(Region::whole(allocator, piece, None, len, tracker))
     }
 
     /// Allocates if there is room right now. `queue` is where it is likely to be used first.
@@ -65,8 +65,13 @@ impl Drop for Allocation {
         if block.claims.fetch_sub(1, Ordering::AcqRel) == 1
             && let Some(piece) = block.piece.as_ref().filter(|_| !process::is_forked())
         {
-            let pending = block.tracker.lock().pending();
-            block.allocator.take_back(piece.clone(), block.len, pending);
+            let pending = || block.tracker.lock().pending();
+            match block.terms {
+                None => block
+                    .allocator
+                    .take_back(piece.clone(), block.len, pending()),
+                Some(_) => block.allocator.with_imports(|all| all.retire(block)),
+            }
         }
     }
 }

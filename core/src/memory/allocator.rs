@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use super::free_list::{FreeList, Piece, Request, Reservation};
 use super::host_pool::HostPool;
+use super::imports::{Ended, Imports};
 use super::retiring::Retiring;
 use crate::config::limits;
 use crate::driver::{Context, Hardware};
@@ -37,6 +38,7 @@ pub struct Allocator {
 struct Stock {
     free: FreeList,
     retiring: Retiring,
+    imports: Imports,
     /// The bytes of all slabs that are not on their way back to the driver.
     in_slabs: u64,
     live: u64,
@@ -120,7 +122,7 @@ impl Allocator {
             return Err(Error::new(ErrorKind::OutOfMemory, "it is full").at(context.hardware));
         }
         let memory = context.call(|device| device.alloc(size))?;
-        let mut piece = Piece::of_new_slab(context.defer((memory, reservation)), &request);
+        let mut piece = Piece::of_new_slab(context.defer((memory, Some(reservation))), &request);
         let mut stock = self.stock.lock();
         stock.in_slabs += size as u64;
         stock.peak_reserved = stock.peak_reserved.max(reserved);
@@ -139,6 +141,25 @@ impl Allocator {
             false => stock.retiring.put(piece, uses),
         }
         self.call_reaper(&mut stock);
+    }
+
+    /// Lets `change` see to the memory that is shared with other libraries. It drops no owner.
+    pub(super) fn with_imports<T>(self: &Arc<Self>, change: impl FnOnce(&mut Imports) -> T) -> T {
+        let mut stock = self.stock.lock();
+        let result: T = change(&mut stock.imports);
+        self.call_reaper(&mut stock);
+        result
+    }
+
+    /// Drops the owners of imports whose work has ended, on this thread, which holds no lock.
+    pub fn release_imports(&self) {
+        let ended: Option<Ended> = self.stock.lock().imports.take_ended();
+        drop(ended);
+    }
+
+    /// Whether some thread is in the middle of that.
+    pub fn is_releasing_imports(&self) -> bool {
+        self.stock.lock().imports.is_releasing()
     }
 
     /// Sheds idle slabs until one for `len` bytes fits the bound. If that is not enough, returns the
@@ -180,7 +201,7 @@ impl Allocator {
         stock.shed(u64::MAX);
         stock.peak_live = stock.live;
         let awaited = stock.retiring.awaited().into_iter();
-        awaited.map(|[_, last]| last).collect()
+        (awaited.map(|[_, last]| last).chain(stock.imports.awaited())).collect()
     }
 
     /// All but the driver's own figure.
@@ -201,7 +222,8 @@ impl Allocator {
 
     /// Nobody may ever wait on the queue that holds a dropped buffer, or allocate again.
     fn call_reaper(self: &Arc<Self>, stock: &mut Stock) {
-        let has_work = || stock.retiring.bytes > 0 || self.surplus(stock) > 0;
+        let has_work =
+            || stock.retiring.bytes > 0 || stock.imports.has_dropped() || self.surplus(stock) > 0;
         if stock.reaper.is_none() && has_work() && self.context.check().is_ok() {
             let reaper = Waker::from(Arc::new(Reaper(Arc::downgrade(self))));
             stock.reaper = Some(Alarm::set(Instant::now() + limits::REAP_PERIOD, reaper));
@@ -210,7 +232,8 @@ impl Allocator {
 
     fn reap(self: Arc<Self>) {
         let awaited = self.stock.lock().retiring.awaited();
-        for [_, last] in awaited {
+        let imports = self.stock.lock().imports.awaited();
+        for last in awaited.into_iter().map(|[_, last]| last).chain(imports) {
             if let Some(producer) = last.timeline.producer.upgrade() {
                 producer.look_for(last.seq);
             }
@@ -221,8 +244,11 @@ impl Allocator {
         if stock.shed(surplus) > 0 {
             drop(self.context.hardware.deletions.hurry());
         }
+        let ended: Option<Ended> = stock.imports.take_ended();
         stock.reaper = None;
         self.call_reaper(&mut stock);
+        drop(stock);
+        _ = workers::catch_panic(|| drop(ended));
     }
 }
 

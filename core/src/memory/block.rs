@@ -21,12 +21,22 @@ pub struct Block {
     pub allocator: Arc<Allocator>,
     /// None for an empty buffer, or a token.
     pub piece: Option<Piece>,
+    /// Present if the memory is another library's.
+    pub terms: Option<Terms>,
     pub tracker: SpinLock<AccessTracker>,
     pub len: usize,
     pub(super) claims: AtomicUsize,
     /// The ranges that skipped commands would have written.
     stale: Mutex<RangeMap<usize, Cause>, { rank::STORE }>,
     has_stale: AtomicBool,
+}
+
+/// How another library's memory may be used.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub is_read_only: bool,
+    /// A power of two that divides the block's real address.
+    pub alignment: u16,
 }
 
 #[derive(Clone)]
@@ -53,12 +63,14 @@ impl Region {
     pub(super) fn whole(
         allocator: &Arc<Allocator>,
         piece: Option<Piece>,
+        terms: Option<Terms>,
         len: usize,
         tracker: AccessTracker,
     ) -> Self {
         let block = Arc::new(Block {
             allocator: allocator.clone(),
             piece,
+            terms,
             tracker: SpinLock::new(tracker),
             len,
             claims: AtomicUsize::new(0),
@@ -71,7 +83,7 @@ impl Region {
 
     /// A region with no memory behind it, by which commands can take turns.
     pub fn token(allocator: &Arc<Allocator>) -> Self {
-        Self::whole(allocator, None, 1, AccessTracker::for_token())
+        Self::whole(allocator, None, None, 1, AccessTracker::for_token())
     }
 
     pub fn of(block: &Arc<Block>, range: Range<usize>) -> Self {
@@ -97,6 +109,24 @@ impl Region {
 
     pub fn is_token(&self) -> bool {
         self.block.piece.is_none()
+    }
+
+    /// The `cl_mem` or the address of its block, wherever that lies in a slab. 0 if it is empty.
+    pub fn native_base(&self) -> usize {
+        let piece: Option<&Piece> = self.block.piece.as_ref().filter(|_| self.len > 0);
+        piece.map_or(0, |piece| {
+            piece.slab.memory().handle as usize + piece.offset
+        })
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.block.terms.is_some_and(|terms| terms.is_read_only)
+    }
+
+    /// Whether its real address is a multiple of `align`.
+    pub fn is_aligned(&self, align: usize) -> bool {
+        let holds = |terms: Terms| align <= terms.alignment.into();
+        self.offset.is_multiple_of(align) && self.block.terms.is_none_or(holds)
     }
 
     #[inline]

@@ -19,9 +19,11 @@ pub fn size_class(bytes: usize) -> usize {
     bytes.checked_next_multiple_of(step).unwrap_or(bytes)
 }
 
+type SlabMemory = Deferred<(Memory, Option<Reservation>)>;
+
 /// One allocation of the driver's.
 pub struct Slab {
-    memory: Deferred<(Memory, Reservation)>,
+    memory: SlabMemory,
     pub size: usize,
     /// Whether it is for small buffers. Kept apart, they pin no large slab.
     is_small: bool,
@@ -54,8 +56,16 @@ pub struct Piece {
 pub type SizeKey = (bool, usize, u64, usize);
 
 impl Piece {
-    pub fn of_new_slab(memory: Deferred<(Memory, Reservation)>, request: &Request) -> Self {
-        let (size, is_small) = (request.slab_size(), request.is_small);
+    pub fn of_new_slab(memory: SlabMemory, request: &Request) -> Self {
+        Self::whole(memory, request.slab_size(), request.is_small)
+    }
+
+    /// Another library's memory, which never comes to a free list and is not counted as reserved.
+    pub fn foreign(memory: SlabMemory, size: usize) -> Self {
+        Self::whole(memory, size, false)
+    }
+
+    fn whole(memory: SlabMemory, size: usize, is_small: bool) -> Self {
         let slab = Arc::new(Slab {
             memory,
             size,

@@ -131,6 +131,27 @@ impl AccessTracker {
         pending
     }
 
+    /// The same for the uses that a write of `range` would follow.
+    pub fn pending_in(&mut self, range: Range<usize>) -> SmallVec<[SyncPoint; 1]> {
+        let range = self.whole.map_or(range, |len| 0..len.get());
+        let mut pending: SmallVec<[SyncPoint; 1]> = SmallVec::new();
+        let mut note = |point: SyncPoint| {
+            pending.extend((!point.has_ended()).then_some(point));
+            true
+        };
+        if !range.is_empty() {
+            self.writers
+                .retain(range.clone(), |last| note(last.clone()));
+            for Reader { last, spans, .. } in &mut self.readers {
+                spans.retain(range.clone(), |seq| {
+                    note(SyncPoint::new(&last.timeline, *seq))
+                });
+            }
+        }
+        keep_latest(&mut pending, |point| point);
+        pending
+    }
+
     pub fn add_tripwire(&mut self, range: Range<usize>, tripwire: &Arc<Tripwire>) {
         self.has_tripwires = true;
         let wire = Arc::downgrade(tripwire);

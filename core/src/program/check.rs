@@ -199,7 +199,10 @@ fn accept<'a>(
         }
         Passed::Buffer(region) if region.len == 0 => Ok(Argument::Null),
         Passed::Buffer(region) if region.offset & slot.misalignment as usize != 0 => {
-            Err(misaligned(kernel, index, region.offset))
+            Err(misaligned(kernel, index, region))
+        }
+        Passed::Buffer(region) if region.block.terms.is_some() => {
+            check_import(kernel, index, region, slot).map(|()| Argument::Buffer(region, slot.mode))
         }
         Passed::Buffer(region) => Ok(Argument::Buffer(region, slot.mode)),
         Passed::Signals(words) if !Arc::ptr_eq(words.context(), context) => {
@@ -211,6 +214,19 @@ fn accept<'a>(
             Err(at_argument(error, kernel, index))
         }
         Passed::Signals(words) => Ok(Argument::Signals(words)),
+    }
+}
+
+#[inline(never)]
+fn check_import(kernel: &Kernel, index: usize, region: &Region, slot: &Slot) -> Result<()> {
+    if slot.mode.writes() && region.is_read_only() {
+        let error =
+            Error::invalid("the buffer is read-only, and the parameter is no pointer to const");
+        return Err(at_argument(error, kernel, index));
+    }
+    match region.is_aligned(slot.misalignment as usize + 1) {
+        true => Ok(()),
+        false => Err(misaligned(kernel, index, region)),
     }
 }
 
@@ -329,10 +345,14 @@ fn foreign(kernel: &Kernel, index: usize) -> Error {
 }
 
 #[cold]
-fn misaligned(kernel: &Kernel, index: usize, offset: usize) -> Error {
+fn misaligned(kernel: &Kernel, index: usize, region: &Region) -> Error {
     let Type { name, align, .. } = &param(kernel, index).expect("it has an alignment").ty;
+    let what: String = match region.block.terms {
+        Some(_) => "the address of the imported memory".into(),
+        None => format!("a slice at byte {}", region.offset),
+    };
     let error = Error::invalid(format!(
-        "a slice at byte {offset} is not aligned for {name}, which needs {align} bytes"
+        "{what} is not aligned for {name}, which needs {align} bytes"
     ));
     at_argument(error, kernel, index)
 }

@@ -165,6 +165,7 @@ impl Scheduler {
         operation: Operation,
         ties: Ties<'_>,
     ) -> Result<Receipt> {
+        operation.check_writable()?;
         self.enqueue(operation.into(), ties)
     }
 

@@ -19,6 +19,7 @@ mod deadlock;
 pub mod exit;
 mod explain;
 mod graph_cache;
+mod hand_over;
 mod held;
 pub mod host_call;
 mod in_flight;
@@ -36,6 +37,7 @@ mod watch;
 
 pub use admit::Ties;
 pub use deadlock::Announcement;
+pub use hand_over::Followed;
 pub use held::Entry;
 pub use scheduler::{Scheduler, Turn};
 pub use wait::{Deadline, Patience};

@@ -11,7 +11,7 @@ use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory::{Allocation, Allocator, MemoryUsage};
 use crate::sync::{Completion, SyncPoint, Timeline};
-use crate::sys::Errand;
+use crate::sys::{Countdown, Errand};
 
 /// `queue` is where the buffer is likely to be used first.
 pub fn allocate(
@@ -119,6 +119,15 @@ pub fn trim(allocator: &Allocator) -> Result<()> {
     let awaited = allocator.shed_all().into_iter().map(Completion::from);
     wait::until_stalled(&Vec::from_iter(awaited))?;
     allocator.shed_all();
+    allocator.release_imports();
+    // Not for long, as another thread's drop of an owner may need something that the caller holds.
+    Countdown::new(limits::UNGATED_RELEASE).retry(|pause| match allocator.is_releasing_imports() {
+        true => {
+            std::thread::sleep(pause.min(Duration::from_millis(1)));
+            None
+        }
+        false => Some(()),
+    });
     release(context)
 }
 

@@ -32,6 +32,8 @@ pub struct Scheduler {
     pub context: Arc<Context>,
     pub timeline: Arc<Timeline>,
     pub turn: Turn,
+    /// The driver's queue is another library's, which enqueues on it too.
+    pub is_adopted: bool,
     pub has_range: AtomicBool,
     pub range: Mutex<Option<Capture>, { rank::RANGE }>,
     /// What the running host function, if any, is itself waiting for.
@@ -79,8 +81,21 @@ enum Effect {
 
 impl Scheduler {
     pub fn open(allocator: &Arc<Allocator>, label: String, turn: Turn) -> Result<Arc<Self>> {
-        let context = &allocator.context;
-        let driver = (DriverQueue::open(context)?, Track::new(context, &label)?);
+        Self::around(
+            DriverQueue::open(&allocator.context)?,
+            allocator,
+            label,
+            turn,
+        )
+    }
+
+    pub fn around(
+        queue: DriverQueue,
+        allocator: &Arc<Allocator>,
+        label: String,
+        turn: Turn,
+    ) -> Result<Arc<Self>> {
+        let driver = (queue, Track::new(&allocator.context, &label)?);
         let queue = Self::new(allocator, label, turn, driver);
         QUEUES.lock().insert(queue.timeline.id, queue.clone());
         Ok(queue)
@@ -99,10 +114,12 @@ impl Scheduler {
     ) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let timeline = Timeline::new(&allocator.context, label, track, this.clone());
+            let is_adopted: bool = queue.is_adopted();
             let in_flight = InFlight::new(&timeline, allocator, queue);
             Self {
                 context: allocator.context.clone(),
                 turn,
+                is_adopted,
                 record: in_flight.record_slot.clone(),
                 has_range: AtomicBool::new(false),
                 range: Mutex::default(),

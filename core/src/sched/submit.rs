@@ -425,7 +425,10 @@ fn issue_part(
         }
         Operation::Profiling(on) => in_flight.set_profiling(*on)?,
         Operation::Timestamp(slot) => _ = slot.set(in_flight.timestamp()?),
-        Operation::Host(_) | Operation::WaitSignal(..) | Operation::Barrier => {}
+        Operation::Host(_)
+        | Operation::WaitSignal(..)
+        | Operation::Barrier
+        | Operation::Foreign => {}
     }
     Ok(Some(0))
 }

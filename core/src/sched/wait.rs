@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use super::deadlock::Announcement;
 use super::explain::{Chain, StallClock};
 use super::progress;
-use super::scheduler::BRIEFLY;
+use super::scheduler::{BRIEFLY, Scheduler};
 use super::watch::Watch;
 use crate::config::limits;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::{Completion, SyncPoint};
-use crate::sys::{Pace, backoff, process};
+use crate::sync::{Completion, Stage, SyncPoint, Watcher};
+use crate::sys::{Pace, backoff, process, unique_id};
 
 #[derive(Clone, Copy)]
 pub enum Patience {
@@ -114,6 +114,32 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
         }
         backoff.give_way();
     }
+}
+
+/// Waits until command `seq` is no longer held, though it may not have started.
+pub fn until_submitted(queue: &Arc<Scheduler>, seq: u64) -> Result<()> {
+    let is_submitted = || Ok(queue.lock_in_time()?.in_flight.submitted >= seq);
+    if is_submitted()? {
+        return Ok(());
+    }
+    let (timeline, id) = (&queue.timeline, unique_id());
+    let awaited = [Completion::from(SyncPoint::new(timeline, seq))];
+    let _announcement = Announcement::new(&awaited, false)?;
+    let mut deadline = Deadline::new(&awaited, Patience::UntilStalled);
+    let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
+    timeline.watch(Stage::Submit, seq, id, Watcher::Task(waker));
+    queue.nudge();
+    let outcome: Result<()> = loop {
+        match is_submitted() {
+            Ok(false) => std::thread::park_timeout(deadline.time_to_next_check()),
+            other => break other.map(drop),
+        }
+        if let Some(verdict) = deadline.check(&awaited, BRIEFLY) {
+            break verdict;
+        }
+    };
+    timeline.unwatch(Stage::Submit, seq, id);
+    outcome
 }
 
 /// Whether few commands are left, and one of them ends within a moment.

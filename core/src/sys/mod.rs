@@ -17,7 +17,7 @@ pub use process::Guarded;
 pub use spin_lock::{SpinGuard, SpinLock};
 pub use ticker::Ticker;
 pub use timer::Alarm;
-pub use workers::{Errand, Foreign};
+pub use workers::{Errand, Foreign, Owner};
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -38,6 +38,9 @@ pub fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T, String> {
 /// no lock.
 pub struct Foreign<T: Send + 'static>(pub Option<T>);
 
+/// What keeps something of another library's valid.
+pub type Owner = Foreign<Box<dyn Send>>;
+
 impl<T: Send + 'static> Drop for Foreign<T> {
     fn drop(&mut self) {
         if let Some(value) = self.0.take() {

@@ -72,7 +72,7 @@ impl Search {
                     continue;
                 }
                 self.tried.push(key);
-                match Device::new(info.0, self.settings.clone(), &mut self.skipped) {
+                match Device::new(info.0, self.settings.clone(), None, &mut self.skipped) {
                     Ok(device) => return Some(device),
                     Err(reason) => {
                         log::warn!("passing over a device: {reason}");

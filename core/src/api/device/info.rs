@@ -62,7 +62,7 @@ impl fmt::Display for Skipped {
 
 /// A device's names, limits and capabilities. Reading them calls no driver.
 #[derive(Clone)]
-pub struct DeviceInfo(pub(super) &'static Hardware);
+pub struct DeviceInfo(pub(in crate::api) &'static Hardware);
 
 impl DeviceInfo {
     /// The backend that reaches it.
@@ -180,7 +180,7 @@ impl DeviceInfo {
         process::check()?;
         let settings = Settings::new(options)?;
         TraceFile::of(&settings)?;
-        Device::new(self.0, settings, &mut Vec::new())
+        Device::new(self.0, settings, None, &mut Vec::new())
     }
 }
 

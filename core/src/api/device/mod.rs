@@ -1,5 +1,6 @@
 //! Finding, choosing and opening a device.
 
+mod adopt;
 mod choice;
 pub mod info;
 
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytemuck::Pod;
-use polyqueue_backends::Device as _;
+use polyqueue_backends::{Device as _, ForeignContext};
 
 use self::info::{DeviceInfo, Skipped};
 use crate::api::{Graph, LiveQueue, Pinned, Queue, QueueOptions, SharedModules, Signal, Signals};
@@ -18,7 +19,7 @@ use crate::driver::{Context, Hardware};
 use crate::error::{Error, Result};
 use crate::memory::{Allocator, MemoryUsage, Mode, Region, Word};
 use crate::program::{Module, Program};
-use crate::sched::{Scheduler, room, wait};
+use crate::sched::{Scheduler, Turn, room, wait};
 use crate::sync::Completion;
 use crate::sys::{Mutex, exit, rank};
 
@@ -44,11 +45,12 @@ impl Device {
     fn new(
         hardware: &'static Hardware,
         settings: Settings,
+        foreign: Option<ForeignContext>,
         skipped: &mut Vec<Skipped>,
     ) -> Result<Self> {
         let wake_queues =
             |lost: &Arc<Context>| Scheduler::all_of(lost).iter().for_each(Scheduler::nudge);
-        let context = Context::open(hardware, settings, wake_queues)?;
+        let context = Context::open(hardware, settings, foreign, wake_queues)?;
         exit::set_handler(crate::sched::exit::wind_down);
         log::info!("opened {hardware}");
         let allocator = Allocator::new(context.clone());
@@ -115,11 +117,16 @@ impl Device {
     /// # Errors
     /// Whatever made the driver refuse.
     pub fn queue_with(&self, options: &QueueOptions) -> Result<Queue> {
+        let (label, turn) = self.label_and_turn(options);
+        let queue = LiveQueue::open(self.allocator(), label, turn)?;
+        Ok(Queue::live(self, queue))
+    }
+
+    fn label_and_turn(&self, options: &QueueOptions) -> (String, Turn) {
         let number = self.0.queues_made.fetch_add(1, Ordering::Relaxed);
         let label: String = (options.label.clone()).unwrap_or_else(|| format!("q{number}"));
         let turn = (options.sync_with_default).then(|| (self.0.default_turn.clone(), Mode::Read));
-        let queue = LiveQueue::open(self.allocator(), label, turn)?;
-        Ok(Queue::live(self, queue))
+        (label, turn)
     }
 
     /// The device's one default queue. Like HIP's null stream, it takes turns with every queue made
@@ -228,7 +235,7 @@ impl Device {
     }
 
     /// Gives the driver back what no buffer uses, once the work on it has ended. While a kernel spins
-    /// on a signal, memory goes back only after that has ended.
+    /// on a signal, memory goes back only after that has ended. The owners of dropped imports go too.
     ///
     /// # Errors
     /// As for [`Event::wait`](crate::Event::wait), except that a failed queue is no error here.

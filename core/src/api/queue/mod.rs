@@ -3,6 +3,9 @@
 mod between_devices;
 mod compute;
 mod copies;
+#[cfg(feature = "dlpack")]
+mod dlpack;
+mod interop;
 mod order;
 mod overlap;
 mod polled;
@@ -150,7 +153,10 @@ impl Queue {
     fn submit(&self, operation: Operation) -> Result<()> {
         match &self.target {
             Target::Live(queue) => queue.submit(operation, Ties::default()).map(drop),
-            Target::Graph(recorder) => recorder.keep(operation),
+            Target::Graph(recorder) => {
+                operation.check_writable()?;
+                recorder.keep(operation)
+            }
         }
     }
 

@@ -116,10 +116,14 @@ impl Queue {
     /// Starts a range. Commands still run as they are enqueued; [`ReplayRange::end`] may then replay them.
     ///
     /// # Errors
-    /// `InvalidArgument` if this queue has a range open, `Unsupported` if the device cannot profile,
-    /// or the queue's failure.
+    /// `InvalidArgument` if this queue has a range open, `Unsupported` if it is adopted or the device
+    /// cannot profile, or the queue's failure.
     pub fn begin_range(&self) -> Result<ReplayRange> {
         let queue = self.running("a range")?;
+        if queue.is_adopted {
+            let message = "a range cannot replay what another library puts in an adopted queue";
+            return Err(Error::unsupported(message));
+        }
         self.check_profiling()?;
         self.submit_nothing()?;
         ReplayRange::begin(self.device(), queue)

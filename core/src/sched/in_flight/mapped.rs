@@ -43,12 +43,14 @@ impl InFlight {
     }
 
     /// Whether a copy between the host and `region` is made in place, once `part`s of it are done.
-    /// A write must not wait for earlier work, so it takes staging if there is any.
+    /// A write must not wait for earlier work, so it takes staging if there is any, or another
+    /// library may have given the queue some.
     pub fn copies_in_place(&self, region: &Region, mapping: Mapping, part: usize) -> bool {
         match part {
             0 => {
                 region.len > limits::STAGED_COPY
                     && region.place().memory.is_mappable
+                    && !self.queue.is_adopted()
                     && (mapping == Mapping::Read || !self.is_busy())
             }
             _ => self.mapped.is_some(),

@@ -91,8 +91,9 @@ impl InFlight {
             completed: 0,
             epoch: Arc::default(),
             strikes: 0,
+            // The other library's next call would overtake a batch.
+            batcher: Batcher::new(&timeline.context).filter(|_| !queue.is_adopted()),
             queue,
-            batcher: Batcher::new(&timeline.context),
             resources: ResourceSet::new(allocator),
             fences: FencePool::new(timeline.context.properties().inert_events),
             spare: SpareLists::for_new_queue(),
@@ -131,6 +132,12 @@ impl InFlight {
 
     pub fn is_open(&self) -> bool {
         self.queue.is_open()
+    }
+
+    /// Why an adopted queue takes no calls for now.
+    #[inline]
+    pub fn capture(&mut self) -> Option<Error> {
+        self.queue.capture()
     }
 
     #[inline]
@@ -296,7 +303,7 @@ impl InFlight {
     #[inline(never)]
     pub fn fence(&mut self) {
         // Whoever polls asks again.
-        if self.is_lent {
+        if self.is_lent || self.capture().is_some() {
             return;
         }
         let fenced: Option<u64> = self.submissions.back().map(|last| last.issued);

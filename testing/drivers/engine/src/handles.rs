@@ -155,9 +155,14 @@ impl<T: ?Sized> Ref<T> {
         if self.record.references.load(SeqCst) == 0 {
             violation!("use after free of {self}");
         }
-        if (self.record.context.as_ref()).is_some_and(|own| !Arc::ptr_eq(own, context)) {
+        if !self.is_of(context) {
             violation!("{self} belongs to another context or device");
         }
+    }
+
+    /// Whether it belongs to this context, or to none.
+    pub fn is_of(&self, context: &Arc<Context>) -> bool {
+        (self.record.context.as_ref()).is_none_or(|own| Arc::ptr_eq(own, context))
     }
 }
 

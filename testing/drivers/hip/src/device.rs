@@ -28,6 +28,12 @@ pub(crate) fn current() -> &'static Arc<Context> {
     &DEVICES[CURRENT.get()]
 }
 
+/// Memory that every device can use counts as the first one's.
+pub(crate) fn ordinal_of(allocation: &engine::Ref<memory::Allocation>) -> i32 {
+    let owner = DEVICES.iter().position(|device| allocation.is_of(device));
+    owner.unwrap_or(0) as i32
+}
+
 fn index(device: i32) -> Result<usize> {
     usize::try_from(device)
         .ok()

@@ -78,6 +78,7 @@ extern "C" fn hipStreamWaitEvent(stream: Handle, event: Handle, _flags: u32) -> 
 #[unsafe(no_mangle)]
 extern "C" fn hipEventQuery(event: Handle) -> Code {
     query("hipEventQuery", || {
+        capture::check_allowed()?;
         recorded(event).map_or(Ok(()), |point| waited(point.query()))
     })
 }

@@ -76,7 +76,7 @@ extern "C" fn hipGraphExecKernelNodeSetParams(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hipStreamBeginCapture(stream: Handle, _mode: u32) -> Code {
+extern "C" fn hipStreamBeginCapture(stream: Handle, mode: u32) -> Code {
     call("hipStreamBeginCapture", || {
         let stream = handles::get::<Stream>(stream);
         let mut capture = stream.capture.lock();
@@ -84,6 +84,7 @@ extern "C" fn hipStreamBeginCapture(stream: Handle, _mode: u32) -> Code {
             return Err(ILLEGAL_STATE);
         }
         *capture = Some(Ok(Work::default()));
+        crate::capture::begin(stream.handle(), mode);
         Ok(())
     })
 }
@@ -92,6 +93,7 @@ extern "C" fn hipStreamBeginCapture(stream: Handle, _mode: u32) -> Code {
 extern "C" fn hipStreamEndCapture(stream: Handle, graph: Out<Handle>) -> Code {
     call("hipStreamEndCapture", || {
         graph.set(0);
+        crate::capture::end(stream);
         let capture = handles::get::<Stream>(stream).capture.lock().take();
         graph.set(create_graph(Nodes(vec![(
             0,

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 #![allow(non_snake_case, reason = "the names are HIP's")]
 
+mod capture;
 mod compiler;
 mod device;
 mod entry;

@@ -9,6 +9,7 @@ use crate::*;
 
 fn allocate(address: Out<usize>, len: usize, location: Location) -> Result {
     address.set(0);
+    capture::check_allowed()?;
     if len > 0 {
         let owner = (location == Location::Device).then(device::current);
         address.set(
@@ -69,6 +70,19 @@ extern "C" fn hipHostGetDevicePointer(
         memory::find(address, 0)
             .map(|_| device_address.set(address))
             .ok_or(INVALID_VALUE)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipPointerGetAttribute(value: Out<i32>, attribute: u32, address: usize) -> Code {
+    const DEVICE_ORDINAL: u32 = 9;
+    call("hipPointerGetAttribute", || {
+        if attribute != DEVICE_ORDINAL {
+            violation!("attribute {attribute} is not simulated");
+        }
+        let allocation = memory::find(address, 0).ok_or(INVALID_VALUE)?;
+        value.set(device::ordinal_of(&allocation));
+        Ok(())
     })
 }
 

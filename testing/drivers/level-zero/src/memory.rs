@@ -91,6 +91,22 @@ pub(crate) extern "C" fn zeMemFree(context: Handle, address: usize) -> Code {
     })
 }
 
+pub(crate) extern "C" fn zeMemGetAddressRange(
+    context: Handle,
+    address: usize,
+    base: Out<usize>,
+    len: Out<usize>,
+) -> Code {
+    call("zeMemGetAddressRange", || {
+        let context = &handles::get::<Context>(context).0;
+        let allocation = memory::find(address, 0).filter(|own| own.is_of(context));
+        let allocation = allocation.ok_or(INVALID_ARGUMENT)?;
+        base.offer(allocation.base);
+        len.offer(allocation.len);
+        Ok(())
+    })
+}
+
 pub(crate) extern "C" fn zeContextMakeMemoryResident(
     context: Handle,
     _device: Handle,

@@ -63,6 +63,7 @@ tables! {
         1 => memory::zeMemAllocDevice,
         2 => memory::zeMemAllocHost,
         3 => memory::zeMemFree,
+        5 => memory::zeMemGetAddressRange,
     }
     zeGetEventPoolProcAddrTable {
         0 => event::zeEventPoolCreate,

@@ -10,8 +10,8 @@ mod program;
 mod queue;
 mod transfer;
 
-use simulated_engine::enter;
 use simulated_engine::ffi::Out;
+use simulated_engine::{Handle, enter, handles};
 
 type Code = i32;
 type Result<T = ()> = std::result::Result<T, Code>;
@@ -61,6 +61,14 @@ fn release(name: &'static str, body: impl FnOnce()) -> Code {
     let fails = enter(name);
     body();
     if fails { OUT_OF_HOST_MEMORY } else { 0 }
+}
+
+/// An entry point that adds a reference.
+fn retain<T: Send + Sync + 'static>(name: &'static str, object: Handle) -> Code {
+    call(name, || {
+        handles::get::<T>(object).retain();
+        Ok(())
+    })
 }
 
 /// Hands over the answer to a `clGet*Info` query.

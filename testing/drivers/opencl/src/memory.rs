@@ -24,6 +24,8 @@ pub(crate) struct Buffer {
     pub address: usize,
     len: usize,
     pub context: Arc<engine::Context>,
+    /// The handle of its context, and its flags. A sub-buffer inherits both.
+    made_with: (Handle, usize),
     parent: Option<Ref<Buffer>>,
 }
 
@@ -63,12 +65,14 @@ fn register(
     address: usize,
     len: usize,
     context: &Arc<engine::Context>,
+    made_with: (Handle, usize),
     parent: Option<Ref<Buffer>>,
 ) -> Handle {
     let buffer = Buffer {
         address,
         len,
         context: context.clone(),
+        made_with,
         parent,
     };
     handles::create(buffer, Some(context), None).handle()
@@ -101,6 +105,7 @@ extern "C" fn clCreateBuffer(
     status: Out<Code>,
 ) -> Handle {
     create("clCreateBuffer", status, || {
+        let made_with = (context, flags);
         let context = &handles::get::<Context>(context).engine;
         let forced = flags & MEM_ALLOW_UNRESTRICTED_SIZE_INTEL != 0;
         if len == 0 || len > memory::max_allocation() && !forced {
@@ -119,7 +124,7 @@ extern "C" fn clCreateBuffer(
             None if Switch::LazyBuffers.on() => 0,
             None => return Err(MEM_OBJECT_ALLOCATION_FAILURE),
         };
-        Ok(register(address, len, context, None))
+        Ok(register(address, len, context, made_with, None))
     })
 }
 
@@ -145,9 +150,46 @@ extern "C" fn clCreateSubBuffer(
             address,
             len,
             &parent.context,
+            parent.made_with,
             Some(parent.clone()),
         ))
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetMemObjectInfo(
+    buffer: Handle,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Code {
+    const TYPE: u32 = 0x1100;
+    const FLAGS: u32 = 0x1101;
+    const SIZE: u32 = 0x1102;
+    const CONTEXT: u32 = 0x1106;
+    const ASSOCIATED_MEMOBJECT: u32 = 0x1107;
+    const OFFSET: u32 = 0x1108;
+    const OBJECT_BUFFER: u32 = 0x10f0;
+    call("clGetMemObjectInfo", || {
+        let buffer = handles::get::<Buffer>(buffer);
+        let ((context, flags), parent) = (buffer.made_with, buffer.parent.as_ref());
+        let bytes = match name {
+            TYPE => uint(OBJECT_BUFFER),
+            FLAGS => ulong(flags),
+            SIZE => ulong(buffer.len),
+            CONTEXT => ulong(context),
+            ASSOCIATED_MEMOBJECT => ulong(parent.map_or(0, Ref::handle)),
+            OFFSET => ulong(parent.map_or(0, |parent| buffer.address - parent.address)),
+            _ => return Err(INVALID_VALUE),
+        };
+        answer(&bytes, capacity, value, size)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clRetainMemObject(buffer: Handle) -> Code {
+    retain::<Buffer>("clRetainMemObject", buffer)
 }
 
 #[unsafe(no_mangle)]

@@ -223,6 +223,11 @@ extern "C" fn clCreateContext(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn clRetainContext(context: Handle) -> Code {
+    retain::<Context>("clRetainContext", context)
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn clReleaseContext(context: Handle) -> Code {
     release("clReleaseContext", || {
         handles::get::<Context>(context).release();

@@ -14,6 +14,8 @@ use crate::*;
 struct CommandQueue {
     engine: Arc<Queue>,
     profiling: bool,
+    context: Handle,
+    device: Handle,
 }
 
 /// The last three parameters of every `clEnqueue*`.
@@ -86,7 +88,13 @@ fn new_queue(context: Handle, device: Handle, properties: usize) -> Result<Handl
         return Err(INVALID_QUEUE_PROPERTIES);
     }
     let engine = Queue::new(&context.engine, Submission::AtAFlush);
-    Ok(handles::create(CommandQueue { engine, profiling }, None, None).handle())
+    let queue = CommandQueue {
+        engine,
+        profiling,
+        context: context.handle(),
+        device,
+    };
+    Ok(handles::create(queue, None, None).handle())
 }
 
 #[unsafe(no_mangle)]
@@ -99,6 +107,34 @@ extern "C" fn clCreateCommandQueue(
     create("clCreateCommandQueue", status, || {
         new_queue(context, device, properties)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetCommandQueueInfo(
+    queue: Handle,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Code {
+    const CONTEXT: u32 = 0x1090;
+    const DEVICE: u32 = 0x1091;
+    const PROPERTIES: u32 = 0x1093;
+    call("clGetCommandQueueInfo", || {
+        let queue = handles::get::<CommandQueue>(queue);
+        let word: usize = match name {
+            CONTEXT => queue.context,
+            DEVICE => queue.device,
+            PROPERTIES => usize::from(queue.profiling) * QUEUE_PROFILING,
+            _ => return Err(INVALID_VALUE),
+        };
+        answer(&ulong(word), capacity, value, size)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clRetainCommandQueue(queue: Handle) -> Code {
+    retain::<CommandQueue>("clRetainCommandQueue", queue)
 }
 
 #[unsafe(no_mangle)]

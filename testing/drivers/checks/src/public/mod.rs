@@ -5,6 +5,7 @@ mod amd_runtime;
 mod batches;
 mod failures;
 mod heap;
+mod interop;
 mod limits;
 mod order;
 mod output;
@@ -21,6 +22,7 @@ pub const ALL: &[&[crate::Scenario]] = &[
     batches::SCENARIOS,
     failures::SCENARIOS,
     heap::SCENARIOS,
+    interop::SCENARIOS,
     limits::SCENARIOS,
     order::SCENARIOS,
     output::SCENARIOS,

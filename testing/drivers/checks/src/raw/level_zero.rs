@@ -6,7 +6,7 @@ use super::{KERNEL_C, Raw, at, out};
 pub struct Ze {
     pub raw: Raw,
     pub context: usize,
-    device: usize,
+    pub device: usize,
 }
 
 /// A descriptor: its type, no extension, and then `words`, each one or two fields.
@@ -66,6 +66,7 @@ impl Ze {
         self.event_with(1, 4)
     }
 
+    /// Of 64 bytes.
     pub fn host_memory(self) -> usize {
         self.raw.make(
             "zeMemAllocHost",

@@ -4,6 +4,7 @@ mod hip;
 mod level_zero;
 mod misuse;
 mod opencl;
+mod other_library;
 mod quirks;
 
 use std::ffi::CStr;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use libloading::Library;
 
 pub use self::opencl::Cl;
+pub use self::other_library::OtherLibrary;
 
 pub const ALL: &[&[crate::Scenario]] = &[misuse::SCENARIOS, quirks::SCENARIOS];
 
@@ -62,23 +64,24 @@ impl Raw {
         self.call(name, args) as i32
     }
 
-    fn ok(self, name: &str, args: &[usize]) {
+    /// Makes a call that must succeed.
+    pub fn ok(self, name: &str, args: &[usize]) {
         assert_eq!(self.status(name, args), 0, "{name}");
     }
 
     /// What the call writes through the pointer that goes between `before` and `after`.
-    fn make(self, name: &str, before: &[usize], after: &[usize]) -> usize {
+    pub fn make(self, name: &str, before: &[usize], after: &[usize]) -> usize {
         let mut made = 0;
         self.ok(name, &[before, &[out(&mut made)], after].concat());
         made
     }
 }
 
-fn at<T: ?Sized>(value: &T) -> usize {
+pub fn at<T: ?Sized>(value: &T) -> usize {
     std::ptr::from_ref(value).cast::<u8>().expose_provenance()
 }
 
-fn out<T>(value: &mut T) -> usize {
+pub fn out<T>(value: &mut T) -> usize {
     std::ptr::from_mut(value).expose_provenance()
 }
 

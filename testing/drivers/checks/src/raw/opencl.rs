@@ -7,7 +7,7 @@ pub struct Cl {
     pub raw: Raw,
     pub context: usize,
     pub queue: usize,
-    device: usize,
+    pub device: usize,
 }
 
 impl Cl {

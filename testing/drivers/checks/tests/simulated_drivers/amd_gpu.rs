@@ -36,6 +36,12 @@ tests! {
         scenario("exit_on_every_kind_of_thread").passes();
     }
 
+    fn another_librarys_streams_and_memory_are_shared() {
+        scenario("share_the_null_stream").passes();
+        scenario("release_nothing_of_another_library").passes();
+        scenario("refuse_memory_of_another_device").passes();
+    }
+
     fn a_write_reaches_a_kernel_whoever_shares_its_hardware_queue() {
         for others in 0..8 {
             scenario("release_beside_the_programs_own_streams")

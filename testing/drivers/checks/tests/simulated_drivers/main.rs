@@ -7,6 +7,7 @@ mod batches;
 mod cache;
 mod child;
 mod hazards;
+mod interop;
 mod strictness;
 mod sweeps;
 mod switches;
