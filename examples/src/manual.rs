@@ -15,6 +15,7 @@ pages! {
     memory: "docs/memory.md",
     checked_launches: "docs/checked-launches.md",
     graphs: "docs/graphs.md",
+    interop: "docs/interop.md",
     kernel_images: "docs/kernel-images.md",
     native: "docs/native.md",
     range_replay: "docs/range-replay.md",
