@@ -8,6 +8,7 @@ cases![
     the_inventory_accounts_for_every_backend_with_the_host_last,
     backend_names_are_read_in_every_usual_spelling,
     part_of_a_name_in_any_case_chooses_a_device,
+    places_count_round_the_devices_of_one_backend_and_kind,
     a_choice_that_matches_nothing_lists_what_there_is,
     backends_are_tried_in_the_order_given,
     threads_that_come_first_together_all_get_the_device,
@@ -130,6 +131,24 @@ fn part_of_a_name_in_any_case_chooses_a_device(cx: &Context) -> Outcome {
     let part: String = device.info().name().chars().skip(1).collect();
     let named = only(device.info().backend()).device_name(&part.to_uppercase());
     assert_eq!(Device::open(&named)?.info().name(), device.info().name());
+    Ok(())
+}
+
+fn places_count_round_the_devices_of_one_backend_and_kind(cx: &Context) -> Outcome {
+    let backend: Backend = cx.device()?.info().backend();
+    let mut equals = polyqueue::devices().found;
+    equals.retain(|info| info.backend() == backend);
+    let best = equals[0].kind();
+    equals.retain(|info| info.kind() == best);
+    for place in [1, equals.len(), usize::MAX] {
+        let device = Device::open(&only(backend).device_place(place))?;
+        let expected: usize = equals[place % equals.len()].index();
+        let has_fallen_back = device.skipped().iter().any(|own| own.backend == backend);
+        assert!(
+            device.info().index() == expected || has_fallen_back,
+            "place {place}"
+        );
+    }
     Ok(())
 }
 

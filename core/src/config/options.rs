@@ -11,6 +11,7 @@ use super::limits;
 pub struct Options {
     pub(crate) backends: Option<Vec<Backend>>,
     pub(crate) selector: Option<Selector>,
+    pub(crate) place: usize,
     pub(crate) timeout: Option<Duration>,
     pub(crate) force_blocking: bool,
 }
@@ -27,6 +28,7 @@ impl Default for Options {
         Self {
             backends: None,
             selector: None,
+            place: 0,
             timeout: Some(limits::DEFAULT_TIMEOUT),
             force_blocking: false,
         }
@@ -56,6 +58,13 @@ impl Options {
     pub fn device_name(mut self, part: &str) -> Self {
         let (index, name) = (None, Some(part.trim().to_owned()));
         self.selector = Some(Selector { index, name });
+        self
+    }
+
+    /// Among equally good devices, those of one backend and kind, prefers the one at this place, and
+    /// counts round if there are fewer. Processes that give different places spread over the devices.
+    pub fn device_place(mut self, place: usize) -> Self {
+        self.place = place;
         self
     }
 

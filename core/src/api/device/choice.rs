@@ -24,6 +24,7 @@ pub fn open(options: &Options) -> Result<Device> {
     let options = settings::with_choice_from_environment(options)?;
     let mut search = Search {
         order: order(options.backends.as_deref()),
+        place: options.place,
         settings: Settings::new(&options)?,
         found: HashMap::new(),
         tried: Vec::new(),
@@ -55,6 +56,7 @@ fn order(backends: Option<&[Backend]>) -> Vec<(Backend, DeviceKind)> {
 
 struct Search {
     order: Vec<(Backend, DeviceKind)>,
+    place: usize,
     settings: Settings,
     found: HashMap<Backend, Vec<DeviceInfo>>,
     tried: Vec<(Backend, usize)>,
@@ -66,9 +68,14 @@ impl Search {
     fn first(&mut self, wanted: impl Fn(&DeviceInfo) -> bool) -> Option<Device> {
         for &(backend, kind) in &self.order {
             let load = || devices_of(backend, &mut self.skipped);
-            for info in self.found.entry(backend).or_insert_with(load).iter() {
+            let found = self.found.entry(backend).or_insert_with(load).iter();
+            let mut equals =
+                Vec::from_iter(found.filter(|info| info.kind() == kind && wanted(info)));
+            let first: usize = self.place.checked_rem(equals.len()).unwrap_or(0);
+            equals.rotate_left(first);
+            for info in equals {
                 let key = (backend, info.index());
-                if info.kind() != kind || !wanted(info) || self.tried.contains(&key) {
+                if self.tried.contains(&key) {
                     continue;
                 }
                 self.tried.push(key);
