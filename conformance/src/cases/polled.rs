@@ -15,6 +15,7 @@ cases![
     it_replaces_stale_bytes_and_never_starts_on_them,
     it_never_starts_behind_a_kernel_that_faults,
     a_cancel_is_passed_on_and_the_memory_is_kept,
+    it_goes_on_after_the_wait_that_started_it_has_timed_out,
     commands_of_one_order_start_in_it_and_end_in_any,
     none_takes_the_place_of_one_that_never_started,
     a_graph_refuses_it,
@@ -257,6 +258,29 @@ fn a_cancel_is_passed_on_and_the_memory_is_kept(cx: &Context) -> Outcome {
     assert_same(&pinned, &[0; LEN]);
     assert_eq!(remote.calls.drain(), []);
     assert_fails(fetch(&other, &output), ErrorKind::Cancelled);
+    Ok(())
+}
+
+fn it_goes_on_after_the_wait_that_started_it_has_timed_out(cx: &Context) -> Outcome {
+    cx.require_nonblocking("a polled command")?;
+    let queue = cx.impatient()?.queue()?;
+    let data = queue.alloc::<u32>(LEN)?;
+    // Which thread starts it is a race, so there are several rounds.
+    for in_place in [false, true].repeat(3) {
+        let remote = Remote::new();
+        queue.fill(&data, 1)?;
+        let ended = remote.enqueue(&queue, plain().in_place(in_place), &[&data], &[])?;
+        eventually("it is seen to run", || {
+            let error = assert_fails(ended.wait(), ErrorKind::Timeout);
+            Ok(error.to_string().contains("has been running"))
+        })?;
+        remote.await_start()?;
+        queue.cancel()?;
+        assert_eq!(remote.calls.take()?, Call::Cancel);
+        remote.verdict.post(Verdict::Leave);
+        eventually("it has ended", || Ok(queue.recover().is_ok()))?;
+        assert_eq!(remote.calls.drain(), []);
+    }
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Instant;
 
 use polyqueue_backends::NativeHandles;
@@ -15,10 +16,23 @@ use crate::sys::Foreign;
 
 type UserResult = Result<(), BoxError>;
 
+type Resume = dyn FnMut(Runner, Option<Result<NativeHandles>>) -> Poll<UserResult> + Send;
+
 pub enum Code {
     Host(Box<dyn FnOnce() -> UserResult + Send>),
     /// Enqueues on the driver's own queue.
     Native(Box<dyn FnOnce(NativeHandles) -> UserResult + Send>),
+    /// May pause. It gets the handles if the step `is_native`, and enqueues nothing.
+    Polled(Box<Resume>),
+}
+
+/// Whose thread a step runs on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runner {
+    /// One that can stay until the step has finished.
+    Dedicated,
+    /// One that must get back to its time-out.
+    Waiter,
 }
 
 pub struct HostStep {
@@ -28,6 +42,8 @@ pub struct HostStep {
     pub only_enqueues: bool,
     /// Then it waits for nothing of ours but its turn to start.
     pub is_polled: bool,
+    /// A waiter is about to run it, so the progress thread does not.
+    pub is_claimed: bool,
     /// Present if the code finds its buffers in pinned memory.
     pub detour: Option<Arc<Detour>>,
     pub code: Foreign<Code>,
@@ -41,6 +57,8 @@ pub enum Phase {
     /// Its turn has come, and its caller or the progress thread will start it.
     Ready,
     Running(Instant),
+    /// It may have started, so it cannot be skipped. The progress thread will go on with it.
+    Paused,
     Finished(Result<()>),
 }
 
@@ -55,7 +73,8 @@ impl HostStep {
             accesses,
             is_native: matches!(code, Code::Native(_)),
             only_enqueues: false,
-            is_polled: false,
+            is_polled: matches!(code, Code::Polled(_)),
+            is_claimed: false,
             detour: None,
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
@@ -69,8 +88,12 @@ impl HostStep {
         std::ptr::from_ref(self.location).addr()
     }
 
+    pub fn is_due(&self) -> bool {
+        matches!(self.phase, Phase::Ready | Phase::Paused)
+    }
+
     pub fn is_ready(&self) -> bool {
-        matches!(self.phase, Phase::Ready)
+        self.is_due() && !self.is_claimed
     }
 
     pub fn is_enqueueing(&self) -> bool {
@@ -78,7 +101,7 @@ impl HostStep {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.phase, Phase::Running(_))
+        matches!(self.phase, Phase::Running(_) | Phase::Paused)
     }
 }
 

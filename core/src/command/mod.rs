@@ -8,10 +8,10 @@ mod polled;
 mod work;
 
 pub use capture::{Capture, Decline};
-pub use host_step::{Code, HostStep, Phase};
+pub use host_step::{Code, HostStep, Phase, Runner};
 pub use launch::{Launch, SpareLists, StoredLaunch};
 pub use operation::{Operation, TimestampSlot};
-pub use polled::{Detour, Polled};
+pub use polled::{Detour, Places, Polled};
 pub use work::{Rows, Sequence, Work};
 
 use std::fmt;

@@ -11,8 +11,8 @@ use crate::memory::{Lease, Region};
 /// Work that another library starts, and that ends some time later, such as a message to another
 /// machine. See [`Queue::enqueue_polled`](crate::Queue::enqueue_polled).
 ///
-/// The methods run on one thread of the library's, and should not block. A command that is skipped is
-/// dropped with no call.
+/// The methods run on a thread of the library's or on one that waits for the command, not always the
+/// same, and must not block. A command that is skipped is dropped with no call.
 pub trait Polled: Send + 'static {
     /// Starts the work. There is a base and an offset in bytes for each buffer that was listed: a
     /// host address aligned to 128 bytes and 0, or [in place](crate::PolledOptions::in_place) what
@@ -35,6 +35,9 @@ pub trait Polled: Send + 'static {
     /// and the memory is kept, until `poll` is ready.
     fn cancel(&mut self) {}
 }
+
+/// The base and the offset of each read, and of each write.
+pub type Places = [Vec<(*mut c_void, usize)>; 2];
 
 /// The copies between a command's buffers and pinned memory.
 pub struct Detour {
@@ -92,22 +95,19 @@ impl Detour {
             parts,
         }))
     }
-}
 
-impl Plan {
-    /// The host's address of each read and then each write.
-    pub fn addresses(&self) -> impl Iterator<Item = *mut c_void> {
-        self.parts.iter().map(|part| match part {
-            Some(part) => {
-                let place = part.at(0);
-                place
-                    .memory
-                    .pointer
-                    .as_ptr()
-                    .wrapping_add(place.offset)
-                    .cast()
-            }
-            None => std::ptr::null_mut(),
-        })
+    pub fn places(&self) -> Result<Places> {
+        let address = |part: &Arc<Lease>| {
+            let place = part.at(0);
+            place
+                .memory
+                .pointer
+                .as_ptr()
+                .wrapping_add(place.offset)
+                .cast()
+        };
+        let place = |part: &Option<_>| (part.as_ref().map_or(std::ptr::null_mut(), address), 0);
+        let (reads, writes) = self.plan()?.parts.split_at(self.reads.len());
+        Ok([reads, writes].map(|parts| parts.iter().map(place).collect()))
     }
 }

@@ -114,5 +114,8 @@ pub const EXIT_DRAIN: Duration = Duration::from_secs(3);
 /// How long a host function may stay blocked before forced blocking stops waiting for it.
 pub const FORCED_HOST_WAIT: Duration = Duration::from_secs(1);
 
+/// How long a wait looks for a polled command's turn to come, before it leaves that to another thread.
+pub const POLLED_HELP: Duration = Duration::from_millis(2);
+
 /// Failed event calls in a row after which a device counts as lost.
 pub const DRIVER_STRIKES: u32 = 8;

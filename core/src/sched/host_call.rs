@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::task::Poll;
 use std::time::Instant;
 
 use super::held::Held;
 use super::scheduler::{Locked, Scheduler, State};
-use crate::command::{Code, Command, HostStep, Operation, Phase};
+use crate::command::{Code, Command, HostStep, Operation, Phase, Runner};
 use crate::error::{BoxError, Error, ErrorKind};
 use crate::sys::{Foreign, workers};
 
@@ -53,23 +54,31 @@ pub fn run_if_own(locked: Locked<'_>, seq: u64) {
     if own.is_some_and(|step| step.is_ready() && step.only_enqueues)
         && !locked.queue.has_range.load(Ordering::SeqCst)
     {
-        drop(run(locked));
+        drop(run(locked, Runner::Dedicated));
     }
 }
 
 /// Runs the first held command, which `is_ready`, and submits what it held back.
-pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
+pub fn run(mut locked: Locked<'_>, runner: Runner) -> Locked<'_> {
     let queue = locked.queue;
     let state: &mut State = &mut locked;
     state.held.entries[0].note_release();
     let step: &mut HostStep = first_step(&mut state.held);
     step.phase = Phase::Running(Instant::now());
     let code = step.code.0.take().expect("present until it runs");
-    let is_native: bool = step.is_native;
+    let (is_native, is_polled) = (step.is_native, step.is_polled);
     let handles = is_native.then(|| state.in_flight.lend());
-    let call = move || match code {
+    let mut paused: Option<Code> = None;
+    let call = || match code {
         Code::Host(code) => code(),
         Code::Native(code) => code(handles.expect("asked for")?),
+        Code::Polled(mut code) => match code(runner, handles) {
+            Poll::Ready(result) => result,
+            Poll::Pending => {
+                paused = Some(Code::Polled(code));
+                Ok(())
+            }
+        },
     };
     // The user's error is put into words here, because its `Display` is their code too.
     let described = |error: BoxError| (format!("failed: {error}"), Some(Foreign(Some(error))));
@@ -80,8 +89,13 @@ pub fn run(mut locked: Locked<'_>) -> Locked<'_> {
     let mut locked = queue.lock();
     if is_native {
         let state: &mut State = &mut locked;
-        state.held.entries[0].parts_issued = 1;
+        state.held.entries[0].parts_issued = usize::from(!is_polled);
         state.in_flight.take_back(first_step(&mut state.held));
+    }
+    if paused.is_some() {
+        let step: &mut HostStep = first_step(&mut locked.held);
+        (step.code.0, step.phase) = (paused, Phase::Paused);
+        return locked;
     }
     let error = failure.map(|(what, source)| {
         let (timeline, command) = (&queue.timeline, &locked.held.entries[0]);

@@ -1,67 +1,137 @@
-//! Sees a polled command through. It is a host step, so the queue's progress thread, which would
-//! otherwise poll the driver, polls the command.
+//! Sees a polled command through. It is a host step that can pause, so a thread that waits for it
+//! anyway may run it for a moment. A short one then never waits for the progress thread to wake.
 
-use std::ffi::c_void;
-use std::task::Poll;
+use std::sync::Arc;
+use std::task::{Poll, ready};
+use std::time::{Duration, Instant};
 
 use super::deadlock::Announcement;
+use super::host_call;
 use super::in_flight::InFlight;
-use crate::command::{Detour, Polled};
+use super::scheduler::{Locked, Scheduler};
+use crate::command::{Command, Detour, HostStep, Operation, Places, Polled, Runner};
+use crate::config::limits;
 use crate::error::{BoxError, Result};
-use crate::sync::Ticket;
+use crate::sync::{SyncPoint, Ticket};
 use crate::sys::{Backoff, process};
 
-/// The step's code. `places` has those of the `reads`, and then those of the writes.
-pub fn run(
-    mut command: impl Polled,
-    ticket: &Ticket,
-    places: &[(*mut c_void, usize)],
-    reads: usize,
-) -> Result<(), BoxError> {
-    // While it runs, only a cancel or a lost device gives it an outcome.
-    let is_given_up = || ticket.completion().outcome().is_some();
-    for member in ticket.ahead() {
-        if member.lets_pass()? {
-            continue;
-        }
-        // Time-outs and the search for deadlocks follow this.
-        let _announcement = Announcement::new(&[member.completion.point.clone().into()], false)?;
-        repeat(|| match member.lets_pass() {
-            Ok(false) if !is_given_up() => Poll::Pending,
-            over => Poll::Ready(over),
-        })??;
-    }
-    if is_given_up() {
-        return Ok(());
-    }
-    command.start(&places[..reads], &places[reads..])?;
-    ticket.note_start();
-    let mut is_told = false;
-    let ended = repeat(|| {
-        if !is_told && is_given_up() {
-            is_told = true;
-            command.cancel();
-        }
-        command.poll()
-    });
-    ended.unwrap_or_else(|exiting| {
-        // The work may go on, and exit releases nothing that is held.
-        std::mem::forget(command);
-        Err(exiting.into())
-    })
+/// The step's code.
+pub struct Polling<C> {
+    command: C,
+    ticket: Arc<Ticket>,
+    has_started: bool,
+    is_cancelled: bool,
 }
 
-/// Polls until it is ready, or the process exits.
-fn repeat<T>(mut poll: impl FnMut() -> Poll<T>) -> Result<T> {
+impl<C: Polled> Polling<C> {
+    pub fn new(command: C, ticket: Arc<Ticket>) -> Self {
+        Self {
+            command,
+            ticket,
+            has_started: false,
+            is_cancelled: false,
+        }
+    }
+
+    pub fn resume(
+        &mut self,
+        runner: Runner,
+        places: impl FnOnce() -> Result<Places>,
+    ) -> Poll<Result<(), BoxError>> {
+        let (ticket, command) = (&self.ticket, &mut self.command);
+        // While it runs, only a cancel or a lost device gives it an outcome.
+        let is_given_up = || ticket.completion().outcome().is_some();
+        if !self.has_started {
+            for member in ticket.ahead() {
+                if member.lets_pass()? {
+                    continue;
+                }
+                // Time-outs and the search for deadlocks follow this.
+                let _announcement =
+                    Announcement::new(&[member.completion.point.clone().into()], false)?;
+                ready!(repeat(runner, || match member.lets_pass() {
+                    Ok(false) if !is_given_up() => Poll::Pending,
+                    over => Poll::Ready(over),
+                }))?;
+            }
+            if is_given_up() {
+                return Poll::Ready(Ok(()));
+            }
+            let [reads, writes] = places()?;
+            command.start(&reads, &writes)?;
+            self.has_started = true;
+            ticket.note_start();
+        }
+        repeat(runner, || {
+            if !self.is_cancelled && is_given_up() {
+                self.is_cancelled = true;
+                command.cancel();
+            }
+            command.poll()
+        })
+    }
+}
+
+/// Polls until it is ready, a waiter has done its share, or the process exits.
+fn repeat<T>(runner: Runner, mut poll: impl FnMut() -> Poll<T>) -> Poll<T> {
     // Whatever the device, it may be the polls themselves that move the work on.
     let backoff = Backoff::new(false);
-    loop {
-        process::check()?;
+    while process::is_running() {
         if let Poll::Ready(value) = poll() {
-            return Ok(value);
+            return Poll::Ready(value);
         }
-        std::thread::sleep(backoff.pace().sleep());
-        backoff.give_way();
+        match backoff.pace().sleep() {
+            Duration::ZERO => backoff.give_way(),
+            _ if runner == Runner::Waiter => break,
+            pause => std::thread::sleep(pause),
+        }
+    }
+    Poll::Pending
+}
+
+/// Lets a thread that waits for `point` run the polled command that is next on that queue, if there is
+/// one and its turn comes soon.
+#[cold]
+pub fn help(point: &SyncPoint) {
+    let Some(queue) = Scheduler::of(&point.timeline) else {
+        return;
+    };
+    let Some(seq) = (queue.lock_within(Duration::ZERO)).and_then(|locked| claim(locked, point.seq))
+    else {
+        return;
+    };
+    let (backoff, began) = (queue.context.backoff(), Instant::now());
+    let mut locked = queue.lock();
+    // A cancel may take it away.
+    while let Some(step) = step_of(&mut locked, seq) {
+        if step.is_due() || began.elapsed() >= limits::POLLED_HELP {
+            step.is_claimed = false;
+            if step.is_due() {
+                drop(host_call::run(locked, Runner::Waiter));
+            }
+            return;
+        }
+        drop(locked);
+        if !queue.poll(0, backoff.pace()) {
+            backoff.give_way();
+        }
+        locked = queue.lock();
+    }
+}
+
+/// Keeps the progress thread from the first held command, if only its own queue's work is ahead of it.
+fn claim(mut locked: Locked<'_>, awaited: u64) -> Option<u64> {
+    let first = locked.held.entries.front()?;
+    let seq: u64 = (first.seq <= awaited && first.dependencies.is_empty()).then_some(first.seq)?;
+    let step = step_of(&mut locked, seq)?;
+    (step.is_polled && !step.is_running() && !std::mem::replace(&mut step.is_claimed, true))
+        .then_some(seq)
+}
+
+fn step_of<'a>(locked: &'a mut Locked<'_>, seq: u64) -> Option<&'a mut HostStep> {
+    match &mut locked.held.find(seq)?.command {
+        Command::Owned(Operation::Host(step)) => Some(step),
+        _ => None,
     }
 }
 

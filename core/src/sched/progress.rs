@@ -8,6 +8,7 @@ use super::held::Held;
 use super::host_call;
 use super::in_flight::{Answer, InFlight, Submission};
 use super::scheduler::{BRIEFLY, Locked, Scheduler};
+use crate::command::Runner;
 use crate::config::limits;
 use crate::sync::{Producer, SyncPoint};
 use crate::sys::{Pace, backoff, process, workers};
@@ -74,7 +75,7 @@ impl Scheduler {
         while process::is_running() {
             let mut locked = still_locked.take().unwrap_or_else(|| self.lock());
             if host_call::is_ready(&locked) {
-                still_locked = Some(host_call::run(locked));
+                still_locked = Some(host_call::run(locked, Runner::Dedicated));
                 backoff.reset();
             } else if locked.is_ready_to_close() {
                 let queue = locked.in_flight.close();

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::deadlock::Announcement;
 use super::explain::{Chain, StallClock};
-use super::progress;
 use super::scheduler::{BRIEFLY, Scheduler};
 use super::watch::Watch;
+use super::{polled, progress};
 use crate::config::limits;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::{Completion, Stage, SyncPoint, Watcher};
@@ -71,6 +71,9 @@ fn block(completions: &[Completion], patience: Patience) -> Result<()> {
     let point @ SyncPoint { timeline, .. } = &completions[0].point;
     // With several queues, their progress threads poll.
     let can_poll = || completions.len() == 1 && timeline.is_unattended();
+    if point.seq > timeline.last_ungated() && matches!(patience, Patience::UntilStalled) {
+        polled::help(point);
+    }
     // A short wait ends before it pays for a deadline.
     if can_poll()
         && progress::poll(point, Pace::Spin)

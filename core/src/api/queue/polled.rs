@@ -7,7 +7,8 @@ use crate::api::{Buffer, Event, Native, PolledOptions};
 use crate::command::{Code, Detour, HostStep, Operation, Polled};
 use crate::error::Result;
 use crate::memory::Mode;
-use crate::sched::{Ties, polled};
+use crate::sched::Ties;
+use crate::sched::polled::Polling;
 use crate::sync::Ticket;
 
 impl Queue {
@@ -32,27 +33,29 @@ impl Queue {
         let queue = self.running("a polled command")?;
         let accesses = self.list_accesses(reads, (writes, Mode::Overwrite))?;
         let ticket = Arc::new(Ticket::new(options.order.unwrap_or_default().0));
-        let (own, read_count) = (ticket.clone(), reads.len());
-        let run = move |places: Vec<_>| polled::run(command, &own, &places, read_count);
+        let mut polling = Polling::new(command, ticket.clone());
         let (code, detour) = if options.in_place {
-            let (buffers, listed) = ([reads, writes].concat(), accesses.clone());
-            let code = Code::Native(Box::new(move |handles| {
-                let native = Native::new(handles, listed);
-                let places = buffers.iter().map(|buffer| native.memory(buffer));
-                run(places.collect::<Result<_>>()?)
-            }));
-            (code, None)
+            let (buffers, listed) = ([reads.to_vec(), writes.to_vec()], accesses.clone());
+            let places = move |handles: Option<Result<_>>| {
+                let native = Native::new(handles.expect("asked for")?, listed.clone());
+                let [reads, writes] = (buffers.each_ref()).map(|list| {
+                    list.iter()
+                        .map(|own| native.memory(own))
+                        .collect::<Result<_>>()
+                });
+                Ok([reads?, writes?])
+            };
+            let code = move |runner, handles| polling.resume(runner, || places(handles));
+            (Code::Polled(Box::new(code)), None)
         } else {
             let regions = |list: &[Buffer<u8>]| list.iter().map(|b| b.region.region()).collect();
             let detour = Arc::new(Detour::new(regions(reads), regions(writes)));
             let own = detour.clone();
-            let code = Code::Host(Box::new(move || {
-                run(own.plan()?.addresses().map(|start| (start, 0)).collect())
-            }));
-            (code, Some(detour))
+            let code = move |runner, _| polling.resume(runner, || own.places());
+            (Code::Polled(Box::new(code)), Some(detour))
         };
         let mut step: Box<HostStep> = HostStep::new(options.label, code, accesses);
-        (step.is_polled, step.detour) = (true, detour);
+        (step.is_native, step.detour) = (options.in_place, detour);
         let ties = Ties {
             ticket: Some(&ticket),
             ..Ties::OBSERVED

@@ -133,6 +133,9 @@ impl InFlight {
             queue.end_native();
             Ok(())
         });
+        if step.is_polled {
+            return;
+        }
         // Nothing is known of it but where it is made, and the size of its buffers.
         let size: usize = step.accesses.iter().map(|(region, _)| region.len).sum();
         let known: &ShortUpTo = self
