@@ -32,7 +32,9 @@ fn every_page_with_a_snippet_is_listed() {
             let page = format!("{folder}/{}", entry.file_name().display());
             let has_snippet =
                 std::fs::read_to_string(entry.path()).is_ok_and(|text| text.contains("```rust"));
-            assert_eq!(PAGES.contains(&&*page), has_snippet, "{page}");
+            // That page's own crate compiles it.
+            let is_listed = PAGES.contains(&&*page) || page == "docs/mpi.md";
+            assert_eq!(is_listed, has_snippet, "{page}");
         }
     }
 }
