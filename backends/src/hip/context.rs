@@ -109,7 +109,8 @@ impl Context {
         let mut restore: Option<Current> = None;
         if current != ours {
             self.make_current(Current(ours))?;
-            restore = (!unset).then_some(Current(current));
+            // Another library's context must not stay current on a thread that outlives it.
+            restore = (!(unset && self.is_retained)).then_some(Current(current));
         }
         let context = self;
         Ok(Bound { context, restore })

@@ -143,7 +143,7 @@ impl Image {
             return refuse("has pitches that make its rows or planes overlap".into());
         } else if needed > len as u128 {
             return refuse(format!("needs {needed} bytes, but its buffer has {len}"));
-        } else if !offset.is_multiple_of(pixel) {
+        } else if !bytes.region.is_aligned(pixel) {
             return refuse(format!(
                 "of {pixel} bytes each cannot start at byte {offset}"
             ));
