@@ -93,7 +93,9 @@ fn hand_over_while_their_queue_stands_still() -> Result<Unreleased> {
     let (other, (owner, owners)) = (OtherLibrary::open(), mpsc::channel::<()>());
     let guest = Guest::of(&other)?;
     let (shared, own) = (&guest.shared, guest.shared.device().queue()?);
-    let (ours, mut others) = (own.alloc::<u32>(1)?, Vec::new());
+    // A slab of its own, so that the next buffer of its size would get the same.
+    const LARGE: usize = 1 << 18;
+    let ours = own.alloc::<u32>(LARGE)?.slice(..1)?;
     let go = other.stop();
     other.set(1);
     let theirs = guest.import(other.memory, 1, owner)?;
@@ -106,11 +108,9 @@ fn hand_over_while_their_queue_stands_still() -> Result<Unreleased> {
     let memory = loan.memory();
     other.copy_from(memory.handle as usize, memory.offset);
     drop((theirs, ours, loan));
-    let idle = own.device().queue()?;
-    for queue in [&idle, &own] {
-        others.push(queue.zeros::<u32>(1)?);
-    }
-    idle.finish()?;
+    let next = own.zeros::<u32>(LARGE)?;
+    // SAFETY: nobody borrows it.
+    assert_ne!(unsafe { shared.lend(&next) }?.memory(), memory);
     assert_eq!(owners.try_recv(), Err(mpsc::TryRecvError::Empty));
     go();
     assert_eq!(other.get(), 12_345_678);
