@@ -24,8 +24,7 @@ impl Library {
             Some(path) => vec![path.clone()],
             None => names.iter().map(OsString::from).collect(),
         };
-        let mut absent: Vec<String> = Vec::new();
-        let mut broken: Vec<String> = Vec::new();
+        let mut failures: Vec<(String, String)> = Vec::new();
         for candidate in candidates {
             let path = candidate.to_string_lossy().into_owned();
             // SAFETY: a driver's initialisers are trusted, as they are when a program links to it.
@@ -41,23 +40,21 @@ impl Library {
                     });
                 }
                 Err(error) => {
-                    let cause = error.source().map_or(error.to_string(), |e| e.to_string());
-                    if cause.starts_with(&format!("{path}: cannot open shared object")) {
-                        absent.push(path);
-                    } else {
-                        broken.push(format!("{path} does not load ({cause})"));
-                    }
+                    let cause: String = error.source().unwrap_or(&error).to_string();
+                    failures.push((cause.replace(&format!("{path}: "), ""), path));
                 }
             }
         }
-        if !absent.is_empty() {
-            broken.push(format!("found no {}", absent.join(", ")));
-        }
+        let describe = |alike: &[(String, String)]| {
+            let paths: Vec<&str> = alike.iter().map(|(_, path)| path.as_str()).collect();
+            format!("cannot load {} ({})", paths.join(", "), alike[0].0)
+        };
+        let causes: Vec<String> = failures.chunk_by(|a, b| a.0 == b.0).map(describe).collect();
         let remedy = match chosen {
             Some(_) => format!("correct or unset {variable}"),
             None => format!("install it, or set {variable} to its path"),
         };
-        let message = format!("{}; {remedy}", broken.join("; "));
+        let message = format!("{}; {remedy}", causes.join("; "));
         Err(Error::new(ErrorKind::NoDevice, message))
     }
 

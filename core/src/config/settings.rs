@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use polyqueue_backends::{Workaround, Workarounds};
 
 use super::backend::Backend;
@@ -82,18 +83,7 @@ fn path(name: &str) -> Option<Option<PathBuf>> {
 
 /// The usual place for this user's caches.
 fn default_cache() -> Option<PathBuf> {
-    let variable = |name: &str| {
-        let path: Option<PathBuf> = std::env::var_os(name).map(PathBuf::from);
-        path.filter(|path| path.is_absolute())
-    };
-    let caches = if cfg!(windows) {
-        variable("LOCALAPPDATA")
-    } else if cfg!(target_os = "macos") {
-        variable("HOME").map(|home| home.join("Library/Caches"))
-    } else {
-        variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))
-    };
-    caches.map(|caches| caches.join("polyqueue"))
+    Some(choose_native_strategy().ok()?.cache_dir().join("polyqueue"))
 }
 
 /// Windows' `set` and Docker's environment files keep the quotes that a shell would remove.
@@ -157,18 +147,9 @@ fn timeout(text: &str) -> Result<Option<Duration>, String> {
     if text != "0" && is_off(text) {
         return Ok(None);
     }
-    let text = text.to_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let seconds_per_unit: f64 = match unit {
-        "ms" => 0.001,
-        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-        "h" | "hour" | "hours" => 3600.0,
-        _ => f64::NAN,
-    };
-    let seconds = number.trim().parse().unwrap_or(f64::NAN) * seconds_per_unit;
-    match Duration::try_from_secs_f64(seconds) {
-        Ok(limit) if !limit.is_zero() => Ok(Some(limit)),
+    let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    match seconds().or(humantime::parse_duration(&text.to_lowercase()).ok()) {
+        Some(limit) if !limit.is_zero() => Ok(Some(limit)),
         _ => Err("give a time above zero, such as 500ms, 30 (seconds) or 10m, or off".to_owned()),
     }
 }
@@ -196,6 +177,20 @@ mod tests {
         assert_eq!(millis("30"), Ok(Some(30_000)));
         assert_eq!(millis("1.5 S"), Ok(Some(1500)));
         assert_eq!(millis("10m"), Ok(Some(600_000)));
+        for (unit, each) in [
+            ("sec secs second seconds", 1),
+            ("min mins minute minutes", 60),
+            ("h hour hours", 3600),
+        ] {
+            for text in unit.split(' ').map(|unit| format!("2{unit}")) {
+                assert_eq!(
+                    timeout(&text),
+                    Ok(Some(Duration::from_secs(2 * each))),
+                    "{text}"
+                );
+            }
+        }
+        assert_eq!(millis("0.25"), Ok(Some(250)));
         assert_eq!(millis("OFF"), Ok(None));
         for bad in [
             "0",

@@ -3,10 +3,11 @@
 //! An entry holds its whole key, so two programs can share a file name but never a binary.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use twox_hash::XxHash64;
 
 use crate::config::limits;
 
@@ -90,11 +91,9 @@ fn is_entry_name(name: &str) -> bool {
     name.strip_prefix(PREFIX).is_some_and(is_hash)
 }
 
-/// Guards against damage, not against an attacker. It may differ between versions of Rust.
+/// Guards against damage, not against an attacker.
 fn checksum(key: &str, binary: &[u8]) -> [u8; 8] {
-    let mut hasher = DefaultHasher::new();
-    (key, binary).hash(&mut hasher);
-    hasher.finish().to_le_bytes()
+    XxHash64::oneshot(XxHash64::oneshot(0, key.as_bytes()), binary).to_le_bytes()
 }
 
 #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! Writes events as they come, so that memory stays bounded and a killed process leaves a whole file.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -65,7 +65,7 @@ impl TraceFile {
     pub fn name_track(&self, group: u32, track: u64, name: impl fmt::Display) {
         self.write(format_args!(
             r#"{{"ph":"M","name":"thread_name","pid":{group},"tid":{track},"args":{{"name":{}}}}}"#,
-            Quoted(name)
+            quoted(name)
         ));
     }
 
@@ -83,18 +83,6 @@ impl TraceFile {
 }
 
 /// Prints as a JSON string.
-pub struct Quoted<T>(pub T);
-
-impl<T: fmt::Display> fmt::Display for Quoted<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        for c in self.0.to_string().chars() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                c if c.is_control() => write!(f, "\\u{:04x}", c as u32)?,
-                c => f.write_char(c)?,
-            }
-        }
-        f.write_char('"')
-    }
+pub fn quoted(text: impl fmt::Display) -> serde_json::Value {
+    text.to_string().into()
 }

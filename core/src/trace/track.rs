@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::clock::DeviceClock;
-use super::file::{QUEUES, Quoted, THREADS, TraceFile};
+use super::file::{QUEUES, THREADS, TraceFile, quoted};
 use crate::driver::{Context, DriverEvent};
 use crate::error::Result;
 use crate::sys::{Mutex, rank, unique_id};
@@ -96,7 +96,7 @@ impl Track {
         let (start, end) = (file.micros(began), file.micros(Instant::now()));
         file.write(format_args!(
             r#"{{"ph":"X","cat":"wait","name":{},"pid":{THREADS},"tid":{track},"ts":{start:.3},"dur":{:.3},"args":{{"command":{seq}}}}}"#,
-            Quoted(format_args!("wait for {label}")),
+            quoted(format_args!("wait for {label}")),
             end - start,
         ));
     }
@@ -114,7 +114,7 @@ impl Track {
         let measured = stamps.and_then(|(start, end)| clock.place(&[start, end], bounds.clone()));
         let source = if measured.is_some() { "device" } else { "host" };
         let time = self.remember(seq, measured.unwrap_or(bounds));
-        let name = Quoted(name);
+        let name = quoted(name);
         file.write(format_args!(
             r#"{{"ph":"X","cat":"command","name":{name},"pid":{QUEUES},"tid":{track},"ts":{:.3},"dur":{:.3},"args":{{"command":{seq},"clock":"{source}","failed":{}}}}}"#,
             time.start,
