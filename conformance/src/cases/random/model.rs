@@ -15,7 +15,7 @@ const BUFFERS: usize = 5;
 /// Kernels always take `LEN` elements, at any offset in a buffer of this length.
 const SIZE: usize = 2 * LEN;
 
-/// Whether host functions fail now and then.
+/// Whether host functions fail, kernels fault and queues are cancelled now and then.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Failures {
     Never,
@@ -30,6 +30,8 @@ type Clock = [u64; QUEUES];
 /// Queues and buffers, and what the buffers hold once everything enqueued has run.
 pub struct World {
     kernels: Kernels,
+    /// Whether checked launches can be built.
+    can_check: bool,
     failures: Failures,
     queues: Vec<Queue>,
     buffers: Vec<Buffer<u32>>,
@@ -65,6 +67,12 @@ impl Failures {
         match result {
             Err(error) if self != Self::Never && error.to_string().contains(CAUSE) => Ok(None),
             Err(error)
+                if self != Self::Never
+                    && matches!(error.kind(), ErrorKind::KernelFault | ErrorKind::Cancelled) =>
+            {
+                Ok(None)
+            }
+            Err(error)
                 if self == Self::FromDriver
                     && matches!(
                         error.kind(),
@@ -85,8 +93,13 @@ impl World {
 
     pub fn on(cx: &Context, queues: Vec<Queue>, failures: Failures) -> Outcome<Self> {
         let buffers = (0..BUFFERS).map(|i| queues[i % QUEUES].zeros(SIZE));
+        let kernels: Kernels = cx.kernels()?;
         Ok(Self {
-            kernels: cx.kernels()?,
+            can_check: match kernels.step.prepare_checked() {
+                Err(error) if error.kind() == ErrorKind::Unsupported => false,
+                prepared => prepared.map(|()| true)?,
+            },
+            kernels,
             failures,
             buffers: buffers.collect::<Result<_, _>>()?,
             queues,
@@ -169,6 +182,14 @@ impl World {
         );
         let (read, old) = (&self.model[from][source], &self.model[to][target.clone()]);
         let new: Vec<u32> = match kind {
+            0 if self.can_check => {
+                // A work-item too many is a fault, which leaves the output stale.
+                let strays = self.failures != Failures::Never && value % 64 == 0;
+                let grid = Grid::linear(len + usize::from(strays));
+                queue.launch_checked(&self.kernels.step, grid, (&output, 3u32, value))?;
+                // If its output passed for a result, it would not be this.
+                stepped(old, 3, value ^ u32::from(strays))
+            }
             0 | 1 => {
                 self.kernels.step(queue, &output, 3, value)?;
                 stepped(old, 3, value)
@@ -212,6 +233,7 @@ impl World {
                 self.clocks[on] = std::array::from_fn(|i| clock[i].max(self.clocks[on][i]));
             }
             12..14 if queue.device().info().profiling() => queue.set_profiling(random.bool())?,
+            14 if self.failures != Failures::Never && random.u32(..8) == 0 => queue.cancel()?,
             14 => queue.flush()?,
             15 => drop(queue.record()?.is_complete()?),
             16 => {
