@@ -37,15 +37,6 @@ pub enum Checked {
     Sparse,
 }
 
-/// One row's launches. The first argument is `out`, whose element `i` must become `due(i)`.
-struct Job<'a, A> {
-    kernel: &'a str,
-    grid: Grid,
-    out: &'a Buffer<f32>,
-    args: A,
-    due: &'a dyn Fn(usize) -> f32,
-}
-
 pub struct Rig {
     queue: Queue,
     module: Module,
@@ -86,17 +77,7 @@ impl Rig {
                     len as i32,
                 );
                 let (grid, due) = (Grid::linear(len), &|i: usize| factor * source[i]);
-                self.time(
-                    row,
-                    &Job {
-                        kernel,
-                        grid,
-                        out,
-                        args,
-                        due,
-                    },
-                    budget,
-                )
+                self.time(row, (kernel, grid, args), (out, due), budget)
             }
             Checked::Stencil => {
                 let side: usize = 1 << (bits / 3);
@@ -122,17 +103,7 @@ impl Rig {
                     around.iter().sum::<f32>() - 5.0 * source[i]
                 };
                 let grid = Grid::volume(side, side, depth);
-                self.time(
-                    row,
-                    &Job {
-                        kernel,
-                        grid,
-                        out,
-                        args,
-                        due,
-                    },
-                    budget,
-                )
+                self.time(row, (kernel, grid, args), (out, due), budget)
             }
             Checked::Tiled | Checked::Naive => {
                 let kernel = if row == Checked::Tiled {
@@ -155,17 +126,7 @@ impl Rig {
                         .sum()
                 };
                 let grid = Grid::plane(n, n).group([16, 16]);
-                self.time(
-                    row,
-                    &Job {
-                        kernel,
-                        grid,
-                        out,
-                        args,
-                        due,
-                    },
-                    budget,
-                )
+                self.time(row, (kernel, grid, args), (out, due), budget)
             }
             Checked::Sparse => self.sparse(source, budget),
         }
@@ -200,40 +161,32 @@ impl Rig {
                 .sum()
         };
         let (kernel, grid) = ("sparse_product", Grid::linear(rows));
-        self.time(
-            Checked::Sparse,
-            &Job {
-                kernel,
-                grid,
-                out,
-                args,
-                due,
-            },
-            budget,
-        )
+        self.time(Checked::Sparse, (kernel, grid, args), (out, due), budget)
     }
 
+    /// The first argument is `out`, whose element `i` must become `due(i)`.
     fn time<A: Args + Copy>(
         &self,
         row: Checked,
-        job: &Job<'_, A>,
+        (kernel, grid, args): (&str, Grid, A),
+        (out, due): (&Buffer<f32>, &dyn Fn(usize) -> f32),
         budget: Duration,
     ) -> Result<Vec<Timing>> {
-        let (queue, kernel): (&Queue, &Kernel) = (&self.queue, &self.module.kernel(job.kernel)?);
+        let (queue, kernel): (&Queue, &Kernel) = (&self.queue, &self.module.kernel(kernel)?);
         let Amount::Operations(launches) = row.amount() else {
             unreachable!("these rows count launches")
         };
         let launch = move |is_checked: bool| match is_checked {
-            true => queue.launch_checked(kernel, job.grid, job.args),
+            true => queue.launch_checked(kernel, grid, args),
             // SAFETY: the rows size their buffers for their kernels, as the checked side shows first.
-            false => unsafe { queue.launch(kernel, job.grid, job.args) },
+            false => unsafe { queue.launch(kernel, grid, args) },
         };
         let trial = |is_checked: bool| -> Trial<'_> {
             Box::new(move |step| {
                 if let Step::Check(_) = step {
-                    queue.fill(job.out, 0.0)?;
+                    queue.fill(out, 0.0)?;
                     launch(is_checked)?;
-                    return compare(&queue.download(job.out)?.wait()?, job.due);
+                    return compare(&queue.download(out)?.wait()?, due);
                 }
                 for _ in 0..launches {
                     launch(is_checked)?;
