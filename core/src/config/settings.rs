@@ -221,6 +221,13 @@ mod tests {
     }
 
     #[test]
+    fn batches_take_a_switch_or_auto() {
+        let parsed = ["ON", "0", "Auto"].map(batches);
+        assert_eq!(parsed, [Batches::On, Batches::Off, Batches::Auto].map(Ok));
+        assert!(batches("sometimes").unwrap_err().contains("auto"));
+    }
+
+    #[test]
     fn quotes_around_a_value_are_dropped() {
         assert_eq!(unquoted(" \"hip, host\"\r"), "hip, host");
         assert_eq!(unquoted("'"), "'");
