@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use polyqueue_backends::{AnyQueue, Batch, Queue as _};
+use polyqueue_backends::{AnyQueue, Arg, Batch, Op, Queue as _};
 
 use super::burst::Burst;
 use super::graph_cache::{Counts, GraphCache, Shape};
@@ -23,6 +23,23 @@ pub struct Member {
     pub seq: u64,
     /// It carries a small write, and its kernel only keeps the code for that.
     pub is_write: bool,
+    /// From `hash_buffers`.
+    pub buffers: u64,
+}
+
+/// Tells launches on other memory apart, most of the time.
+pub fn hash_buffers(op: &Op<'_>) -> u64 {
+    let Op::Launch { args, .. } = op else {
+        return 0;
+    };
+    args.iter().fold(0, |hash, arg| match arg {
+        Arg::Buffer(place, _) => mix(hash, place.memory.handle + place.offset as u64),
+        _ => hash,
+    })
+}
+
+fn mix(hash: u64, word: u64) -> u64 {
+    (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 /// The driver has not taken command `seq`, or any after it.
@@ -97,19 +114,21 @@ impl Batcher {
     /// Notes a launch that the driver's batch has taken. Returns whether that may now be left behind
     /// with nobody to `tend` it.
     #[inline]
-    pub fn add(&mut self, member: Member, kernel: Kernel) -> bool {
+    pub fn add(&mut self, member: Member, kernel: Kernel, counts: Counts) -> bool {
         self.members.push(member);
         self.kernels.push(kernel);
-        self.members.len() == 1 && self.begin()
+        self.members.len() == 1 && self.begin(counts)
     }
 
-    fn begin(&mut self) -> bool {
+    fn begin(&mut self, counts: Counts) -> bool {
         // Behind a spinning kernel nothing drains the driver's ring, which graphs fill sooner.
         if self.hardware.deletions.has_spinner() {
             self.burst.end();
         }
         self.began = Instant::now();
-        self.room = self.burst.room(self.began);
+        self.room = self
+            .burst
+            .room(self.began, (counts.issued - counts.retired) as usize);
         if self.is_lone() {
             return false;
         }
@@ -164,6 +183,7 @@ impl Batcher {
         let shape = Shape {
             form: batch.form(),
             sequence: self.sequence(),
+            buffers: (self.members.iter()).fold(0, |hash, own| mix(hash, own.buffers)),
         };
         let cached = self.graphs.choose(batch, (shape, &self.kernels), counts)?;
         // SAFETY: the graph is of this form and may be updated now, and its entry keeps the kernels.
@@ -204,13 +224,13 @@ impl Batcher {
         let members = self.members.iter().zip(&self.kernels);
         members.fold(0, |hash, (member, kernel)| {
             let name = std::ptr::from_ref(kernel.driver()).addr() + usize::from(member.is_write);
-            (hash.rotate_left(5) ^ name as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            mix(hash, name as u64)
         })
     }
 
     #[cold]
     fn refusal(&self, index: usize, error: Error, others: &str) -> Refusal {
-        let Member { seq, is_write } = self.members[index];
+        let Member { seq, is_write, .. } = self.members[index];
         let command: String = match is_write {
             true => format!("#{seq} (upload){others}"),
             false => format!("#{seq} (kernel {}){others}", self.kernels[index].name()),

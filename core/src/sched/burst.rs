@@ -57,9 +57,9 @@ impl Burst {
         (self.length, self.call) = (0, Duration::MAX);
     }
 
-    /// How many launches may go together with one that comes `now`. That doubles, so that the device
-    /// works on one batch while the next is gathered.
-    pub fn room(&mut self, now: Instant) -> usize {
+    /// How many launches may go together with one that comes `now`: about as many as are `in_flight`,
+    /// so that the device has work while they are gathered.
+    pub fn room(&mut self, now: Instant, in_flight: usize) -> usize {
         let is_slow = || RETURNED.get().is_none_or(|last| now - last > self.call);
         if now - self.returned > limits::BATCH_WAIT
             || self.must_keep_pace && self.length <= LEAD && is_slow()
@@ -68,7 +68,7 @@ impl Burst {
         }
         match self.length {
             ..LEAD => 1,
-            length => (length + 1).next_power_of_two().min(limits::BATCH),
+            length => (1 << in_flight.max(length + 2).ilog2()).min(limits::BATCH),
         }
     }
 
@@ -93,12 +93,12 @@ mod tests {
     use super::*;
 
     /// The sizes of the first batches, where a call takes 4 µs and the program `gap` for each launch.
-    fn sizes(must_keep_pace: bool, gap: u64) -> Vec<usize> {
+    fn sizes(must_keep_pace: bool, gap: u64, backlog: usize) -> Vec<usize> {
         let (mut burst, gap) = (Burst::new(must_keep_pace), Duration::from_micros(gap));
         let mut now = Instant::now();
         let next = |_| {
             let began = now + gap;
-            let launches: usize = burst.room(began);
+            let launches: usize = burst.room(began, backlog);
             let called = began + gap * (launches as u32 - 1);
             now = called + Duration::from_micros(4);
             burst.note_sent(launches, [began, called, now]);
@@ -110,9 +110,10 @@ mod tests {
     #[test]
     fn batches_grow_only_while_launches_come_faster_than_the_driver_takes_them() {
         let growing = [1, 1, 4, 8, 16, 32, 64, 64, 64];
-        assert_eq!(sizes(true, 1), growing);
-        assert_eq!(sizes(true, 5), [1; 9]);
-        assert_eq!(sizes(false, 5), growing);
-        assert_eq!(sizes(false, 1000), [1; 9]);
+        assert_eq!(sizes(true, 1, 0), growing);
+        assert_eq!(sizes(true, 1, 100)[..4], [1, 1, 64, 64]);
+        assert_eq!(sizes(true, 5, 0), [1; 9]);
+        assert_eq!(sizes(false, 5, 0), growing);
+        assert_eq!(sizes(false, 1000, 0), [1; 9]);
     }
 }

@@ -1,7 +1,8 @@
 //! A queue's graphs for batches.
 //!
 //! Any graph of a batch's form can carry it, but giving a node another kernel takes several times as
-//! long as giving it other arguments. So a sequence of kernels that repeats gets a graph of its own.
+//! long as giving it other arguments, and those take the device's time too. So a sequence of kernels that
+//! repeats gets a graph of its own, and so does one that repeats on the same buffers.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -26,8 +27,9 @@ const STRIKES: u32 = 4;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub form: usize,
-    /// A hash of the kernels.
+    /// A hash of the kernels, and one of their buffers.
     pub sequence: u64,
+    pub buffers: u64,
 }
 
 pub struct Cached {
@@ -89,14 +91,22 @@ impl GraphCache {
         let is_free = |own: &Cached| self.updates_in_flight || own.issued <= counts.retired;
         let fits = |own: &Cached| own.shape.form == shape.form && !own.is_spent && is_free(own);
         let fitting = self.graphs.iter().enumerate().filter(|(_, own)| fits(own));
-        let best =
-            fitting.min_by_key(|(_, own)| (own.shape != shape, own.has_repeated, own.issued));
-        let (index, is_own) = best.map(|(index, own)| (index, own.shape == shape)).unzip();
-        if is_own != Some(true) && (self.note_miss(shape) || index.is_none()) {
+        let distance = |own: &Cached| (own.shape.sequence != shape.sequence, own.shape != shape);
+        let best = fitting.min_by_key(|(_, own)| (distance(own), own.has_repeated, own.issued));
+        let (index, distance) = best.map(|(index, own)| (index, distance(own))).unzip();
+        let wants_own: bool = match distance {
+            None => true,
+            Some((true, _)) => self.note_miss(Shape {
+                buffers: 0,
+                ..shape
+            }),
+            Some((false, is_other)) => is_other && self.note_miss(shape),
+        };
+        if wants_own {
             self.start_making(batch, (shape, kernels), counts);
         }
         let chosen: &mut Cached = &mut self.graphs[index?];
-        (chosen.shape, chosen.has_repeated, chosen.issued) = (shape, is_own?, counts.issued);
+        (chosen.shape, chosen.has_repeated, chosen.issued) = (shape, !distance?.0, counts.issued);
         Some(chosen)
     }
 

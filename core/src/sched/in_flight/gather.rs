@@ -15,7 +15,7 @@ impl InFlight {
     pub(super) fn gather(
         &mut self,
         kernel: &Kernel,
-        is_write: bool,
+        (is_write, buffers): (bool, u64),
         push: &dyn Fn(&mut dyn Batch) -> bool,
     ) -> Result<bool> {
         if self.batcher.as_ref().is_some_and(|own| own.is_full()) {
@@ -27,8 +27,13 @@ impl InFlight {
             return self.end_burst().map(|()| false);
         }
         if batcher.add(
-            Member { seq, is_write },
+            Member {
+                seq,
+                is_write,
+                buffers,
+            },
             kernel.for_queue(self.spare.queue_number),
+            counts,
         ) {
             let producer = self.timeline.producer.clone();
             let tend = move || producer.upgrade().is_some_and(|own| own.tend_batch());
@@ -94,7 +99,7 @@ impl InFlight {
             .iter_mut()
             .for_each(|own| _ = own.burst.begins());
         let push = |batch: &mut dyn Batch| batch.push_write(host.driver(), to.place(), bytes);
-        let is_gathered: Result<bool> = self.gather(&host, true, &push);
+        let is_gathered: Result<bool> = self.gather(&host, (true, 0), &push);
         if !matches!(is_gathered, Ok(false)) {
             self.count(1, 1);
             self.resources.hosts.push_back((self.issued, host));

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::memory::{Chunk, Region};
 use crate::program::Kernel;
 use crate::program::kernel::ShortUpTo;
+use crate::sched::batch::hash_buffers;
 use crate::sched::checks::Checks;
 use crate::sched::resources::Trial;
 
@@ -92,7 +93,7 @@ impl InFlight {
             (Some(_), None) => self.end_burst().map(|()| false),
             (Some(batcher), Some(kernel)) => match batcher.burst.begins() {
                 true => Ok(false),
-                false => self.gather(kernel, false, &|batch| batch.push(op)),
+                false => self.gather(kernel, (false, hash_buffers(op)), &|batch| batch.push(op)),
             },
         };
         let submitted = match is_gathered {
