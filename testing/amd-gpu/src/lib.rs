@@ -1,4 +1,4 @@
-//! A simulated gfx942 GPU, preloaded under AMD's real HIP runtime. See `docs/simulated-amd-gpu.md`.
+//! A simulated gfx942 GPU, preloaded under AMD's real HIP runtime. See `docs/simulated-drivers.md`.
 //!
 //! Each module uses only those after it:
 //!
