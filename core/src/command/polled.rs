@@ -31,6 +31,11 @@ pub trait Polled: Send + 'static {
     /// Whether the work has ended, and how. It is called again and again, less often as time passes.
     fn poll(&mut self) -> Poll<Result<(), BoxError>>;
 
+    /// Whether for now it is the polls themselves that do the work, so that no sleep may come between.
+    fn is_moved_by_polls(&self) -> bool {
+        false
+    }
+
     /// Called once if the queue is cancelled or the device is lost after the start. Polling goes on,
     /// and the memory is kept, until `poll` is ready.
     fn cancel(&mut self) {}

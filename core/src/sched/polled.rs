@@ -50,8 +50,8 @@ impl<C: Polled> Polling<C> {
                 let _announcement =
                     Announcement::new(&[member.completion.point.clone().into()], false)?;
                 ready!(repeat(runner, || match member.lets_pass() {
-                    Ok(false) if !is_given_up() => Poll::Pending,
-                    over => Poll::Ready(over),
+                    Ok(false) if !is_given_up() => Seen::Waiting,
+                    over => Seen::Ended(over),
                 }))?;
             }
             if is_given_up() {
@@ -67,22 +67,35 @@ impl<C: Polled> Polling<C> {
                 self.is_cancelled = true;
                 command.cancel();
             }
-            command.poll()
+            match command.poll() {
+                Poll::Ready(result) => Seen::Ended(result),
+                Poll::Pending if command.is_moved_by_polls() => Seen::Moving,
+                Poll::Pending => Seen::Waiting,
+            }
         })
     }
 }
 
-/// Polls until it is ready, a waiter has done its share, or the process exits.
-fn repeat<T>(runner: Runner, mut poll: impl FnMut() -> Poll<T>) -> Poll<T> {
-    // Whatever the device, it may be the polls themselves that move the work on.
+enum Seen<T> {
+    Waiting,
+    /// A sleep would slow it down.
+    Moving,
+    Ended(T),
+}
+
+/// Polls until it has ended, a waiter has done its share, or the process exits.
+fn repeat<T>(runner: Runner, mut poll: impl FnMut() -> Seen<T>) -> Poll<T> {
+    // The work is not on the device, so it does not matter whether that runs on our cores.
     let backoff = Backoff::new(false);
     while process::is_running() {
-        if let Poll::Ready(value) = poll() {
-            return Poll::Ready(value);
-        }
+        let is_moving: bool = match poll() {
+            Seen::Ended(value) => return Poll::Ready(value),
+            seen => matches!(seen, Seen::Moving),
+        };
         match backoff.pace().sleep() {
             Duration::ZERO => backoff.give_way(),
             _ if runner == Runner::Waiter => break,
+            _ if is_moving => std::thread::yield_now(),
             pause => std::thread::sleep(pause),
         }
     }
