@@ -177,4 +177,8 @@ impl Polled for Collective {
             _ => Poll::Pending,
         }
     }
+
+    fn is_moved_by_polls(&self) -> bool {
+        matches!(self.stage, Stage::Moving(_))
+    }
 }

@@ -142,12 +142,17 @@ impl Communicator {
         if (1..writes.len()).any(|next| overlap(&writes[..next], &writes[next..=next])) {
             return Err(invalid("the buffers of two receives overlap"));
         }
+        // Open MPI 4.1 crashed on a GPU's pointers in a message from a rank to itself.
+        let in_place: bool = match (sends.iter().chain(receives)).any(|own| own.1.rank == self.rank)
+        {
+            true => self.is_host(queue),
+            false => self.takes_pointers_of(queue.device()),
+        };
         let sends = sends.iter().map(|(_, to)| format!("send to {to}"));
         let receives = receives
             .iter()
             .map(|(_, from)| format!("receive from {from}"));
         let label: String = Vec::from_iter(sends.chain(receives)).join(" and ");
-        let in_place: bool = self.takes_pointers_of(queue.device());
         self.enqueue(queue, label, in_place, [&reads, &writes], |link, pass| {
             Exchange::new(link, pass, outgoing, incoming)
         })

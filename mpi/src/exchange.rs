@@ -167,6 +167,11 @@ impl Polled for Exchange {
         }
     }
 
+    /// MPI may move a long message a few fragments at each call, and a sender cannot tell when that begins.
+    fn is_moved_by_polls(&self) -> bool {
+        !self.requests.is_empty()
+    }
+
     /// What has been posted runs to its end: MPI cannot be relied on to cancel a send.
     fn cancel(&mut self) {
         for ((peer, _), _) in std::mem::take(&mut self.unmatched) {

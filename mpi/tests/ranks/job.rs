@@ -31,7 +31,8 @@ pub fn mpirun(ranks: usize, program: impl AsRef<OsStr>) -> Command {
     command.args(["--bind-to", "none"]);
     for setting in [
         ["pml", "ob1"],
-        ["btl", "self,vader"],
+        // Naming `vader` would leave out `smcuda`, which a GPU's pointers need.
+        ["btl", "^tcp,ofi,openib,portals4,uct,ugni,usnic"],
         ["oob_tcp_if_include", "lo"],
     ] {
         command.arg("--mca").args(setting);

@@ -110,8 +110,8 @@ fn a_receive_does_not_hold_back_a_later_send_on_another_queue() {
 
 #[test]
 fn mpi_gets_a_buffers_own_address_only_if_it_takes_it() {
-    on_ranks(1, |rank| {
-        let ([queue], me) = (rank.queues(["self"]), Peer { rank: 0, tag: 0 });
+    on_ranks(2, |rank| {
+        let ([queue], peer) = (rank.queues(["wire"]), rank.other(0));
         let (data, room) = (queue.upload(&pattern(9, 1))?.slice(1..)?, queue.alloc(8)?);
         let ((tell, told), listed) = (channel(), data.clone());
         let look = move |native: &polyqueue::Native| {
@@ -131,7 +131,7 @@ fn mpi_gets_a_buffers_own_address_only_if_it_takes_it() {
             (&rank.world, is_taken),
             (&rank.world.through_pinned_memory(), false),
         ] {
-            world.send_receive(&queue, &[(&data, me)], &[(&room, me)])?;
+            world.send_receive(&queue, &[(&data, peer)], &[(&room, peer)])?;
             assert_eq!(fetch(&queue, &room)?, pattern(8, 8));
             assert_eq!(spy::posted()[0].address == address, is_direct);
         }
@@ -169,5 +169,17 @@ fn bad_arguments_are_refused_and_fail_nothing() {
             );
         }
         queue.finish()
+    });
+}
+
+#[test]
+fn a_rank_can_send_to_itself() {
+    on_ranks(1, |rank| {
+        let ([queue], me) = (rank.queues(["self"]), Peer { rank: 0, tag: 0 });
+        let (data, room) = (queue.upload(&pattern(LONG, 1))?, queue.alloc(LONG)?);
+        rank.world
+            .send_receive(&queue, &[(&data, me)], &[(&room, me)])?;
+        assert!(fetch(&queue, &room)? == pattern(LONG, 1));
+        Ok(())
     });
 }
