@@ -146,7 +146,7 @@ fn stale_data_and_the_output_of_a_kernel_that_faults_are_never_sent() {
             let reduced = world.all_reduce(queue, &data, &data, Reduction::Sum);
             assert_queue_fails(queue, reduced, KernelFault, &[]);
         }
-        assert_eq!(spy::posted_tags(), []);
+        assert_eq!(spy::posted_tags(), [0; 0]);
         world.send(&wire, &marked(1)?, peer)?;
         wire.finish()
     });
@@ -169,7 +169,7 @@ fn no_send_takes_the_place_of_one_that_was_skipped() {
             HostFunction,
             &["must start after queue \"a\"", "no input"],
         );
-        assert_eq!(spy::posted_tags(), []);
+        assert_eq!(spy::posted_tags(), [0; 0]);
         a.recover()
     });
 }

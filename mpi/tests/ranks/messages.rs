@@ -81,7 +81,7 @@ fn messages_are_posted_in_the_order_they_were_enqueued() {
         }
         let behind = queues[2].record()?.wait_timeout(MOMENT);
         assert_fails(behind, ErrorKind::Timeout, &[]);
-        assert_eq!(spy::posted_tags(), []);
+        assert_eq!(spy::posted_tags(), [0; 0]);
         // The receives all stand in line before the first message comes.
         (rank.me == 1).then(|| open.send(true));
         rank.meet();
