@@ -82,7 +82,7 @@ impl TraceFile {
     }
 }
 
-/// Prints as a JSON string.
-pub fn quoted(text: impl fmt::Display) -> serde_json::Value {
-    text.to_string().into()
+/// As a JSON string.
+pub fn quoted(text: impl fmt::Display) -> String {
+    format!("\"{}\"", json_escape::escape_str(&text.to_string()))
 }

@@ -33,3 +33,11 @@ fn launch(queue: &Queue, kernel: &Kernel) {
     // SAFETY: the kernel has no memory to touch.
     unsafe { queue.launch(kernel, Grid::linear(1), ()) }.unwrap();
 }
+
+/// It stops compiling if a dependency lets numbers be compared with a type of its own.
+#[test]
+fn the_library_leaves_type_inference_alone() {
+    let queue = host(PATIENCE).queue().unwrap();
+    let nothing = queue.download(&queue.alloc::<i32>(0).unwrap());
+    assert_eq!(nothing.unwrap().wait().unwrap(), []);
+}
