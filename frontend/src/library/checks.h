@@ -103,8 +103,13 @@ void wanted(PARAMETERS, bool is_active, uint site) {
 }
 #elif defined(IS_clear)
 void wanted(PARAMETERS, local T *all, uint count) {
-    for (uint first = 0; first < count; first += items())
-        if (first + item() < count) all[first + item()] = 0;
+    // A GPU unrolls a loop that all work-items run equally often. PoCL 3.1 can crash after such a loop.
+    if (IS_GPU) {
+        for (uint first = 0; first < count; first += items())
+            if (first + item() < count) all[first + item()] = 0;
+    } else {
+        for (uint at = item(); at < count; at += items()) all[at] = 0;
+    }
 }
 #else
 #error no such function
