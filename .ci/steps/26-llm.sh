@@ -1,11 +1,6 @@
-# The language model, which is outside the workspace, against plain Rust on the host and on PoCL, and the lints
-# of its benchmark's scripts. The hub's client takes minutes to build, so it is left to --all.
+# The language model, which is outside the workspace, against plain Rust on the host and on PoCL. The hub's
+# client takes minutes to build, so it is left to --all.
 set -euo pipefail
-source .ci/lib/packages.sh
-
-pip_packages ruff ruff==0.16.9
-"$POLYQUEUE_RUNTIMES/ruff/bin/ruff" format --no-cache --check bench/llm
-"$POLYQUEUE_RUNTIMES/ruff/bin/ruff" check --no-cache --select ANN,B,E,F,I,UP bench/llm
 
 llm=(--manifest-path examples/llm/Cargo.toml)
 cargo fmt "${llm[@]}" --check

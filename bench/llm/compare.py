@@ -55,7 +55,9 @@ def spread(values: list[float], digits: int) -> str:
 def compare(size: str, llm: Path, tokens: int, rounds: int) -> float:
     """Runs the programs in turn, and returns polyqueue's tokens a second."""
     with tempfile.TemporaryDirectory() as folder:
-        commands = {OURS: [llm, "--random", size, PROMPT, "--tokens"]}
+        commands: dict[str, list[str | Path]] = {
+            OURS: [llm, "--random", size, PROMPT, "--tokens"]
+        }
         for early_start, name in enumerate(GRAPHS):
             graph = build_graph(SHAPES[size], early_start, Path(folder, name))
             commands[name] = [graph, PROMPT]

@@ -7,7 +7,6 @@ from shapes import Shape
 from transformers import AutoModelForCausalLM, DynamicCache, LlamaConfig
 
 
-@torch.inference_mode()
 def tokens_a_second(shape: Shape, prompt: str, tokens: int, device: str) -> float:
     """Decodes greedily with random bf16 weights, and reads each token back."""
     config = LlamaConfig(
@@ -34,6 +33,7 @@ def tokens_a_second(shape: Shape, prompt: str, tokens: int, device: str) -> floa
             times.append(time.perf_counter())
         return times
 
-    arrivals(4)
-    times = arrivals(tokens)
+    with torch.inference_mode():
+        arrivals(4)
+        times = arrivals(tokens)
     return (tokens - 1) / (times[-1] - times[0])
