@@ -1,6 +1,7 @@
 //! Buffers, their mappings, and shared virtual memory.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out};
@@ -31,6 +32,9 @@ pub(crate) struct Buffer {
 
 /// The address of each buffer that is mapped, and whether that is for writing.
 static MAPS: Mutex<Vec<(usize, bool)>> = Mutex::new(Vec::new());
+
+/// A program whose unmap was refused can do no better than release the buffer.
+static REFUSED_AN_UNMAP: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn check_not_mapped_for_writing(buffer_address: usize) {
     if MAPS.lock().contains(&(buffer_address, true)) {
@@ -85,7 +89,7 @@ fn release_buffer(buffer: &Ref<Buffer>) {
     if let Some(parent) = &buffer.parent {
         return release_buffer(parent);
     }
-    if unmap(buffer).is_some() && !buffer.context.is_lost() {
+    if unmap(buffer).is_some() && !buffer.context.is_lost() && !REFUSED_AN_UNMAP.load(SeqCst) {
         violation!("a buffer is released while it is mapped");
     }
     if Switch::FreeDrains.on() {
@@ -287,7 +291,7 @@ extern "C" fn clEnqueueUnmapMemObject(
     waits: In<Handle>,
     event: Out<Handle>,
 ) -> Code {
-    call("clEnqueueUnmapMemObject", || {
+    let code: Code = call("clEnqueueUnmapMemObject", || {
         let buffer = handles::get::<Buffer>(buffer);
         let Some(was_written) = unmap(&buffer) else {
             violation!("{buffer} is not mapped");
@@ -302,5 +306,7 @@ extern "C" fn clEnqueueUnmapMemObject(
             false,
             Events(count, waits, event),
         )
-    })
+    });
+    REFUSED_AN_UNMAP.fetch_or(code != 0, SeqCst);
+    code
 }
