@@ -138,8 +138,7 @@ pub fn on_threads(count: usize, body: impl Fn(usize) -> Outcome + Sync) -> Outco
     })
 }
 
-/// A number from the kernel's status of this process. Sizes are in KiB.
-#[cfg(target_os = "linux")]
+/// A number from Linux's status of this process. Sizes are in KiB.
 pub fn process_status(field: &str) -> Outcome<u64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let value = status
