@@ -22,6 +22,11 @@ pip_packages() {
     touch "$folder/.complete"
 }
 
+# install_numpy: one version for the steps that share its folder.
+install_numpy() {
+    pip_packages numpy numpy==2.4.6
+}
+
 # debian_init FOLDER SUITE...: a private apt state, for the two functions below. $debian_arch, if set
 # for all three, chooses another architecture's packages.
 debian_init() {

@@ -3,7 +3,7 @@
 set -euo pipefail
 source .ci/lib/packages.sh
 
-pip_packages numpy numpy==2.4.6
+install_numpy
 
 for example in opencl3 torch; do
     manifest=(--manifest-path "examples/$example/Cargo.toml")
