@@ -1,5 +1,6 @@
 //! Whether batches are slower than single launches, as the library itself times them.
 
+use std::ops::RangeFrom;
 use std::time::{Duration, Instant};
 
 use polyqueue::{DeviceInfo, Grid, Options, Program, Result};
@@ -20,6 +21,8 @@ pub fn ask(info: &DeviceInfo, patience: Duration) -> Result<Answer> {
         device.queue()?,
     );
     let (sum, began) = (queue.zeros::<u32>(1)?, Instant::now());
+    // No argument comes twice, or a graph's nodes would need no update and seem free.
+    let mut arguments: RangeFrom<u32> = 0..;
     while began.elapsed() < patience * 5 {
         if let Some([singly, batched]) = info.launch_times() {
             let evidence = |outcome: &str| {
@@ -32,7 +35,7 @@ pub fn ask(info: &DeviceInfo, patience: Duration) -> Result<Answer> {
                 false => Answer::Yes(evidence("launches go singly")),
             });
         }
-        for by in 0..200_u32 {
+        for by in arguments.by_ref().take(200) {
             // SAFETY: one work-item touches the one element.
             unsafe { queue.launch(&count, Grid::linear(1), (&sum, by)) }?;
         }
