@@ -59,6 +59,9 @@ pub struct Region {
 }
 
 impl Region {
+    /// What the memory that we allocate is aligned to: the largest type of the language.
+    pub const OWN_ALIGNMENT: usize = 128;
+
     /// All of a new block, which has no claim yet.
     pub(super) fn whole(
         allocator: &Arc<Allocator>,
@@ -121,6 +124,13 @@ impl Region {
 
     pub fn is_read_only(&self) -> bool {
         self.block.terms.is_some_and(|terms| terms.is_read_only)
+    }
+
+    /// A power of two that is sure to divide its real address.
+    pub fn alignment(&self) -> usize {
+        let terms: Option<Terms> = self.block.terms;
+        let block: usize = terms.map_or(Self::OWN_ALIGNMENT, |terms| terms.alignment.into());
+        1 << (self.offset | block).trailing_zeros()
     }
 
     /// Whether its real address is a multiple of `align`.

@@ -6,9 +6,7 @@ use polyqueue_frontend::checked::Inputs;
 use super::check::{Argument, check_local_memory};
 use super::kernel::{Forms, Kernel};
 use crate::error::Result;
-
-/// What device memory is aligned to: the largest type of the language.
-const BLOCK_ALIGNMENT: usize = 128;
+use crate::memory::Region;
 
 struct Launch<'a>(&'a Geometry, &'a [Argument<'a>]);
 
@@ -34,8 +32,8 @@ impl Inputs for Launch<'_> {
 
     fn alignment(&self, param: usize) -> usize {
         match self.1[param] {
-            Argument::Buffer(region, _) => 1 << (region.offset | BLOCK_ALIGNMENT).trailing_zeros(),
-            Argument::Null => BLOCK_ALIGNMENT,
+            Argument::Buffer(region, _) => region.alignment(),
+            Argument::Null => Region::OWN_ALIGNMENT,
             _ => 1,
         }
     }
