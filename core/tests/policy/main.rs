@@ -2,6 +2,7 @@
 //! of the conformance suite. It runs on the host, with kernels in Rust.
 
 mod child;
+mod copies;
 #[cfg(unix)]
 mod exit;
 mod layers;

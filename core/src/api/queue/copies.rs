@@ -50,6 +50,8 @@ impl Queue {
             return self.submit_all("batch of copies", regions.map(Work::copy).collect());
         }
         let queue = self.running(BETWEEN_DEVICES)?;
+        (regions.clone())
+            .try_for_each(|pair| Operation::Work(Work::copy(pair)).check_writable())?;
         for pair in regions {
             match is_local(pair) {
                 true => self.submit(Operation::Work(Work::copy(pair)))?,
