@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -43,7 +43,7 @@ impl TraceFile {
         if let Some(trace) = open.get(path) {
             return Ok(trace);
         }
-        let mut file = File::create(path)?;
+        let mut file = create_unshared(path)?;
         let group = |pid: u32, name: &str| {
             format!(r#"{{"ph":"M","name":"process_name","pid":{pid},"args":{{"name":"{name}"}}}}"#)
         };
@@ -80,6 +80,18 @@ impl TraceFile {
             *slot = None;
         }
     }
+}
+
+/// Two processes, such as the ranks of a job, would write over each other. So one that finds the file
+/// in use puts its id in the name.
+fn create_unshared(path: &Path) -> io::Result<File> {
+    let claim = File::options().append(true).create(true).open(path)?;
+    // A lock on Windows would keep readers out too.
+    if cfg!(unix) && matches!(claim.try_lock(), Err(TryLockError::WouldBlock)) {
+        return create_unshared(&path.with_extension(format!("{}.json", std::process::id())));
+    }
+    std::mem::forget(claim);
+    File::create(path)
 }
 
 /// As a JSON string.

@@ -9,6 +9,8 @@ mod layers;
 mod locks;
 mod memory;
 mod progress;
+#[cfg(unix)]
+mod trace;
 
 use std::time::Duration;
 
