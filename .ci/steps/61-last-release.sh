@@ -7,7 +7,8 @@ work=$(mktemp -d)
 # Its examples have the names of today's, for which they must not be taken later.
 trap 'rm -rf "$work" "$root/target/debug/examples"' EXIT
 
-git archive $release Cargo.toml README.md docs examples conformance/expectations | tar -x -C "$work"
+# With the files' old times, cargo would reuse an earlier run's tests, which look in that run's folder.
+git archive $release Cargo.toml README.md docs examples conformance/expectations | tar -x --touch -C "$work"
 # Its workspace, with only the examples in it and today's library beneath them.
 sed -i -e '/^members/,/^]/c members = ["examples"]' -e "s|{ path = \"|&$root/|" "$work/Cargo.toml"
 cp Cargo.lock "$work"
