@@ -13,4 +13,4 @@ mod report;
 mod runner;
 
 pub use command::main;
-pub use harness::{Case, Context, Outcome, TOPICS, Topic};
+pub use harness::{Context, Outcome, TOPICS, Topic};

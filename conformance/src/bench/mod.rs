@@ -59,14 +59,8 @@ impl ValueEnum for Subject {
 
 impl Subject {
     pub fn name(self) -> String {
-        match self {
-            Self::Workload(own) => own.name(),
-            Self::Checked(own) => own
-                .to_possible_value()
-                .expect("none is skipped")
-                .get_name()
-                .into(),
-        }
+        let value = self.to_possible_value().expect("none is skipped");
+        value.get_name().into()
     }
 }
 
@@ -97,7 +91,6 @@ pub struct Bench {
     device: Device,
     ours: ours::Ours,
     raw: Result<Raw>,
-    name: String,
     source: Vec<f32>,
 }
 
@@ -124,7 +117,7 @@ impl Bench {
                 Backend::OpenCl => opencl::OpenCl::new(info.name(), QUEUES).map(Raw::OpenCl),
                 _ => Err("only CUDA and OpenCL are also called directly".into()),
             },
-            name: info.name().into(),
+
             source: workloads::source(mebibytes),
         })
     }
@@ -161,7 +154,7 @@ impl Bench {
         let (source, amount) = (&self.source, workload.amount(&self.source));
         // Plain OpenCL has no portable sub-groups, so this row's peer is CUDA on the same GPU, if any.
         let borrows_cuda = workload == Workload::Matvec && matches!(self.raw, Ok(Raw::OpenCl(_)));
-        let cuda = borrows_cuda.then(|| cuda::Cuda::new(&self.name, 0, QUEUES));
+        let cuda = borrows_cuda.then(|| cuda::Cuda::new(self.device.info().name(), 0, QUEUES));
         let mut trials = vec![("polyqueue", workload.prepare(&self.ours, source)?)];
         match (&self.raw, &cuda) {
             (Ok(Raw::Cuda(side)), _) | (_, Some(Ok(side))) => {

@@ -31,7 +31,7 @@ fn outcomes(
 }
 
 fn it_completes_when_the_last_does(cx: &Context) -> Outcome {
-    let (queue, elsewhere) = (cx.queue()?, cx.host(|options| options)?.queue()?);
+    let (queue, elsewhere) = (cx.queue()?, cx.host()?.queue()?);
     let (signal, gates) = (
         cx.device()?.signal(0u32)?,
         [cx.gate(&queue)?, cx.gate(&elsewhere)?],
@@ -103,7 +103,7 @@ fn a_time_out_names_each_that_is_open(cx: &Context) -> Outcome {
         .iter()
         .map(Queue::record)
         .collect::<Result<Vec<_>, _>>()?;
-    let error = assert_fails(Event::all(&events).wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&Event::all(&events));
     assert_mentions(&error, &["\"first\"", "\"last\""]);
     assert!(!error.to_string().contains("idle"), "{error}");
     Ok(())

@@ -27,7 +27,7 @@ const fn mib(count: usize) -> usize {
 }
 
 fn alone(cx: &Context) -> Outcome<(Device, Queue, Kernels)> {
-    let own = cx.reopen(|options| options)?;
+    let own = cx.reopen()?;
     Ok((own.device()?, own.queue()?, own.kernels()?))
 }
 

@@ -13,7 +13,7 @@ cases![
 ];
 
 fn forced(cx: &Context) -> Outcome<Context> {
-    cx.reopen(|options| options.force_blocking(true))
+    cx.reopen_with(|options| options.force_blocking(true))
 }
 
 fn the_queue_is_drained_after_every_command(cx: &Context) -> Outcome {
@@ -37,11 +37,11 @@ fn the_queue_is_drained_after_every_command(cx: &Context) -> Outcome {
 }
 
 fn a_fault_is_reported_by_its_launch_and_otherwise_by_a_later_wait(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.force_blocking(true))?;
+    let host = cx.host_with(|options| options.force_blocking(true))?;
     let error = assert_fails(launch_fault(&host, &host.queue()?)?, ErrorKind::DeviceLost);
     assert_mentions(&error, &["kernel overrun"]);
 
-    let host = cx.host(|options| options.force_blocking(false))?;
+    let host = cx.host_with(|options| options.force_blocking(false))?;
     let queue = host.queue()?;
     launch_fault(&host, &queue)??;
     assert_fails(queue.finish(), ErrorKind::DeviceLost);
@@ -57,12 +57,12 @@ fn a_host_functions_failure_is_reported_by_its_own_call(cx: &Context) -> Outcome
 
 /// A drain would wait for the kernel that does not end, and report its time-out instead.
 fn there_is_no_drain_after_a_call_that_failed(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.force_blocking(true).timeout(Some(IMPATIENCE)))?;
+    let host = cx.host_with(|options| options.force_blocking(true).timeout(Some(IMPATIENCE)))?;
     let queue = host.queue()?;
     let (kernel, release) = kernel_that_waits(&host, "endless", "")?;
     // SAFETY: the kernel touches no memory.
     let launched = unsafe { queue.launch(&kernel, Grid::linear(1), ()) };
-    assert_mentions(&assert_fails(launched, ErrorKind::Timeout), &["endless"]);
+    assert_fails_with(launched, ErrorKind::Timeout, &["endless"]);
     let refused = queue.write(&queue.alloc::<u32>(2)?, &[1]);
     assert_fails(refused, ErrorKind::InvalidArgument);
     release.post(());

@@ -22,7 +22,7 @@ fn build_and_run(cx: &Context, tens: u32, ones: u32) -> Outcome {
     let program = Program::portable(source)
         .include("tens.h", &format!("#define TENS {tens}"))
         .define("ONES", ones);
-    let kernel = cx.supported(cx.build(&program)?.kernel("answer"))?;
+    let kernel = cx.kernel(&program, "answer")?;
     let queue = cx.queue()?;
     let out = queue.zeros::<u32>(1)?;
     // SAFETY: one work-item writes the one element.
@@ -50,7 +50,7 @@ fn a_cached_program_runs_and_a_damaged_one_is_replaced(cx: &Context) -> Outcome 
         // Use renews the time of this very file, where a compilation would put another in its place.
         let entry = File::options().write(true).open(path)?;
         entry.set_modified(SystemTime::UNIX_EPOCH)?;
-        build_and_run(&cx.reopen(|options| options)?, 4, 2)?;
+        build_and_run(&cx.reopen()?, 4, 2)?;
         assert!(entry.metadata()?.modified()? > SystemTime::UNIX_EPOCH);
         assert_eq!(entry.metadata()?.modified()?, path.metadata()?.modified()?);
 
@@ -77,7 +77,7 @@ fn a_changed_include_or_definition_is_another_program(cx: &Context) -> Outcome {
 fn builds_at_once_leave_one_whole_entry(cx: &Context) -> Outcome {
     cx.require_unchecked("compiled programs")?;
     cx.subprocess_with_path(VARIABLE, |folder| {
-        on_threads(2, |_| build_and_run(&cx.reopen(|options| options)?, 4, 2))?;
+        on_threads(2, |_| build_and_run(&cx.reopen()?, 4, 2))?;
         build_and_run(cx, 4, 2)?;
         entries(folder, 1).map(drop)
     })

@@ -129,8 +129,7 @@ fn a_callback_gets_the_failure(cx: &Context) -> Outcome {
     let event = queue.record()?;
     let before = outcome_of(&event);
     gate.fail("no luck");
-    let error = assert_fails(before.take()?, ErrorKind::HostFunction);
-    assert_mentions(&error, &["no luck"]);
+    assert_caused_by(before.take()?, "no luck");
     assert_fails(outcome_of(&event).take()?, ErrorKind::HostFunction);
     Ok(())
 }

@@ -111,7 +111,7 @@ fn a_cycle_through_the_default_queue_is_found(cx: &Context) -> Outcome {
 }
 
 fn a_cycle_through_another_device_is_found(cx: &Context) -> Outcome {
-    let (here, there) = (cx.queue()?, cx.host(|options| options)?.queue()?);
+    let (here, there) = (cx.queue()?, cx.host()?.queue()?);
     let own = here.clone();
     let verdict = wait_inside(&here, move || {
         there.wait_event(&own.record()?)?;
@@ -159,8 +159,7 @@ fn a_returned_deadlock_fails_the_queue_with_its_explanation(cx: &Context) -> Out
     let (own, gate) = (queue.clone(), cx.gate(&queue)?);
     queue.host_fn(move || Ok(own.finish()?))?;
     gate.open();
-    let error = assert_fails(queue.finish(), ErrorKind::HostFunction);
-    assert_mentions(&error, &["deadlock"]);
+    assert_caused_by(queue.finish(), "deadlock");
     Ok(())
 }
 

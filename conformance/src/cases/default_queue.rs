@@ -84,7 +84,7 @@ fn a_time_out_says_that_the_queues_take_turns(cx: &Context) -> Outcome {
     let (default, slow) = (cx.device()?.default_queue()?, partner(cx, "slow")?);
     let _gate = cx.gate(&slow)?;
     filled(&default, 1)?;
-    let error = assert_fails(default.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&default.record()?);
     assert_mentions(&error, &["\"default\"", "\"slow\"", "takes turns"]);
     Ok(())
 }

@@ -10,9 +10,8 @@ cases![
 ];
 
 fn require_consent(cx: &Context) -> Outcome {
-    if std::env::var("POLYQUEUE_DISRUPTIVE").as_deref() != Ok("1") {
-        return skip("it may disturb other users of the GPU; set POLYQUEUE_DISRUPTIVE=1 to run it");
-    }
+    let why = "it may disturb other users of the GPU";
+    cx.require_consent("POLYQUEUE_DISRUPTIVE", why)?;
     let is_discrete = cx.device()?.info().kind() == DeviceKind::DiscreteGpu;
     cx.require(is_discrete, "memory of its own")
 }
@@ -50,7 +49,7 @@ fn a_wild_store_loses_the_gpu_and_spares_the_host(cx: &Context) -> Outcome {
         let [faulty, other] = cx.queues(["faulty", "other"])?;
         let wild = cx.build(&Program::portable(SOURCE))?.kernel("wild")?;
         let data = filled(&faulty, 1)?;
-        let host = cx.host(|options| options)?.queue()?;
+        let host = cx.host()?.queue()?;
         // SAFETY: it is not, on purpose. The address is 64 TiB past the buffer, where the GPU has
         // nothing mapped, and the process is this case's own.
         let launched = unsafe { faulty.launch(&wild, Grid::linear(1), (&data, 1u64 << 44)) };
@@ -59,7 +58,7 @@ fn a_wild_store_loses_the_gpu_and_spares_the_host(cx: &Context) -> Outcome {
             fetch(&other, &data).map(drop),
         ];
         for waited in waits {
-            assert_eq!(waited.map_err(|e| e.kind()), Err(ErrorKind::DeviceLost));
+            assert_fails(waited, ErrorKind::DeviceLost);
         }
         expect_all(&host, &filled(&host, 2)?, 2)
     })

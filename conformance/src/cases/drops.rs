@@ -80,8 +80,7 @@ fn a_dropped_input_stays_intact_for_held_work(cx: &Context) -> Outcome {
     let gate = cx.gate(&held)?;
     cx.kernels()?.sum(&held, &input, &input, &out)?;
     drop(input);
-    let successors = (0..8).map(|_| filled(&other, 99));
-    let _successors = successors.collect::<Result<Vec<_>, _>>()?;
+    let _successors = each_filled(&other, [99; 8])?;
     other.finish()?;
     gate.open();
     expect_all(&held, &out, 42)
@@ -90,8 +89,7 @@ fn a_dropped_input_stays_intact_for_held_work(cx: &Context) -> Outcome {
 fn a_dropped_output_is_not_reused_while_a_kernel_writes_it(cx: &Context) -> Outcome {
     let [busy, other] = cx.queues(["busy", "other"])?;
     cx.kernels()?.slow_step(&busy, &filled(&busy, 1)?, 10, 2)?;
-    let successors = (0..8).map(|_| filled(&other, 99));
-    let successors = successors.collect::<Result<Vec<_>, _>>()?;
+    let successors = each_filled(&other, [99; 8])?;
     busy.finish()?;
     successors
         .iter()
@@ -131,7 +129,7 @@ fn a_dropped_kernel_and_module_still_run(cx: &Context) -> Outcome {
 }
 
 fn a_result_outlives_every_other_handle_of_its_device(cx: &Context) -> Outcome {
-    let own = cx.reopen(|options| options)?;
+    let own = cx.reopen()?;
     let queue = own.queue()?;
     let gate = cx.gate(&queue)?;
     let mut result = queue.download(&filled(&queue, 6)?)?;
@@ -158,7 +156,7 @@ fn a_dropped_or_forgotten_download_does_not_disturb_later_ones(cx: &Context) -> 
 }
 
 fn a_host_function_can_drop_the_last_handles_of_its_own_queue_and_device(cx: &Context) -> Outcome {
-    let own = cx.reopen(|options| options)?;
+    let own = cx.reopen()?;
     let queue = own.queue()?;
     let (data, gate) = (filled(&queue, 1)?, cx.gate(&queue)?);
     let handles = (own, queue.clone(), data.clone());
@@ -184,7 +182,7 @@ fn hundreds_of_short_lived_queues_pass_one_buffer_on(cx: &Context) -> Outcome {
 
 /// On the host, because only there can a kernel be made to hang without harm.
 fn nothing_waits_when_dropped_under_a_kernel_that_does_not_end(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.force_blocking(false))?;
+    let host = cx.host_with(|options| options.force_blocking(false))?;
     let ((released, release), (seen, sender)) = (Mailbox::pair(), Mailbox::pair());
     let program = Program::portable("kernel void endless(global uint *data) {}");
     let program = program.host_kernel("endless", move |batch| {
@@ -201,7 +199,7 @@ fn nothing_waits_when_dropped_under_a_kernel_that_does_not_end(cx: &Context) -> 
 
 /// The token lives in a Rust kernel, which only the host has.
 fn nothing_keeps_a_kernel_alive_once_its_handles_and_work_are_gone(cx: &Context) -> Outcome {
-    let (host, token) = (cx.host(|options| options)?, std::sync::Arc::new(()));
+    let (host, token) = (cx.host()?, std::sync::Arc::new(()));
     let (device, owned) = (host.device()?, token.clone());
     let program = Program::portable("kernel void keep(global uint *data) {}");
     let program = program.host_kernel("keep", move |_| drop(owned.clone()));

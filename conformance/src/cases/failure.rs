@@ -42,7 +42,7 @@ fn a_failed_event_gives_its_cause_to_every_wait_and_poll(cx: &Context) -> Outcom
 }
 
 fn a_failure_wakes_a_thread_that_is_already_waiting(cx: &Context) -> Outcome {
-    let queue = cx.reopen(|options| options.timeout(None))?.queue()?;
+    let queue = cx.reopen_with(|options| options.timeout(None))?.queue()?;
     let gate = cx.gate(&queue)?;
     let event = queue.record()?;
     std::thread::spawn(move || {
@@ -161,7 +161,7 @@ fn waiting_for_an_event_that_has_already_failed_fails_the_waiter(cx: &Context) -
 }
 
 fn a_failure_travels_to_another_device(cx: &Context) -> Outcome {
-    let (here, there) = (cx.queue()?, cx.host(|options| options)?.queue()?);
+    let (here, there) = (cx.queue()?, cx.host()?.queue()?);
     fail_behind(cx, &here, || Ok(there.wait_event(&here.record()?)?))?;
     assert_caused_by(there.finish(), CAUSE);
     Ok(())
@@ -208,13 +208,13 @@ fn finishing_the_device_reports_a_dropped_queues_failure_once(cx: &Context) -> O
 
 /// On the host, because only there can a kernel be made to fault without harm.
 fn a_fault_loses_the_device_for_every_wait_at_once(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.force_blocking(false))?;
+    let host = cx.host_with(|options| options.force_blocking(false))?;
     let [faulty, blocked] = host.queues(["faulty", "blocked"])?;
     let _gate = host.gate(&blocked)?;
     let held = blocked.record()?;
     let waiter = std::thread::spawn(move || held.wait());
     let fault = launch_fault(&host, &faulty)?.and_then(|()| faulty.finish());
-    assert_mentions(&assert_fails(fault, ErrorKind::DeviceLost), &["faulty"]);
+    assert_fails_with(fault, ErrorKind::DeviceLost, &["faulty"]);
     assert_fails(waiter.join().expect("it returns"), ErrorKind::DeviceLost);
     assert_fails(faulty.recover(), ErrorKind::DeviceLost);
     assert_fails(blocked.zeros::<u32>(1), ErrorKind::DeviceLost);
@@ -223,7 +223,7 @@ fn a_fault_loses_the_device_for_every_wait_at_once(cx: &Context) -> Outcome {
 }
 
 fn a_lost_device_fails_its_dependants_and_can_be_opened_again(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.force_blocking(false))?;
+    let host = cx.host_with(|options| options.force_blocking(false))?;
     let ([dependant, other], faulty) = (cx.queues(["dependant", "other"])?, host.queue()?);
     let gate = cx.gate(&faulty)?;
     launch_fault(&host, &faulty)??;
@@ -231,7 +231,7 @@ fn a_lost_device_fails_its_dependants_and_can_be_opened_again(cx: &Context) -> O
     gate.open();
     assert_fails(dependant.finish(), ErrorKind::DeviceLost);
     dependant.recover()?;
-    for queue in [dependant, other, cx.host(|options| options)?.queue()?] {
+    for queue in [dependant, other, cx.host()?.queue()?] {
         expect_all(&queue, &filled(&queue, 5)?, 5)?;
     }
     Ok(())

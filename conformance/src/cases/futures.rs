@@ -100,8 +100,7 @@ fn a_future_gets_the_failure(cx: &Context) -> Outcome {
     let mut result = queue.download(&data)?;
     assert!(poll_once(&mut result, Waker::noop().clone()).is_pending());
     gate.fail("no luck");
-    let error = assert_fails(block_on(result), ErrorKind::HostFunction);
-    assert_mentions(&error, &["no luck"]);
+    assert_caused_by(block_on(result), "no luck");
     Ok(())
 }
 

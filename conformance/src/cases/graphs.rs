@@ -229,7 +229,7 @@ fn a_graph_waits_behind_a_host_function(cx: &Context) -> Outcome {
 }
 
 fn a_graph_runs_across_a_profiling_switch(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     let queue = cx.queue()?;
     let data = filled(&queue, 0)?;
     let graphs = [appending(cx, &data, 1)?, appending(cx, &data, 2)?];
@@ -260,7 +260,7 @@ fn a_graph_keeps_its_buffers_and_kernels_alive(cx: &Context) -> Outcome {
     };
     device.finish()?;
     // These would get the input's memory, had it gone back to the pool.
-    let _others = [filled(&queue, 1)?, filled(&queue, 2)?, filled(&queue, 3)?];
+    let _others = each_filled(&queue, [1, 2, 3])?;
     queue.run(&graph)?;
     expect_all(&queue, &out, 42)
 }
@@ -299,7 +299,7 @@ fn what_cannot_be_recorded_is_unsupported_and_spoils_nothing(cx: &Context) -> Ou
             queue.timestamp().map(drop),
             queue.begin_range().map(drop),
         ] {
-            assert_mentions(&assert_fails(result, ErrorKind::Unsupported), &["graph"]);
+            assert_fails_with(result, ErrorKind::Unsupported, &["graph"]);
         }
         kernels.step(queue, &data, 10, 3)
     })?;
@@ -312,7 +312,7 @@ fn what_cannot_be_recorded_is_unsupported_and_spoils_nothing(cx: &Context) -> Ou
 fn a_bad_argument_is_refused_while_recording(cx: &Context) -> Outcome {
     let (queue, kernels) = (cx.queue()?, cx.kernels()?);
     let data = filled(&queue, 4)?;
-    let foreign = filled(&cx.host(|options| options)?.queue()?, 0)?;
+    let foreign = filled(&cx.host()?.queue()?, 0)?;
     let graph = cx.device()?.graph(|queue| {
         for result in [
             // SAFETY: it is refused.
@@ -355,7 +355,7 @@ fn a_recording_queue_takes_nothing_afterwards(cx: &Context) -> Outcome {
 }
 
 fn a_graph_runs_only_on_its_own_device(cx: &Context) -> Outcome {
-    let (queue, other) = (cx.queue()?, cx.host(|options| options)?);
+    let (queue, other) = (cx.queue()?, cx.host()?);
     let data = filled(&queue, 1)?;
     let graph = appending(cx, &data, 2)?;
     assert_fails(other.queue()?.run(&graph), ErrorKind::InvalidArgument);
@@ -386,9 +386,7 @@ fn recording_does_not_disturb_other_work(cx: &Context) -> Outcome {
 /// Leaves `data` failed, by skipping a graph that writes it.
 fn skip_a_run(cx: &Context, data: &Buffer<u32>) -> Outcome<Graph> {
     let (queue, graph) = (cx.queue()?, appending(cx, data, 2)?);
-    let gate = cx.gate(&queue)?;
-    queue.run(&graph)?;
-    gate.fail("no input");
+    fail_behind(cx, &queue, || Ok(queue.run(&graph)?))?;
     queue.recover()?;
     Ok(graph)
 }
@@ -397,10 +395,7 @@ fn a_skipped_run_leaves_its_outputs_failed(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
     let data = filled(&queue, 1)?;
     let graph = skip_a_run(cx, &data)?;
-    assert_mentions(
-        &assert_fails(fetch(&queue, &data), ErrorKind::HostFunction),
-        &["no input"],
-    );
+    assert_caused_by(fetch(&queue, &data), CAUSE);
     queue.recover()?;
     queue.fill(&data, 3)?;
     queue.run(&graph)?;

@@ -16,11 +16,8 @@ cases![
 
 const GIB: usize = 1 << 30;
 
-fn require_consent() -> Outcome {
-    match std::env::var("POLYQUEUE_LARGE").as_deref() {
-        Ok("1") => Ok(()),
-        _ => skip("it takes much memory or time; set POLYQUEUE_LARGE=1 to run it"),
-    }
+fn require_consent(cx: &Context) -> Outcome {
+    cx.require_consent("POLYQUEUE_LARGE", "it takes much memory or time")
 }
 
 /// Runs `body` in a process whose end frees the memory, if `buffers` of `bytes` fit half the device.
@@ -30,7 +27,7 @@ fn with_room(
     bytes: usize,
     body: impl FnOnce(&Queue) -> Outcome,
 ) -> Outcome {
-    require_consent()?;
+    require_consent(cx)?;
     cx.subprocess(&[], || {
         let queue = cx.queue()?;
         let (info, all) = (queue.device().info(), buffers * bytes);
@@ -129,19 +126,19 @@ fn run_grid(cx: &Context, name: &str, width: usize, rows: usize) -> Outcome<poly
 }
 
 fn a_line_of_over_four_billion_items_runs_whole_or_is_refused(cx: &Context) -> Outcome {
-    require_consent()?;
+    require_consent(cx)?;
     for (name, width) in [
         ("by_global_id", 4 * GIB + 1001),
         ("by_group", 4 * GIB + 1024),
     ] {
         if let refused @ Err(_) = run_grid(cx, name, width, 1)? {
-            assert_mentions(&assert_fails(refused, ErrorKind::Unsupported), &["axis"]);
+            assert_fails_with(refused, ErrorKind::Unsupported, &["axis"]);
         }
     }
     Ok(())
 }
 
 fn a_plane_of_over_four_billion_items_runs_whole(cx: &Context) -> Outcome {
-    require_consent()?;
+    require_consent(cx)?;
     Ok(run_grid(cx, "by_global_id", (1 << 20) + 1, 4096)??)
 }

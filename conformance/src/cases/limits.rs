@@ -111,7 +111,9 @@ fn a_failure_releases_an_enqueue_that_waits_for_room(cx: &Context) -> Outcome {
 
 /// On the host, because a driver's queue can cost a thread and megabytes.
 fn a_chain_of_a_thousand_queues_is_released_from_one_end(cx: &Context) -> Outcome {
-    let device = cx.host(|options| options.force_blocking(false))?.device()?;
+    let device = cx
+        .host_with(|options| options.force_blocking(false))?
+        .device()?;
     let first = device.queue()?;
     let gate = Gate::host_function(&first)?;
     let (data, mut last) = (filled(&first, 7)?, first);

@@ -132,7 +132,7 @@ fn ever_larger_buffers_fit_one_at_a_time(cx: &Context) -> Outcome {
 #[cfg(target_os = "linux")]
 fn on_a_full_host(cx: &Context, check: fn(&Queue, Vec<Buffer<u8>>) -> Outcome) -> Outcome {
     cx.subprocess(&[("MALLOC_ARENA_MAX", "1")], || {
-        let queue = cx.host(|options| options)?.queue()?;
+        let queue = cx.host()?.queue()?;
         expect_all(&queue, &filled(&queue, 1)?, 1)?;
         limit_address_space((4 * 64 + 48) << 20)?;
         let mut all = Vec::new();

@@ -104,8 +104,7 @@ fn every_kind_of_write_holds_a_reader_back(cx: &Context) -> Outcome {
     let [writer, reader] = cx.queues(["writer", "reader"])?;
     let (source, mut pinned) = (filled(&writer, 5)?, cx.device()?.pinned(LEN)?);
     pinned.fill(5u32);
-    let targets: [_; 6] = std::array::from_fn(|_| filled(&writer, 0));
-    let targets = targets.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let targets = each_filled(&writer, [0; 6])?;
     let gate = cx.gate(&writer)?;
     let mut reads = Vec::new();
     writer.write(&targets[0], &[5; LEN])?;
@@ -127,16 +126,14 @@ fn every_kind_of_write_holds_a_reader_back(cx: &Context) -> Outcome {
 
 fn every_kind_of_read_holds_a_writer_back(cx: &Context) -> Outcome {
     let reader = cx.queue()?;
-    let buffers = (0..7).map(|_| filled(&reader, 5));
-    let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
-    let (sources, copies) = buffers.split_at(4);
+    let (sources, copies) = (each_filled(&reader, [5; 4])?, each_filled(&reader, [5; 3])?);
     let pinned = cx.device()?.pinned(LEN)?;
     let gate = cx.gate(&reader)?;
     reader.copy(&sources[0], &copies[0])?;
     reader.copy_batch(&[(&sources[1], &copies[1])])?;
     reader.copy_2d(&sources[2], 32, &copies[2], 32, 32, LEN / 32)?;
     let mut read = reader.read_pinned(&sources[3], pinned)?;
-    for source in sources {
+    for source in &sources {
         let writer = cx.queue()?;
         writer.fill(source, 6)?;
         assert_pending(&writer.record()?);

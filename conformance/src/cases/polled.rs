@@ -225,16 +225,14 @@ fn it_replaces_stale_bytes_and_never_starts_on_them(cx: &Context) -> Outcome {
 
 fn it_never_starts_behind_a_kernel_that_faults(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let source = "kernel void overrun(global uint *x) { x[x[0]] = 0; }";
-    let overrun = cx.supported(cx.build(&Program::portable(source))?.kernel("overrun"))?;
-    cx.supported(overrun.prepare_checked())?;
+    let stray = stray_kernel(cx, &cx.device()?)?;
     for (on, in_place) in [(0, false), (0, true), (1, false), (1, true)] {
         let (queues, remote) = (
             cx.queues(["kernel", "other"])?,
             Remote::ending(Verdict::Leave),
         );
         let data = filled(&queues[0], LEN as u32)?;
-        queues[0].launch_checked(&overrun, Grid::linear(1), (&data,))?;
+        queues[0].launch_checked(&stray, Grid::linear(1), (&data,))?;
         let enqueued = remote.enqueue(&queues[on], plain().in_place(in_place), &[&data], &[]);
         assert_fails(outcome(enqueued), ErrorKind::KernelFault);
         queues.iter().try_for_each(Queue::recover)?;

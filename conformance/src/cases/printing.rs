@@ -15,8 +15,7 @@ fn assert_prints(
 ) -> Outcome {
     const SOURCE: &str = r#"kernel void say(uint number) { printf("%u,\n", number); }"#;
     cx.subprocess(&[], || {
-        let (queue, module) = (cx.queue()?, cx.build(&Program::portable(SOURCE))?);
-        let kernel = cx.supported(module.kernel("say"))?;
+        let (queue, kernel) = (cx.queue()?, cx.kernel(&Program::portable(SOURCE), "say")?);
         // SAFETY: the kernel touches no memory.
         let say = |queue: &Queue, n| unsafe { queue.launch(&kernel, Grid::linear(1), (n,)) };
         assert_eq!(

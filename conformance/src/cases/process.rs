@@ -166,7 +166,7 @@ fn context_switches() -> Outcome<u64> {
 #[cfg(target_os = "linux")]
 fn no_thread_wakes_once_nothing_is_pending(cx: &Context) -> Outcome {
     cx.subprocess(&[], || {
-        let host = cx.host(|options| options)?;
+        let host = cx.host()?;
         let queue = host.queue()?;
         let data = filled(&queue, 1)?;
         sleep_on(&queue, MOMENT)?;

@@ -23,7 +23,7 @@ cases![
 ];
 
 fn profiled_queue(cx: &Context) -> Outcome<Queue> {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     cx.queue()
 }
 
@@ -135,7 +135,7 @@ fn timestamps_in_reverse_order_are_refused(cx: &Context) -> Outcome {
 
 fn timestamps_of_two_devices_are_refused(cx: &Context) -> Outcome {
     let here = profiled_queue(cx)?.timestamp()?;
-    let there = cx.host(|options| options)?.queue()?.timestamp()?;
+    let there = cx.host()?.queue()?.timestamp()?;
     assert_fails(there.since(&here), ErrorKind::InvalidArgument);
     Ok(())
 }
@@ -152,7 +152,7 @@ fn timestamps_of_two_queues_can_be_compared(cx: &Context) -> Outcome {
 }
 
 fn a_timestamp_that_is_held_has_no_time_yet(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     let queue = cx.impatient()?.queue()?;
     let gate = Gate::host_function(&queue)?;
     let (first, second) = (queue.timestamp()?, queue.timestamp()?);
@@ -173,7 +173,7 @@ fn a_skipped_timestamp_gives_the_cause(cx: &Context) -> Outcome {
 }
 
 fn a_timestamp_outlives_the_switch_later_events_and_its_queue(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     let queue = cx.device()?.queue()?;
     let before = queue.timestamp()?;
     let data = filled(&queue, 0)?;

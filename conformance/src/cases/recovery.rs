@@ -100,9 +100,7 @@ fn a_dependant_stays_failed_until_it_recovers_itself(cx: &Context) -> Outcome {
 
 fn what_a_skipped_command_would_have_written_is_stale(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
-    let buffers = (0..7).map(|_| filled(&queue, 1));
-    let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
-    let (source, targets) = (&buffers[0], &buffers[1..]);
+    let [source, targets @ ..] = &each_filled(&queue, [1; 7])?;
     let made = fail_behind(cx, &queue, || {
         queue.write(&targets[0], &[2; LEN])?;
         queue.fill(&targets[1], 2)?;

@@ -23,8 +23,7 @@ fn another_queue_waits_for_the_last_of_them(cx: &Context) -> Outcome {
 
 fn another_queue_waits_for_two_buffers_that_swap_roles(cx: &Context) -> Outcome {
     let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
-    let [x, y, ones, delay] = [1; 4].map(|value| filled(&looping, value));
-    let (x, y, ones, delay) = (x?, y?, ones?, delay?);
+    let [x, y, ones, delay] = each_filled(&looping, [1; 4])?;
     for round in 0..4 {
         if round == 3 {
             looping.finish()?;
@@ -40,8 +39,7 @@ fn another_queue_waits_for_two_buffers_that_swap_roles(cx: &Context) -> Outcome 
 
 fn one_that_follows_another_queues_use_waits_for_that(cx: &Context) -> Outcome {
     let ([looping, other], kernels) = (cx.queues(["looping", "other"])?, cx.kernels()?);
-    let [own, shared, out] = [1; 3].map(|value| filled(&looping, value));
-    let (own, shared, out) = (own?, shared?, out?);
+    let [own, shared, out] = each_filled(&looping, [1; 3])?;
     (0..3).try_for_each(|_| kernels.sum(&looping, &own, &shared, &out))?;
     looping.finish()?;
     kernels.slow_step(&other, &shared, 10, 2)?;
@@ -58,8 +56,7 @@ fn they_keep_a_dropped_buffer_after_earlier_work_has_ended(cx: &Context) -> Outc
         kernels.slow_step(&looping, data, 10, 3)?;
     }
     drop(dropped);
-    let successors = (0..8).map(|_| filled(&other, 99));
-    let successors = successors.collect::<Result<Vec<_>, _>>()?;
+    let successors = each_filled(&other, [99; 8])?;
     looping.finish()?;
     (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
 }
@@ -68,19 +65,16 @@ fn they_keep_a_dropped_buffer_after_earlier_work_has_ended(cx: &Context) -> Outc
 fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
     const MANY: usize = 70;
     cx.require_nonblocking("a launch")?;
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let (wait, release) = kernel_that_waits(&host, "wait", "global uint *data")?;
     let ([looping, other], kernels) = (host.queues(["looping", "other"])?, host.kernels()?);
-    let make = |queue: &Queue, value: u32| -> Outcome<Vec<Buffer<u32>>> {
-        let buffers: polyqueue::Result<_> = (0..MANY).map(|_| filled(queue, value)).collect();
-        queue.finish()?;
-        Ok(buffers?)
-    };
-    let (gate, dropped) = (filled(&looping, 0)?, make(&looping, 1)?);
+    let (gate, dropped) = (filled(&looping, 0)?, each_filled(&looping, [1; MANY])?);
+    looping.finish()?;
     // SAFETY: the kernel touches no memory.
     unsafe { looping.launch(&wait, Grid::linear(1), (&gate,)) }?;
     (dropped.into_iter()).try_for_each(|data| kernels.step(&looping, &data, 10, 2))?;
-    let successors = make(&other, 99)?;
+    let successors = each_filled(&other, [99; MANY])?;
+    other.finish()?;
     release.post(());
     looping.finish()?;
     (successors.iter()).try_for_each(|buffer| expect_all(&other, buffer, 99))
@@ -88,7 +82,7 @@ fn they_keep_each_of_many_dropped_buffers(cx: &Context) -> Outcome {
 
 /// On a device of its own, which holds nothing else.
 fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let (queue, kernels) = (host.queue()?, host.kernels()?);
     let data = filled(&queue, 1)?;
     (2..5).try_for_each(|digit| kernels.step(&queue, &data, 10, digit))?;
@@ -102,7 +96,7 @@ fn they_let_a_dropped_buffer_go_when_they_end(cx: &Context) -> Outcome {
 /// On the host, where a kernel can be made to wait.
 fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let ([queue], (released, release)) = (host.queues(["loop"])?, Mailbox::<()>::pair());
     let program = Program::portable("kernel void first() {} kernel void second() {}")
         .host_kernel("first", move |_| drop(released.take()))
@@ -112,7 +106,7 @@ fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
         // SAFETY: the kernels touch no memory.
         unsafe { queue.launch(&module.kernel(name)?, Grid::linear(1), ()) }?;
     }
-    let error = assert_fails(queue.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&queue.record()?);
     assert_mentions(
         &error,
         &[
@@ -126,7 +120,7 @@ fn a_time_out_gives_the_number_and_kernel_of_each(cx: &Context) -> Outcome {
 
 fn a_time_out_follows_them_from_queue_to_queue(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let (wait, release) = kernel_that_waits(&host, "wait", "global uint *data")?;
     let (queues, kernels) = (host.queues(["a", "b", "c"])?, host.kernels()?);
     let data = filled(&queues[0], 1)?;
@@ -135,7 +129,7 @@ fn a_time_out_follows_them_from_queue_to_queue(cx: &Context) -> Outcome {
     unsafe { queues[0].launch(&wait, Grid::linear(1), (&data,)) }?;
     kernels.step(&queues[1], &data, 10, 2)?;
     kernels.step(&queues[2], &data, 10, 3)?;
-    let error = assert_fails(queues[2].record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&queues[2].record()?);
     assert_mentions(
         &error,
         &[

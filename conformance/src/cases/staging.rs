@@ -23,13 +23,6 @@ cases![
 /// More than a queue's staging holds at once, and no multiple of its pieces.
 const LARGE: usize = (9 << 20) + 77;
 
-/// `LARGE` values with a prime period, so that a misplaced piece shows. It is quick to make.
-fn large(salt: u32) -> Vec<u32> {
-    let mut values = pattern(10_007, salt).repeat(LARGE / 10_007 + 1);
-    values.truncate(LARGE);
-    values
-}
-
 fn pinned_memory_goes_to_the_device_and_comes_back(cx: &Context) -> Outcome {
     let (queue, mut pinned) = (cx.queue()?, cx.device()?.pinned::<u32>(LEN)?);
     let data = queue.alloc(LEN)?;
@@ -145,7 +138,7 @@ fn an_abandoned_pinned_read_does_not_land_in_the_next_owners_memory(cx: &Context
 }
 
 fn a_copy_larger_than_the_staging_arrives_whole(cx: &Context) -> Outcome {
-    let (queue, values) = (cx.queue()?, large(1));
+    let (queue, values) = (cx.queue()?, long_pattern(LARGE, 1));
     let data = queue.alloc(LARGE + 1)?.slice(1..)?;
     queue.write(&data, &values)?;
     let mut back = vec![0; LARGE];
@@ -155,7 +148,7 @@ fn a_copy_larger_than_the_staging_arrives_whole(cx: &Context) -> Outcome {
 }
 
 fn a_large_held_write_and_download_go_on_with_no_further_call(cx: &Context) -> Outcome {
-    let (queue, values, (done, sender)) = (cx.queue()?, large(2), Mailbox::pair());
+    let (queue, values, (done, sender)) = (cx.queue()?, long_pattern(LARGE, 2), Mailbox::pair());
     let gate = cx.gate(&queue)?;
     let mut result = queue.download(&queue.upload(&values)?)?;
     sender.post_from(&queue, ())?;
@@ -167,7 +160,7 @@ fn a_large_held_write_and_download_go_on_with_no_further_call(cx: &Context) -> O
 
 fn a_large_download_is_not_torn_by_the_next_write(cx: &Context) -> Outcome {
     let [reader, writer] = cx.queues(["reader", "writer"])?;
-    let values = large(3);
+    let values = long_pattern(LARGE, 3);
     let data = writer.upload(&values)?;
     let mut result = reader.download(&data)?;
     writer.fill(&data.slice(LARGE - LEN..)?, 0)?;
@@ -177,7 +170,7 @@ fn a_large_download_is_not_torn_by_the_next_write(cx: &Context) -> Outcome {
 
 fn results_that_nobody_collects_do_not_starve_later_copies(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
-    let values = &large(4)[..1 << 20];
+    let values = &long_pattern(1 << 20, 4);
     let data = queue.upload(values)?;
     let uncollected = (0..12).map(|_| queue.download(&data));
     let mut uncollected = uncollected.collect::<Result<Vec<_>, _>>()?;
@@ -198,7 +191,7 @@ fn many_small_writes_in_flight_keep_their_own_data(cx: &Context) -> Outcome {
 
 fn another_queue_waits_for_the_last_piece_of_a_large_write(cx: &Context) -> Outcome {
     let [writer, reader] = cx.queues(["writer", "reader"])?;
-    let (values, data) = (large(5), writer.alloc(LARGE)?);
+    let (values, data) = (long_pattern(LARGE, 5), writer.alloc(LARGE)?);
     let (tail, gate) = (data.slice(LARGE - LEN..)?, cx.gate(&writer)?);
     writer.write(&data, &values)?;
     cx.kernels()?.step(&reader, &tail, 3, 1)?;

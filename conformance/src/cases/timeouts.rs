@@ -51,7 +51,7 @@ fn a_time_out_changes_nothing(cx: &Context) -> Outcome {
 }
 
 fn the_largest_limit_does_not_overflow(cx: &Context) -> Outcome {
-    let endless = cx.reopen(|options| options.timeout(Some(Duration::MAX)))?;
+    let endless = cx.reopen_with(|options| options.timeout(Some(Duration::MAX)))?;
     let queue = endless.queue()?;
     for wait in [
         |e: Event| e.wait_timeout(Duration::MAX),
@@ -115,7 +115,7 @@ fn an_explicit_limit_outlasts_the_devices_time_out(cx: &Context) -> Outcome {
 
 fn a_wait_that_sees_progress_outlasts_the_time_out(cx: &Context) -> Outcome {
     let limit = Duration::from_millis(600);
-    let device = cx.reopen(|options| options.timeout(Some(limit)))?;
+    let device = cx.reopen_with(|options| options.timeout(Some(limit)))?;
     let [worker, waiter] = device.queues(["worker", "waiter"])?;
     (0..40).try_for_each(|_| sleep_on(&worker, limit / 30))?;
     waiter.wait_event(&worker.record()?)?;
@@ -151,8 +151,7 @@ fn a_time_out_follows_a_buffer_to_its_writer(cx: &Context) -> Outcome {
     let [compute, display] = cx.queues(["compute", "display"])?;
     let (data, _gate) = (compute.alloc(LEN)?, cx.gate(&compute)?);
     cx.kernels()?.step(&compute, &data, 0, 1)?;
-    let waited = display.download(&data)?.event().wait_timeout(MOMENT);
-    let error = assert_fails(waited, ErrorKind::Timeout);
+    let error = assert_pending(display.download(&data)?.event());
     let first = "\"display\" #1 (download) waits for queue \"compute\"";
     assert_mentions(&error, &[first, "which writes its buffer"]);
     assert_mentions(&error, &["(kernel step_all) is held behind #1"]);
@@ -164,7 +163,7 @@ fn a_time_out_follows_a_buffer_to_its_reader(cx: &Context) -> Outcome {
     let (data, _gate) = (reader.alloc::<u32>(LEN)?, cx.gate(&reader)?);
     drop(reader.download(&data)?);
     writer.fill(&data, 1)?;
-    let error = assert_fails(writer.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&writer.record()?);
     assert_mentions(&error, &["\"reader\"", "which reads its buffer"]);
     Ok(())
 }
@@ -174,7 +173,7 @@ fn a_time_out_follows_events_and_leaves_out_other_queues(cx: &Context) -> Outcom
     let _gates = (cx.gate(&first)?, cx.gate(&other)?);
     second.wait_event(&first.record()?)?;
     third.wait_event(&second.record()?)?;
-    let text = assert_fails(third.record()?.wait_timeout(MOMENT), ErrorKind::Timeout).to_string();
+    let text = assert_pending(&third.record()?).to_string();
     let places = ["\"third\"", "\"second\"", "\"first\""].map(|label| text.find(label));
     assert!(places[0].is_some() && places.is_sorted(), "{text}");
     assert!(!text.contains("bystander"), "{text}");
@@ -187,7 +186,7 @@ fn a_time_out_follows_a_wait_inside_a_host_function(cx: &Context) -> Outcome {
     let event = inner.record()?;
     outer.host_fn(move || Ok(event.wait()?))?;
     eventually("the chain reaches the inner queue", || {
-        let error = assert_fails(outer.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+        let error = assert_pending(&outer.record()?);
         Ok(error.to_string().contains("\"inner\""))
     })
 }
@@ -200,7 +199,7 @@ fn a_long_chain_is_shortened_and_keeps_both_ends(cx: &Context) -> Outcome {
         queue.wait_event(&last.record()?)?;
         last = queue;
     }
-    let error = assert_fails(last.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&last.record()?);
     assert_mentions(&error, &["\"link 59\"", "\"root\""]);
     assert!(error.to_string().lines().count() < 40, "{error}");
     Ok(())
@@ -208,7 +207,7 @@ fn a_long_chain_is_shortened_and_keeps_both_ends(cx: &Context) -> Outcome {
 
 /// On the host, because only there can a kernel be made to hang without harm.
 fn a_time_out_names_the_kernel_that_does_not_end(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options.timeout(Some(IMPATIENCE)).force_blocking(false))?;
+    let host = cx.host_with(|options| options.timeout(Some(IMPATIENCE)).force_blocking(false))?;
     let [queue] = host.queues(["compute"])?;
     let (endless, release) = kernel_that_waits(&host, "endless", "")?;
     // SAFETY: the kernel touches no memory.
@@ -228,7 +227,7 @@ fn a_time_out_names_the_kernel_that_does_not_end(cx: &Context) -> Outcome {
 /// On the host, where a kernel takes as long as it is told to.
 fn a_long_run_of_short_kernels_outlasts_the_time_out(cx: &Context) -> Outcome {
     let limit = Duration::from_millis(600);
-    let host = cx.host(|options| options.timeout(Some(limit)))?;
+    let host = cx.host_with(|options| options.timeout(Some(limit)))?;
     let program = Program::portable("kernel void nap() {}");
     let program = program.host_kernel("nap", move |_| std::thread::sleep(limit / 30));
     let (queue, nap) = (host.queue()?, host.build(&program)?.kernel("nap")?);

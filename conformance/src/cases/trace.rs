@@ -233,7 +233,7 @@ fn labels_stay_text(cx: &Context) -> Outcome {
 
 fn devices_and_threads_share_one_file(cx: &Context) -> Outcome {
     cx.subprocess_with_path(VARIABLE, |path| {
-        let devices = [cx.device()?, cx.host(|options| options)?.device()?];
+        let devices = [cx.device()?, cx.host()?.device()?];
         let label = |thread| format!("number {thread}");
         on_threads(4, |thread| {
             let options = QueueOptions::new().label(&label(thread));

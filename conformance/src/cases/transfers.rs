@@ -131,8 +131,7 @@ fn lengths_that_differ_by_one_are_refused(cx: &Context) -> Outcome {
         queue.read(&long, &mut [0; 8]),
     ];
     for refusal in refusals {
-        let error = assert_fails(refusal, ErrorKind::InvalidArgument);
-        assert_mentions(&error, &["8", "9"]);
+        assert_fails_with(refusal, ErrorKind::InvalidArgument, &["8", "9"]);
     }
     expect_all(&queue, &short, 1)?;
     expect_all(&queue, &long, 2)

@@ -28,7 +28,7 @@ cases![
 ];
 
 fn here_and_on_the_host(cx: &Context) -> Outcome<(Queue, Queue)> {
-    Ok((cx.queue()?, cx.host(|options| options)?.queue()?))
+    Ok((cx.queue()?, cx.host()?.queue()?))
 }
 
 fn a_queue_waits_for_another_devices_event(cx: &Context) -> Outcome {
@@ -69,7 +69,7 @@ fn a_copy_crosses_devices_on_the_queue_of_either(cx: &Context) -> Outcome {
 }
 
 fn a_copy_crosses_between_two_openings_of_one_device(cx: &Context) -> Outcome {
-    let (first, second) = (cx.queue()?, cx.reopen(|options| options)?.queue()?);
+    let (first, second) = (cx.queue()?, cx.reopen()?.queue()?);
     let (from, to) = (filled(&first, 1)?, filled(&second, 0)?);
     cx.kernels()?.slow_step(&first, &from, 10, 2)?;
     second.copy(&from, &to)?;
@@ -121,7 +121,7 @@ fn a_copy_between_devices_keeps_its_place_in_its_queue(cx: &Context) -> Outcome 
 }
 
 fn kernels_on_two_devices_take_turns_on_one_value(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let (here, there) = (cx.queue()?, host.queue()?);
     let (near, far) = (filled(&here, 0)?, there.alloc(LEN)?);
     for digit in [1, 3, 5, 7] {
@@ -135,7 +135,7 @@ fn kernels_on_two_devices_take_turns_on_one_value(cx: &Context) -> Outcome {
 
 fn a_large_copy_crosses_devices(cx: &Context) -> Outcome {
     let (here, there) = here_and_on_the_host(cx)?;
-    let values = pattern(10_007, 1).repeat(500);
+    let values = long_pattern(5_003_500, 1);
     let to = there.alloc(values.len())?;
     here.copy(&here.upload(&values)?, &to)?;
     expect(&there, &to, &values)
@@ -191,7 +191,7 @@ fn far_buffers(cx: &Context, len: usize) -> Outcome<(Queue, Buffer<u32>, Queue, 
 }
 
 fn a_copy_of_many_pieces_is_not_torn_by_the_next_writer(cx: &Context) -> Outcome {
-    let (values, writer) = (pattern(10_007, 1).repeat(700), cx.queue()?);
+    let (values, writer) = (long_pattern(7_004_900, 1), cx.queue()?);
     let (here, from, there, to) = far_buffers(cx, values.len())?;
     here.write(&from, &values)?;
     there.copy(&from, &to)?;
@@ -200,8 +200,8 @@ fn a_copy_of_many_pieces_is_not_torn_by_the_next_writer(cx: &Context) -> Outcome
 }
 
 fn long_and_many_rows_cross_devices(cx: &Context) -> Outcome {
-    const SIZE: usize = 10_007 * 440;
-    let values = pattern(10_007, 1).repeat(440);
+    const SIZE: usize = 4_403_080;
+    let values = long_pattern(SIZE, 1);
     let (here, near, there, far) = far_buffers(cx, SIZE)?;
     for (width, rows) in [((2 << 20) + 5, 2), (100_000, 23)] {
         for ((source, from), (target, to)) in [
@@ -260,14 +260,14 @@ fn a_copy_between_devices_takes_little_host_memory(cx: &Context) -> Outcome {
 }
 
 fn stale_bytes_are_not_copied_to_another_device(cx: &Context) -> Outcome {
-    for other in [cx.host(|options| options)?, cx.reopen(|options| options)?] {
+    for other in [cx.host()?, cx.reopen()?] {
         let (here, there) = (cx.queue()?, other.queue()?);
         let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
         fail_behind(cx, &here, || Ok(here.fill(&from, 2)?))?;
         assert_caused_by(there.copy(&from, &to).and_then(|()| there.finish()), CAUSE);
         assert_caused_by(fetch(&other.queue()?, &to), CAUSE);
         // The other way, the first that the target's device hears of a failure is the copy's.
-        let fresh = cx.reopen(|options| options)?.queue()?;
+        let fresh = cx.reopen()?.queue()?;
         let (copier, target) = (cx.queue()?, filled(&fresh, 0)?);
         assert_caused_by(
             copier.copy(&from, &target).and_then(|()| copier.finish()),
@@ -288,11 +288,8 @@ fn every_sibling_device_is_reached_both_ways(cx: &Context) -> Outcome {
     let Some(sibling) = polyqueue::devices().found.into_iter().find(is_sibling) else {
         return skip("needs a second GPU, or a second backend for this one");
     };
-    let (here, there) = (
-        cx.queue()?,
-        sibling.open(&polyqueue::Options::new())?.queue()?,
-    );
-    let values = pattern(10_007, 1).repeat(250);
+    let (here, there) = (cx.queue()?, sibling.open(&Options::new())?.queue()?);
+    let values = long_pattern(2_501_750, 1);
     for copier in [&here, &there] {
         let (start, away) = (here.upload(&values)?, there.zeros(values.len())?);
         let back = here.zeros(values.len())?;
@@ -329,10 +326,10 @@ fn a_skipped_copy_leaves_the_other_devices_buffer_stale(cx: &Context) -> Outcome
 }
 
 fn a_time_out_follows_a_chain_onto_another_device(cx: &Context) -> Outcome {
-    let ([here], [there]) = (cx.queues(["here"])?, cx.host(|o| o)?.queues(["there"])?);
+    let ([here], [there]) = (cx.queues(["here"])?, cx.host()?.queues(["there"])?);
     let _gate = cx.gate(&there)?;
     here.wait_event(&there.record()?)?;
-    let error = assert_fails(here.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&here.record()?);
     assert_mentions(&error, &["\"here\"", "\"there\" #1"]);
     Ok(())
 }

@@ -69,7 +69,7 @@ fn the_device_variable_wins_over_the_program(cx: &Context) -> Outcome {
 }
 
 fn the_device_variable_takes_part_of_a_name(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options)?.device()?;
+    let host = cx.host()?.device()?;
     let name = host.info().name();
     let digits = name.split(|c: char| !c.is_ascii_digit());
     let no_index = digits.filter(|d| d.parse().is_ok_and(|n: u32| n > 0));
@@ -98,8 +98,7 @@ fn the_timeout_variable_wins_over_the_program(cx: &Context) -> Outcome {
         cx.subprocess(&[ON_HOST, ("POLYQUEUE_TIMEOUT", value)], || {
             let queue = Device::open(&Options::new().timeout(None))?.queue()?;
             let _gate = Gate::host_function(&queue)?;
-            let error = assert_fails(queue.finish(), ErrorKind::Timeout);
-            assert_mentions(&error, &["after 20 ms"]);
+            assert_fails_with(queue.finish(), ErrorKind::Timeout, &["after 20 ms"]);
             Ok(())
         })?;
     }

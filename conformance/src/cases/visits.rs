@@ -113,7 +113,7 @@ fn elements_are_aligned_however_widely(cx: &Context) -> Outcome {
 }
 
 fn shared_memory_is_seen_in_place(cx: &Context) -> Outcome {
-    let queue = cx.host(|options| options)?.queue()?;
+    let queue = cx.host()?.queue()?;
     let (data, (addresses, post)) = (filled(&queue, 0)?, Mailbox::pair());
     let (listed, own, tell) = ([data.cast()?], data.clone(), post.clone());
     let native = move |native: &polyqueue::Native| {
@@ -204,10 +204,7 @@ fn a_visit_is_no_part_of_a_graph_or_a_replay(cx: &Context) -> Outcome {
 }
 
 fn a_large_write_waits_for_the_last_owner_of_its_memory(cx: &Context) -> Outcome {
-    let ([owner, writer], values) = (
-        cx.queues(["owner", "writer"])?,
-        pattern(10_007, 1).repeat(50),
-    );
+    let ([owner, writer], values) = (cx.queues(["owner", "writer"])?, long_pattern(500_350, 1));
     let earlier: Buffer<u32> = owner.zeros(values.len())?;
     for _ in 0..3 {
         cx.kernels()?

@@ -27,6 +27,14 @@ pub fn pattern(len: usize, salt: u32) -> Vec<u32> {
         .collect()
 }
 
+/// A `pattern` that is quick to make. Its period is prime, so that a misplaced piece shows.
+pub fn long_pattern(len: usize, salt: u32) -> Vec<u32> {
+    const PERIOD: usize = 10_007;
+    let mut values = pattern(PERIOD, salt).repeat(len.div_ceil(PERIOD));
+    values.truncate(len);
+    values
+}
+
 /// What `Kernels::step` makes of `values`.
 pub fn stepped(values: &[u32], factor: u32, addend: u32) -> Vec<u32> {
     let step = |value: &u32| value.wrapping_mul(factor).wrapping_add(addend);
@@ -38,6 +46,16 @@ pub fn filled(queue: &Queue, value: u32) -> polyqueue::Result<Buffer<u32>> {
     let buffer = queue.alloc(LEN)?;
     queue.fill(&buffer, value)?;
     Ok(buffer)
+}
+
+/// A `filled` buffer for each value.
+pub fn each_filled<const N: usize>(
+    queue: &Queue,
+    values: [u32; N],
+) -> polyqueue::Result<[Buffer<u32>; N]> {
+    let buffers = values.iter().map(|&value| filled(queue, value));
+    let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+    Ok(std::array::from_fn(|i| buffers[i].clone()))
 }
 
 /// Downloads a buffer and waits for it.
@@ -101,10 +119,16 @@ pub fn assert_mentions(error: &Error, parts: &[&str]) {
     }
 }
 
-/// Checks that an event which something holds back does not complete.
+/// Checks both the kind and the text of a call's error.
 #[track_caller]
-pub fn assert_pending(event: &Event) {
-    assert_fails(event.wait_timeout(MOMENT), ErrorKind::Timeout);
+pub fn assert_fails_with<T>(result: polyqueue::Result<T>, kind: ErrorKind, parts: &[&str]) {
+    assert_mentions(&assert_fails(result, kind), parts);
+}
+
+/// Checks that an event which something holds back does not complete, and returns the time-out.
+#[track_caller]
+pub fn assert_pending(event: &Event) -> Error {
+    assert_fails(event.wait_timeout(MOMENT), ErrorKind::Timeout)
 }
 
 /// Polls until `condition` holds, and fails with `what` if it never does.

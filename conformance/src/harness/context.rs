@@ -1,18 +1,18 @@
 //! What a case is given: the device under test, and the means to use it.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use polyqueue::{Backend, Device, ErrorKind, Module, Options, Program, Queue, QueueOptions};
+use polyqueue::{Backend, Device, Kernel, Module, Options, Program, Queue, QueueOptions};
 use serde::{Deserialize, Serialize};
 
-use super::case::skip;
 use super::check::IMPATIENCE;
 use super::gate::Gate;
 use super::kernels::Kernels;
-use super::{Outcome, Stop};
+use super::{Outcome, Stop, lock};
+use crate::report::DeviceReport;
 
 /// What all cases of one run share. It travels to each child process as JSON.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -50,11 +50,6 @@ pub struct Context {
     kernels: Mutex<Option<Kernels>>,
     modules: Mutex<HashMap<String, Module>>,
     queues: Mutex<Vec<Queue>>,
-}
-
-/// A case's panic must not take the next case with it.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn get_or_make<T: Clone>(slot: &Mutex<Option<T>>, make: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
@@ -110,6 +105,12 @@ impl Context {
         self.supported(self.device()?.build(program))
     }
 
+    /// One kernel of a `build`.
+    #[track_caller]
+    pub fn kernel(&self, program: &Program, name: &str) -> Outcome<Kernel> {
+        self.supported(self.build(program)?.kernel(name))
+    }
+
     /// A `build` that later cases share: `program` is called once for each `key`.
     #[track_caller]
     pub fn module(&self, key: &str, program: impl FnOnce() -> Program) -> Outcome<Module> {
@@ -121,44 +122,14 @@ impl Context {
         Ok(module)
     }
 
-    /// Turns `Unsupported`, such as a missing C++ compiler, into a skip with the same text.
-    #[track_caller]
-    pub fn supported<T>(&self, result: polyqueue::Result<T>) -> Outcome<T> {
-        match result {
-            Err(error) if error.kind() == ErrorKind::Unsupported => skip(error.to_string()),
-            other => Ok(other?),
-        }
-    }
-
-    /// Skips the case unless the device has the capability of that name.
-    pub fn require(&self, present: bool, capability: &str) -> Outcome {
-        if present {
-            return Ok(());
-        }
-        skip(format!("the device lacks {capability}"))
-    }
-
     /// Whether every enqueue waits for its command.
     pub fn blocking(&self) -> bool {
         self.settings.blocking
     }
 
-    /// Skips, under forced blocking, a case whose point is that `call` does not block.
-    pub fn require_nonblocking(&self, call: &str) -> Outcome {
-        if self.blocking() {
-            return skip(format!(
-                "checks that {call} does not block, and blocking is forced"
-            ));
-        }
-        Ok(())
-    }
-
-    /// Skips, where `POLYQUEUE_CHECK` is set, a case that counts `what` exactly.
-    pub fn require_unchecked(&self, what: &str) -> Outcome {
-        match std::env::var_os("POLYQUEUE_CHECK") {
-            Some(_) => skip(format!("counts {what}, to which POLYQUEUE_CHECK adds")),
-            None => Ok(()),
-        }
+    /// Whether the driver is one of the project's simulations.
+    pub fn is_simulated(&self) -> Outcome<bool> {
+        Ok(DeviceReport::new(self.device()?.info()).simulated)
     }
 
     /// Holds `queue` back until the gate is opened.
@@ -175,9 +146,13 @@ impl Context {
         self.seed.load(Ordering::Relaxed)
     }
 
-    /// The same device opened anew, with `adjust` applied to the run's options. It shares no
-    /// queue, memory or failure with this one.
-    pub fn reopen(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
+    /// The same device opened anew. It shares no queue, memory or failure with this one.
+    pub fn reopen(&self) -> Outcome<Context> {
+        self.reopen_with(|options| options)
+    }
+
+    /// A `reopen` with `adjust` applied to the run's options.
+    pub fn reopen_with(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
         let options = adjust(self.settings.options()?);
         Ok(self.around(self.device()?.info().open(&options)?))
     }
@@ -185,7 +160,7 @@ impl Context {
     /// A `reopen` whose waits give up after `IMPATIENCE`. On a loaded machine any of them may, so
     /// wait with `wait_timeout(PATIENCE)` for what must succeed.
     pub fn impatient(&self) -> Outcome<Context> {
-        self.reopen(|options| options.timeout(Some(IMPATIENCE)))
+        self.reopen_with(|options| options.timeout(Some(IMPATIENCE)))
     }
 
     /// A `reopen` on this device's own context, as if that were another library's. The host has none.
@@ -199,7 +174,12 @@ impl Context {
     }
 
     /// The host backend, opened anew: a device of another backend, or one whose kernels are closures.
-    pub fn host(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
+    pub fn host(&self) -> Outcome<Context> {
+        self.host_with(|options| options)
+    }
+
+    /// A `host` with `adjust` applied to the run's options.
+    pub fn host_with(&self, adjust: impl FnOnce(Options) -> Options) -> Outcome<Context> {
         let options = self.settings.options()?.backends(&[Backend::Host]);
         let host = Device::open(&options.clone().device_index(0))?;
         Ok(self.around(host.info().open(&adjust(options))?))

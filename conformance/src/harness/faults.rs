@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use polyqueue::{Error, ErrorKind, Grid, Kernel, Program, Queue};
+use polyqueue::{Device, Error, ErrorKind, Grid, Kernel, Program, Queue};
 
 use super::check::{assert_fails, assert_mentions};
 use super::gate::Mailbox;
@@ -49,17 +49,26 @@ pub fn kernel_that_waits(
     let (released, release) = Mailbox::<()>::pair();
     let program = Program::portable(&format!("kernel void {name}({params}) {{}}"))
         .host_kernel(name, move |_| drop(released.take()));
-    Ok((host.build(&program)?.kernel(name)?, release))
+    Ok((host.kernel(&program, name)?, release))
+}
+
+/// A kernel named `stray`, ready for a checked launch, that writes where its buffer's first element says.
+pub fn stray_kernel(cx: &Context, device: &Device) -> Outcome<Kernel> {
+    let program = Program::portable("kernel void stray(global uint *x) { x[x[0]] = 0; }");
+    let kernel = cx.supported(
+        device
+            .build(&program)
+            .and_then(|module| module.kernel("stray")),
+    )?;
+    cx.supported(kernel.prepare_checked())?;
+    Ok(kernel)
 }
 
 /// Launches, on a `Context::host`, a kernel named `overrun` that faults. Returns what the launch did.
 pub fn launch_fault(host: &Context, queue: &Queue) -> Outcome<polyqueue::Result<()>> {
     let program = Program::portable("kernel void overrun(global uint *data) {}")
         .host_kernel("overrun", |batch| batch.buffer::<u32>(0).set(1, 0));
-    let (kernel, data) = (
-        host.build(&program)?.kernel("overrun")?,
-        queue.alloc::<u32>(1)?,
-    );
+    let (kernel, data) = (host.kernel(&program, "overrun")?, queue.alloc::<u32>(1)?);
     // SAFETY: a Rust kernel's accesses are checked, so its overrun is a panic.
     Ok(unsafe { queue.launch(&kernel, Grid::linear(1), (&data,)) })
 }

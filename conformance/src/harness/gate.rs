@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use polyqueue::{BoxError, Queue, Signal};
 
 use super::check::PATIENCE;
-use super::{Outcome, Stop};
+use super::{Outcome, Stop, lock};
 
 /// Carries values out of host functions and callbacks, in the order that they were posted.
 pub struct Mailbox<T>(Arc<(Mutex<VecDeque<T>>, Condvar)>);
@@ -21,17 +21,16 @@ impl<T> Mailbox<T> {
     /// Adds a value.
     pub fn post(&self, value: T) {
         let (values, posted) = &*self.0;
-        let mut values = values.lock().unwrap_or_else(PoisonError::into_inner);
-        values.push_back(value);
+        lock(values).push_back(value);
         posted.notify_all();
     }
 
     /// Waits for the next value, but not for ever. It makes no call to the library.
     pub fn take(&self) -> std::io::Result<T> {
         let (values, posted) = &*self.0;
-        let values = values.lock().unwrap_or_else(PoisonError::into_inner);
+
         let (mut values, _) = posted
-            .wait_timeout_while(values, PATIENCE, |values| values.is_empty())
+            .wait_timeout_while(lock(values), PATIENCE, |values| values.is_empty())
             .unwrap_or_else(PoisonError::into_inner);
         let nothing = || std::io::Error::other(format!("nothing was posted for {PATIENCE:?}"));
         values.pop_front().ok_or_else(nothing)
@@ -39,8 +38,7 @@ impl<T> Mailbox<T> {
 
     /// Everything posted so far.
     pub fn drain(&self) -> Vec<T> {
-        let mut values = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
-        values.drain(..).collect()
+        lock(&self.0.0).drain(..).collect()
     }
 }
 

@@ -6,14 +6,22 @@ mod context;
 mod faults;
 mod gate;
 mod kernels;
+mod needs;
 #[cfg(unix)]
 mod output;
 mod scratch;
 mod subprocess;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use case::{Case, Outcome, Stop, TOPICS, Topic, all_cases};
 pub use context::{Context, Settings};
 pub use subprocess::STEP_VARIABLE;
+
+/// A case's panic must not take the next case with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Everything that a file of cases imports.
 #[allow(

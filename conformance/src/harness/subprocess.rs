@@ -2,8 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::context::lock;
-use super::{Context, Outcome, Stop};
+use super::{Context, Outcome, Stop, lock};
 use crate::runner::{Ending, Reply, Request, Worker, finish_step};
 
 /// Tells a process which call of `Context::subprocess`, counted from 0, it was started for.

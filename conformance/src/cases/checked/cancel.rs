@@ -58,13 +58,7 @@ fn it_stops_every_kind_of_endless_kernel(cx: &Context) -> Outcome {
 fn it_stops_a_kernel_that_has_a_billion_work_items_left(cx: &Context) -> Outcome {
     let (queue, churn) = (cx.queue()?, endless(cx, "churn")?);
     // A simulated GPU takes minutes just to start so many groups.
-    let is_simulated: bool = cx
-        .device()?
-        .info()
-        .name()
-        .to_lowercase()
-        .contains("simulated");
-    let items: usize = if is_simulated { 1 << 18 } else { 1 << 30 };
+    let items: usize = 1 << if cx.is_simulated()? { 18 } else { 30 };
     let words = filled(&queue, 0)?;
     for _ in 0..4 {
         queue.launch_checked(&churn, Grid::linear(items).group([32]), (&words,))?;
@@ -77,7 +71,7 @@ fn a_time_out_says_that_a_checked_kernel_can_be_cancelled(cx: &Context) -> Outco
     let words = filled(&queue, 0)?;
     queue.finish()?;
     queue.launch_checked(&kernel, Grid::linear(1), (&words,))?;
-    let error = assert_fails(queue.record()?.wait_timeout(MOMENT), ErrorKind::Timeout);
+    let error = assert_pending(&queue.record()?);
     cancel_running(&queue)?;
     assert_mentions(&error, &["kernel in_a_loop", "can be cancelled"]);
     Ok(())
@@ -98,7 +92,7 @@ fn it_skips_what_is_held(cx: &Context) -> Outcome {
 
 fn work_that_the_driver_has_ends_and_is_stale(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let host: Context = cx.host(|options| options)?;
+    let host: Context = cx.host()?;
     let (kernel, release) = kernel_that_waits(&host, "hold", "global uint *data")?;
     let queue = host.queue()?;
     let data = filled(&queue, 1)?;

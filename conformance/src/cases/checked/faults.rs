@@ -36,8 +36,8 @@ fn fault_before(
 
 fn its_outputs_and_those_of_later_commands_are_stale(cx: &Context) -> Outcome {
     let (queue, kernels) = (cx.queue()?, cx.kernels()?);
-    let [data, copy, other] = [(); 3].map(|()| filled(&queue, 1));
-    let (data, copy, other, mut download) = (data?, copy?, other?, None);
+    let [data, copy, other] = each_filled(&queue, [1; 3])?;
+    let mut download = None;
     fault_before(cx, &queue, &data, || {
         queue.copy(&data, &copy)?;
         kernels.step(&queue, &other, 10, 2)?;
@@ -156,7 +156,7 @@ fn one_graph_faults_on_one_queue_and_runs_on_another(cx: &Context) -> Outcome {
 }
 
 fn a_range_replays_a_checked_launch(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     let (queue, put) = (cx.queue()?, put(cx)?);
     let data = filled(&queue, 1)?;
     let range = queue.begin_range()?;

@@ -43,8 +43,8 @@ fn the_portable_source_runs_in_place_of_a_rust_kernel(cx: &Context) -> Outcome {
 fn a_variable_checks_every_launch(cx: &Context) -> Outcome {
     const SOURCE: &str = "kernel void put(global uint *out) { out[get_global_id(0)] = 7; }";
     cx.subprocess(&[("POLYQUEUE_CHECK", "1")], || {
-        let (queue, module) = (cx.queue()?, cx.build(&Program::portable(SOURCE))?);
-        let (put, all) = (cx.supported(module.kernel("put"))?, filled(&queue, 1)?);
+        let (queue, put) = (cx.queue()?, cx.kernel(&Program::portable(SOURCE), "put")?);
+        let all = filled(&queue, 1)?;
         // SAFETY: the variable has it checked.
         let launched = unsafe { queue.launch(&put, Grid::linear(32), (&all.slice(..8)?,)) };
         super::assert_ends_in(&queue, launched, ErrorKind::KernelFault)?;

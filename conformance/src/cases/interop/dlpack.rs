@@ -20,10 +20,7 @@ fn a_tensor_goes_each_way_with_no_copy(cx: &Context) -> Outcome {
     // SAFETY: they use it in the shared queue, and keep the tensor until that has ended.
     let theirs: Buffer<u32> = unsafe {
         let refused = pair.shared.lend_dlpack(&ours, &[LEN, 2]);
-        assert_mentions(
-            &assert_fails(refused, ErrorKind::InvalidArgument),
-            &["[1024, 2]"],
-        );
+        assert_fails_with(refused, ErrorKind::InvalidArgument, &["[1024, 2]"]);
         let tensor = pair.shared.lend_dlpack(&ours, &[4, LEN / 4])?;
         let view = tensor.validate()?;
         assert_eq!(
@@ -79,66 +76,23 @@ fn a_wrong_type_device_or_stride_is_refused_by_name(cx: &Context) -> Outcome {
         // SAFETY: one that is not refused lies within their buffer, which outlives our work.
         Ok(unsafe { pair.shared.import_dlpack(tensor.finish()) })
     };
-    let elsewhere = DLDevice {
-        device_id: 7,
-        ..dense.device
+    let refuses = |words: &str, spoil: fn(&mut Claim)| -> Outcome {
+        let mut claim = dense;
+        spoil(&mut claim);
+        assert_fails_with(import(claim)?, ErrorKind::InvalidArgument, &[words]);
+        Ok(())
     };
-    for (claim, words) in [
-        (
-            Claim {
-                element: DLDataType::F32,
-                ..dense
-            },
-            "type is float32, not uint32",
-        ),
-        (
-            Claim {
-                device: DLDevice::cuda(9),
-                ..dense
-            },
-            "device is cuda:9",
-        ),
-        (
-            Claim {
-                device: elsewhere,
-                ..dense
-            },
-            ":7, not ",
-        ),
-        (
-            Claim {
-                strides: [1, 1, 2],
-                ..dense
-            },
-            "strides [1, 1, 2] for the shape [2, 1, 3]",
-        ),
-        (
-            Claim {
-                strides: [4, 1, 1],
-                ..dense
-            },
-            "strides [4, 1, 1]",
-        ),
-        (
-            Claim {
-                strides: [3, 1, -1],
-                ..dense
-            },
-            "strides [3, 1, -1]",
-        ),
-        (
-            Claim {
-                shape: [2, -1, 3],
-                ..dense
-            },
-            "-1",
-        ),
-    ] {
-        assert_mentions(
-            &assert_fails(import(claim)?, ErrorKind::InvalidArgument),
-            &[words],
-        );
-    }
+    refuses("type is float32, not uint32", |claim| {
+        claim.element = DLDataType::F32
+    })?;
+    refuses("device is cuda:9", |claim| claim.device = DLDevice::cuda(9))?;
+    refuses(":7, not ", |claim| claim.device.device_id = 7)?;
+    refuses("strides [1, 1, 2] for the shape [2, 1, 3]", |claim| {
+        claim.strides = [1, 1, 2]
+    })?;
+    refuses("strides [4, 1, 1]", |claim| claim.strides = [4, 1, 1])?;
+    refuses("strides [3, 1, -1]", |claim| claim.strides = [3, 1, -1])?;
+    refuses("-1", |claim| claim.shape = [2, -1, 3])?;
     expect(&pair.shared, &import(dense)??, &[5; 6])?;
     witness.wait_for_none()
 }

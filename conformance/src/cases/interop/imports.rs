@@ -65,10 +65,7 @@ fn an_import_that_overlaps_in_part_is_shared_or_refused(cx: &Context) -> Outcome
         match import(start, len) {
             // All of a memory object has one tracker.
             Ok(other) => assert!(other.overlaps(&middle)),
-            refused => assert_mentions(
-                &assert_fails(refused, ErrorKind::InvalidArgument),
-                &["overlaps"],
-            ),
+            refused => assert_fails_with(refused, ErrorKind::InvalidArgument, &["overlaps"]),
         }
     }
     assert!(!import(0, 10)?.overlaps(&middle) && !import(20, 10)?.overlaps(&middle));
@@ -81,10 +78,7 @@ fn an_import_that_overlaps_in_part_is_shared_or_refused(cx: &Context) -> Outcome
         1,
         (),
     );
-    assert_mentions(
-        &assert_fails(frozen, ErrorKind::InvalidArgument),
-        &["read-only"],
-    );
+    assert_fails_with(frozen, ErrorKind::InvalidArgument, &["read-only"]);
     Ok(pair.shared.finish()?)
 }
 
@@ -136,10 +130,7 @@ fn read_only_memory_refuses_every_write(cx: &Context) -> Outcome {
         queue.write(&frozen.slice(..1)?, &[0]),
         queue.write_pinned(&frozen, device.pinned(LEN)?).map(drop),
         queue.copy(&other, &frozen),
-        queue.copy(
-            &filled(&cx.reopen(|options| options)?.queue()?, 0)?,
-            &frozen,
-        ),
+        queue.copy(&filled(&cx.reopen()?.queue()?, 0)?, &frozen),
         queue.visit_mut(&frozen, |_| Ok(())),
         queue.copy_2d(&other, 4, &frozen, 4, 2, 2),
         pair.kernels.step(queue, &frozen, 0, 0),
@@ -148,10 +139,7 @@ fn read_only_memory_refuses_every_write(cx: &Context) -> Outcome {
         device.graph(|graph| graph.fill(&frozen, 0)).map(drop),
     ];
     for write in writes {
-        assert_mentions(
-            &assert_fails(write, ErrorKind::InvalidArgument),
-            &["read-only"],
-        );
+        assert_fails_with(write, ErrorKind::InvalidArgument, &["read-only"]);
     }
     let (seen, see) = Mailbox::pair();
     queue.visit(&frozen, move |all| {
@@ -175,10 +163,7 @@ fn alignment_is_that_of_the_real_address(cx: &Context) -> Outcome {
         .kernel("wide")?;
     let (theirs, memory) = pair.their_buffer(0)?;
     let odd = pair.import::<u32>(after(memory, 2), 1, ());
-    assert_mentions(
-        &assert_fails(odd, ErrorKind::InvalidArgument),
-        &["aligned", "u32"],
-    );
+    assert_fails_with(odd, ErrorKind::InvalidArgument, &["aligned", "u32"]);
     // An address alone, where the driver has addresses.
     let start = match pair.shared.device().info().backend() {
         Backend::OpenCl => after(memory, ELEMENT),
@@ -188,8 +173,9 @@ fn alignment_is_that_of_the_real_address(cx: &Context) -> Outcome {
     // SAFETY: the kernel writes four elements.
     let launch =
         |data: &Buffer<u32>| unsafe { pair.shared.launch(&wide, Grid::linear(1), (data,)) };
-    assert_mentions(
-        &assert_fails(launch(&ours), ErrorKind::InvalidArgument),
+    assert_fails_with(
+        launch(&ours),
+        ErrorKind::InvalidArgument,
         &["aligned", "uint4"],
     );
     assert_fails(ours.cast::<u128>(), ErrorKind::InvalidArgument);

@@ -133,11 +133,7 @@ fn lend_and_drop(pair: &Pair, meanwhile: impl FnOnce() -> Outcome) -> Outcome {
     pair.their_step(&delay, 0)?;
     // SAFETY: their copy is in the shared queue before the loan ends.
     let loan = unsafe { pair.shared.lend(&filled(&pair.own, 7)?) }?;
-    let scribble = || {
-        (0..4)
-            .map(|_| filled(&pair.own, 9))
-            .collect::<Result<Vec<_>, _>>()
-    };
+    let scribble = || each_filled(&pair.own, [9; 4]);
     let during = scribble()?;
     pair.own.finish()?;
     meanwhile()?;
@@ -167,11 +163,7 @@ fn a_loan_ends_in_order_on_a_queue_that_has_failed(cx: &Context) -> Outcome {
 /// Launches a kernel that faults, behind a step that keeps that from being known at once.
 fn stray(cx: &Context, pair: &Pair, queue: &Queue, data: &Buffer<u32>) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let program = Program::portable("kernel void stray(global uint *x) { x[x[0]] = 0; }");
-    let kernel = cx
-        .supported(queue.device().build(&program))?
-        .kernel("stray")?;
-    cx.supported(kernel.prepare_checked())?;
+    let kernel = stray_kernel(cx, queue.device())?;
     pair.kernels.slow_step(queue, data, 0, LEN as u32)?;
     Ok(queue.launch_checked(&kernel, Grid::linear(1), (data,))?)
 }
@@ -186,7 +178,7 @@ fn the_next_call_reports_a_fault(cx: &Context) -> Outcome {
     pair.their_step(&theirs, 1)?;
     expect_all(&pair.theirs, &theirs, LEN as u32 * 10 + 1)?;
     let next = handed_back.and_then(|()| pair.import::<u32>(memory, LEN, theirs));
-    assert_mentions(&assert_fails(next, ErrorKind::KernelFault), &["stray"]);
+    assert_fails_with(next, ErrorKind::KernelFault, &["stray"]);
     Ok(pair.shared.recover()?)
 }
 
@@ -239,10 +231,7 @@ fn what_cannot_be_adopted_is_refused(cx: &Context) -> Outcome {
         device: 999 as _,
         ..native
     };
-    assert_mentions(
-        &assert_fails(adopt(unknown), ErrorKind::NoDevice),
-        &["0x3e7"],
-    );
+    assert_fails_with(adopt(unknown), ErrorKind::NoDevice, &["0x3e7"]);
     let (context, queue): (usize, usize) = match native.backend {
         // The second is the per-thread stream.
         Backend::Hip | Backend::Cuda => (1, 2),

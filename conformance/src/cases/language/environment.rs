@@ -24,7 +24,7 @@ fn the_host_compiles_while_sigchld_is_ignored(cx: &Context) -> Outcome {
         cx.build(&program)?;
         // SAFETY: no handler is installed, and this process is the case's own.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
-        let cx = cx.host(|options| options)?;
+        let cx = cx.host()?;
         cx.device()?.build(&program)?;
         expect_answer(&cx, &program, 7)
     })

@@ -123,8 +123,30 @@ fn channels_are_converted_and_ordered(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
     let (memory, out) = (queue.alloc::<[u32; 4]>(4)?, queue.alloc::<[u32; 4]>(2)?);
     let bytes = memory.cast::<u8>()?;
-    // Writing `colour` gives `stored`, and reading that gives `read`.
-    let check = |order, channel, suffix: &str, colour: [u32; 4], stored: &[u8], read: [u32; 4]| {
+    let (f, i) = (cast::<[f32; 4], [u32; 4]>, cast::<[i32; 4], [u32; 4]>);
+    let counting: [u32; 4] = [2, 3, 4, 5];
+    let colour = f([0.25, -3.0, 2.0, 1.0]);
+    let beyond = f([f32::NAN, -3.0, 2.0, 0.999_999]);
+    // Writing the colour gives the bytes, and reading those gives the last column.
+    #[rustfmt::skip]
+    let rows: [(_, _, _, _, &[u8], _); _] = [
+        (Rgba, U8, "ui", [2, 3, 256, 5], &[2, 3, 255, 5], [2, 3, 255, 5]),
+        (Bgra, U8, "ui", counting, &[4, 3, 2, 5], counting),
+        (Argb, U32, "ui", counting, cast_slice(&[5, 2, 3, 4]), counting),
+        (Abgr, U16, "ui", counting, cast_slice(&[5u16, 4, 3, 2]), counting),
+        (Ra, I8, "i", i([-200, 3, 4, 200]), &[128, 127], i([-128, 0, 0, 127])),
+        (Rg, I16, "i", i([-2, 3, 4, 5]), cast_slice(&[-2i16, 3]), i([-2, 3, 0, 1])),
+        (R, I32, "i", i([-2, 3, 4, 5]), cast_slice(&[-2]), i([-2, 0, 0, 1])),
+        (Rgba, F32, "f", colour, cast_slice(&colour), colour),
+        (Rgba, F16, "f", colour, cast_slice(&[0x3400u16, 0xc200, 0x4000, 0x3c00]), colour),
+        (Luminance, F16, "f", colour, &[0, 0x34], f([0.25, 0.25, 0.25, 1.0])),
+        (Intensity, F32, "f", colour, cast_slice(&colour[..1]), f([0.25; 4])),
+        (Rgba, Unorm8, "f", beyond, &[0, 0, 255, 255], f([0.0, 0.0, 1.0, 1.0])),
+        (A, Unorm16, "f", beyond, &[255, 255], f([0.0, 0.0, 0.0, 1.0])),
+        (Rgba, Snorm8, "f", beyond, &[0, 128, 127, 127], f([0.0, -1.0, 1.0, 1.0])),
+        (Rg, Snorm16, "f", f([1.0, -1.0, 0.0, 0.0]), &[255, 127, 1, 128], f([1.0, -1.0, 0.0, 1.0])),
+    ];
+    for (order, channel, suffix, colour, stored, read) in rows {
         let format = PixelFormat::new(order, channel);
         let (line, plane) = (
             Image::new_1d(&memory, format, 3)?,
@@ -158,111 +180,8 @@ fn channels_are_converted_and_ordered(cx: &Context) -> Outcome {
             [read, [0, 0, 0, alpha]],
             "reading {format:?}"
         );
-        Outcome::Ok(())
-    };
-    let (f, i) = (cast::<[f32; 4], [u32; 4]>, cast::<[i32; 4], [u32; 4]>);
-    let counting: [u32; 4] = [2, 3, 4, 5];
-    check(
-        Rgba,
-        U8,
-        "ui",
-        [2, 3, 256, 5],
-        &[2, 3, 255, 5],
-        [2, 3, 255, 5],
-    )?;
-    check(Bgra, U8, "ui", counting, &[4, 3, 2, 5], counting)?;
-    check(
-        Argb,
-        U32,
-        "ui",
-        counting,
-        cast_slice(&[5, 2, 3, 4]),
-        counting,
-    )?;
-    check(
-        Abgr,
-        U16,
-        "ui",
-        counting,
-        cast_slice(&[5u16, 4, 3, 2]),
-        counting,
-    )?;
-    check(
-        Ra,
-        I8,
-        "i",
-        i([-200, 3, 4, 200]),
-        &[128, 127],
-        i([-128, 0, 0, 127]),
-    )?;
-    check(
-        Rg,
-        I16,
-        "i",
-        i([-2, 3, 4, 5]),
-        cast_slice(&[-2i16, 3]),
-        i([-2, 3, 0, 1]),
-    )?;
-    check(
-        R,
-        I32,
-        "i",
-        i([-2, 3, 4, 5]),
-        cast_slice(&[-2]),
-        i([-2, 0, 0, 1]),
-    )?;
-    let colour = f([0.25, -3.0, 2.0, 1.0]);
-    check(Rgba, F32, "f", colour, cast_slice(&colour), colour)?;
-    check(
-        Rgba,
-        F16,
-        "f",
-        colour,
-        cast_slice(&[0x3400u16, 0xc200, 0x4000, 0x3c00]),
-        colour,
-    )?;
-    check(
-        Luminance,
-        F16,
-        "f",
-        colour,
-        &[0, 0x34],
-        f([0.25, 0.25, 0.25, 1.0]),
-    )?;
-    check(
-        Intensity,
-        F32,
-        "f",
-        colour,
-        cast_slice(&colour[..1]),
-        f([0.25; 4]),
-    )?;
-    let (beyond, unit) = (f([f32::NAN, -3.0, 2.0, 0.999_999]), f([0.0, 0.0, 1.0, 1.0]));
-    check(Rgba, Unorm8, "f", beyond, &[0, 0, 255, 255], unit)?;
-    check(
-        A,
-        Unorm16,
-        "f",
-        beyond,
-        &[255, 255],
-        f([0.0, 0.0, 0.0, 1.0]),
-    )?;
-    check(
-        Rgba,
-        Snorm8,
-        "f",
-        beyond,
-        &[0, 128, 127, 127],
-        f([0.0, -1.0, 1.0, 1.0]),
-    )?;
-    check(
-        Rg,
-        Snorm16,
-        "f",
-        f([1.0, -1.0, 0.0, 0.0]),
-        &[255, 127, 1, 128],
-        f([1.0, -1.0, 0.0, 1.0]),
-    )
+    }
+    Ok(())
 }
 
 fn an_image_may_have_pitches_and_lie_in_a_slice(cx: &Context) -> Outcome {
@@ -305,10 +224,7 @@ fn an_image_must_fit_its_buffer_and_its_parameter(cx: &Context) -> Outcome {
         Image::new_1d(&pixels.slice(1..)?, colours, 1),
     ];
     for refused in views.map(|view| view.map(drop)).into_iter().chain(launches) {
-        assert_eq!(
-            refused.map_err(|error| error.kind()),
-            Err(ErrorKind::InvalidArgument)
-        );
+        assert_fails(refused, ErrorKind::InvalidArgument);
     }
     Ok(())
 }

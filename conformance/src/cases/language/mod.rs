@@ -175,12 +175,16 @@ checked! {
 
 /// A kernel of a file here, which is built once for all its cases.
 fn kernel(cx: &Context, source: &str, name: &str) -> Outcome<Kernel> {
-    let program = || Program::portable(source).include("check.h", include_str!("check.h"));
+    let program = || {
+        Program::portable(source)
+            .include("check.h", include_str!("check.h"))
+            .include("sub_groups.h", include_str!("sub_groups.h"))
+    };
     cx.supported(cx.module(source, program)?.kernel(name))
 }
 
 fn run_with_double(cx: &Context, source: &str, case: &str) -> Outcome {
-    cx.require(cx.device()?.info().double(), "double")?;
+    cx.require_double()?;
     run(cx, source, case)
 }
 

@@ -17,10 +17,7 @@ cases![
 
 /// Runs one work-item of the kernel `answer`, and checks what it writes.
 pub(super) fn expect_answer(cx: &Context, program: &Program, due: u32) -> Outcome {
-    let (kernel, queue) = (
-        cx.supported(cx.build(program)?.kernel("answer"))?,
-        cx.queue()?,
-    );
+    let (kernel, queue) = (cx.kernel(program, "answer")?, cx.queue()?);
     let out = queue.upload(&[0u32])?;
     // SAFETY: the kernel writes only the first element.
     unsafe { queue.launch(&kernel, Grid::linear(1), (&out,))? };
@@ -28,10 +25,7 @@ pub(super) fn expect_answer(cx: &Context, program: &Program, due: u32) -> Outcom
 }
 
 fn expect_refusal(cx: &Context, program: &Program, parts: &[&str]) -> Outcome {
-    assert_mentions(
-        &assert_fails(cx.device()?.build(program), ErrorKind::Build),
-        parts,
-    );
+    assert_fails_with(cx.device()?.build(program), ErrorKind::Build, parts);
     Ok(())
 }
 
@@ -76,8 +70,8 @@ fn a_literal_holds_the_bytes_of_its_file(cx: &Context) -> Outcome {
             for (int i = 0; i < min((int)sizeof text, 32); i++) out[i] = text[i];
             out[31] = LETTER;
         }";
-    let module = cx.build(&Program::portable(source).include_dir(folder.path()))?;
-    let (kernel, queue) = (cx.supported(module.kernel("copy"))?, cx.queue()?);
+    let program = Program::portable(source).include_dir(folder.path());
+    let (kernel, queue) = (cx.kernel(&program, "copy")?, cx.queue()?);
     let out = queue.upload(&[1u8; 32])?;
     // SAFETY: the kernel writes at most 32 bytes.
     unsafe { queue.launch(&kernel, Grid::linear(1), (&out,))? };
@@ -139,8 +133,7 @@ fn a_typedef_can_make_a_pointer_parameter_const(cx: &Context) -> Outcome {
                         global const uint (*const c)[1]);
         kernel void add(Fixed sum, const Input a, const global uint b[const],
                         global const uint (*const c)[1]) { *sum = *a + *b + **c; }";
-    let module = cx.build(&Program::portable(source))?;
-    let (kernel, queue) = (cx.supported(module.kernel("add"))?, cx.queue()?);
+    let (kernel, queue) = (cx.kernel(&Program::portable(source), "add")?, cx.queue()?);
     let (sum, terms) = (
         queue.upload(&[0u32; 2])?,
         queue.upload(&[0u32, 1, 20, 300])?,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::kernel;
 use crate::harness::prelude::*;
 
 cases![
@@ -23,12 +24,6 @@ const TWICE: i64 = 0x1_0000_0001;
 
 fn value(item: usize) -> i64 {
     (item * 37 % 101) as i64 - 50
-}
-
-fn kernel(cx: &Context, source: &str, name: &str) -> Outcome<Kernel> {
-    let program =
-        || Program::portable(source).include("sub_groups.h", include_str!("sub_groups.h"));
-    cx.supported(cx.module(source, program)?.kernel(name))
 }
 
 fn line() -> Grid {

@@ -88,8 +88,7 @@ fn the_largest_group_runs_and_a_larger_one_is_refused(cx: &Context) -> Outcome {
     let shape = shape_of(cx, Grid::linear(most).group([most]))??;
     assert_eq!(shape[3] as usize, most);
     let refused = shape_of(cx, Grid::plane(most, 2).group([most, 2]))?;
-    let error = assert_fails(refused, ErrorKind::InvalidArgument);
-    assert_mentions(&error, &[&most.to_string()]);
+    assert_fails_with(refused, ErrorKind::InvalidArgument, &[&most.to_string()]);
     Ok(())
 }
 

@@ -26,14 +26,8 @@ fn a_broken_program_is_a_build_error_and_harms_nothing(cx: &Context) -> Outcome 
     let queue = cx.queue()?;
     let data = filled(&queue, 1)?;
     let broken = Program::portable("kernel void broken(global int *p) {\n p[0] = undeclared;\n}");
-    let built = cx.device()?.build(&broken).and_then(|m| m.kernel("broken"));
-    if built
-        .as_ref()
-        .is_err_and(|e| e.kind() == ErrorKind::Unsupported)
-    {
-        return cx.supported(built.map(drop));
-    }
-    assert_mentions(&assert_fails(built, ErrorKind::Build), &["undeclared"]);
+    let built = cx.device()?.build(&broken);
+    assert_fails_with(built, ErrorKind::Build, &["undeclared"]);
     cx.kernels()?.step(&queue, &data, 10, 2)?;
     expect_all(&queue, &data, 12)
 }
@@ -61,7 +55,7 @@ fn two_programs_keep_their_own_kernel_of_one_name(cx: &Context) -> Outcome {
     for digit in [1, 2] {
         let source = "kernel void append(global uint *p) { p[0] = p[0] * 10 + DIGIT; }";
         let program = Program::portable(source).define("DIGIT", digit);
-        kernels.push(cx.supported(cx.build(&program)?.kernel("append"))?);
+        kernels.push(cx.kernel(&program, "append")?);
     }
     for which in [0, 1, 1, 0] {
         // SAFETY: one work-item touches the one element.
@@ -85,7 +79,7 @@ fn a_program_builds_and_runs_while_another_queue_is_busy(cx: &Context) -> Outcom
 fn the_host_needs_a_compiler_only_for_kernels_without_a_rust_function(cx: &Context) -> Outcome {
     let variables = [("CXX", "polyqueue-no-compiler"), ("POLYQUEUE_CACHE", "off")];
     cx.subprocess(&variables, || {
-        let host = cx.host(|options| options)?;
+        let host = cx.host()?;
         let queue = host.queue()?;
         let data = filled(&queue, 1)?;
         host.kernels()?.step(&queue, &data, 10, 2)?;

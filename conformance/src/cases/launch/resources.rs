@@ -29,29 +29,24 @@ fn assert_exchanges(
 }
 
 fn a_launch_can_be_lent_all_local_memory(cx: &Context) -> Outcome {
-    let (len, sum) = (
-        cx.device()?.info().local_memory() / 4,
-        cx.queue()?.zeros(1)?,
-    );
-    let kernel = cx.supported(cx.build(&program())?.kernel("lent"))?;
+    let len = cx.device()?.info().local_memory() / 4;
+    let sum = cx.queue()?.zeros(1)?;
+    let kernel = cx.kernel(&program(), "lent")?;
     let args = (&sum, Local::<u32>::new(len), len as u32);
     assert_exchanges(cx, &kernel, (16, len), &sum, args)
 }
 
 fn a_kernel_can_declare_all_local_memory(cx: &Context) -> Outcome {
-    let (len, sum) = (
-        cx.device()?.info().local_memory() / 4,
-        cx.queue()?.zeros(1)?,
-    );
-    let module = cx.build(&program().define("DECLARED", len))?;
-    let kernel = cx.supported(module.kernel("declared"))?;
+    let len = cx.device()?.info().local_memory() / 4;
+    let sum = cx.queue()?.zeros(1)?;
+    let kernel = cx.kernel(&program().define("DECLARED", len), "declared")?;
     assert_exchanges(cx, &kernel, (16, len), &sum, (&sum,))
 }
 
 fn a_required_group_runs_if_the_kernels_limit_admits_it(cx: &Context) -> Outcome {
     let (queue, items) = (cx.queue()?, cx.device()?.info().max_group_size().min(512));
-    let module = cx.build(&program().define("REQUIRED", items))?;
-    let (kernel, sum) = (cx.supported(module.kernel("required"))?, queue.zeros(1)?);
+    let kernel = cx.kernel(&program().define("REQUIRED", items), "required")?;
+    let sum = queue.zeros(1)?;
     if kernel.max_group_size() >= items {
         return assert_exchanges(cx, &kernel, (items, items), &sum, (&sum,));
     }

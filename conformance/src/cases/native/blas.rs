@@ -3,7 +3,7 @@
 use polyqueue_kernels::scale;
 
 use crate::blas::Blas;
-use crate::harness::Stop;
+
 use crate::harness::prelude::*;
 
 cases![

@@ -23,15 +23,9 @@ fn inspect(
 
 fn it_runs_in_its_own_call_while_earlier_work_goes_on(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let host = cx.host(|options| options)?;
-    let (thread, (released, release)) = (
-        std::thread::current().id(),
-        std::sync::mpsc::channel::<()>(),
-    );
-    let release = std::sync::Mutex::new(release);
-    let program = Program::portable("kernel void hold(global uint *x) {}");
-    let hold = program.host_kernel("hold", move |_| _ = release.lock().unwrap().recv());
-    let hold = host.build(&hold)?.kernel("hold")?;
+    let host = cx.host()?;
+    let thread = std::thread::current().id();
+    let (hold, release) = kernel_that_waits(&host, "hold", "global uint *x")?;
     let [before, queue] = host.queues(["before", "native"])?;
     let data = filled(&before, 0)?;
     // SAFETY: the kernel touches no memory.
@@ -50,7 +44,7 @@ fn it_runs_in_its_own_call_while_earlier_work_goes_on(cx: &Context) -> Outcome {
         assert_eq!(seen.drain(), [thread]);
     }
     assert_pending(&queue.record()?);
-    drop(released);
+    release.post(());
     Ok(queue.finish()?)
 }
 
@@ -89,9 +83,7 @@ fn an_error_fails_the_queue_and_its_outputs(cx: &Context) -> Outcome {
 
 fn its_outputs_are_stale_after_an_earlier_fault(cx: &Context) -> Outcome {
     cx.require_nonblocking("a launch")?;
-    let source = "kernel void stray(global uint *x) { x[x[0]] = 0; }";
-    let stray = cx.supported(cx.build(&Program::portable(source))?.kernel("stray"))?;
-    cx.supported(stray.prepare_checked())?;
+    let stray = stray_kernel(cx, &cx.device()?)?;
     let [queue, other] = cx.queues(["native", "other"])?;
     let (index, output) = (queue.upload(&[5u32])?, filled(&queue, 2)?);
     queue.launch_checked(&stray, Grid::linear(1), (&index,))?;

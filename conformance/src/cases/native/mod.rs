@@ -76,7 +76,7 @@ fn a_slice_has_the_handle_of_its_buffer_and_an_offset(cx: &Context) -> Outcome {
 fn only_listed_memory_of_this_device_has_a_handle(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
     let (data, unlisted) = (filled(&queue, 0)?, filled(&queue, 0)?);
-    let foreign = filled(&cx.host(|options| options)?.queue()?, 0)?;
+    let foreign = filled(&cx.host()?.queue()?, 0)?;
     let refused = inspect(&queue, [&[], &[foreign.cast()?]], |_| Ok(()));
     assert_fails(refused, ErrorKind::InvalidArgument);
     inspect(&queue, [&[data.slice(..10)?.cast()?], &[]], move |native| {
@@ -110,7 +110,7 @@ fn an_error_or_panic_fails_the_queue_and_its_outputs(cx: &Context) -> Outcome {
 }
 
 fn host_memory_is_an_address(cx: &Context) -> Outcome {
-    let host = cx.host(|options| options)?;
+    let host = cx.host()?;
     let (queue, kernels) = (host.queue()?, host.kernels()?);
     let data = filled(&queue, 1)?;
     let last = data.slice(LEN - 1..)?;

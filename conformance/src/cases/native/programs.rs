@@ -125,9 +125,9 @@ fn cpp_format(cx: &Context) -> Outcome<NativeFormat> {
 /// Appends 2 directly and 3 in a graph, each between portable kernels on the same memory.
 fn run(cx: &Context, program: &Program) -> Outcome<Vec<u32>> {
     let (append, queue) = (cx.build(program)?.kernel("append")?, cx.queue()?);
-    let data = filled(&queue, 0)?;
+    let (data, kernels) = (filled(&queue, 0)?, cx.kernels()?);
     let launch = |queue: &Queue, digit: u32| {
-        cx.kernels().unwrap().step(queue, &data, 10, 1)?;
+        kernels.step(queue, &data, 10, 1)?;
         // SAFETY: each work-item touches its own element.
         unsafe { queue.launch(&append, Grid::linear(LEN), (&data, digit)) }
     };
@@ -150,7 +150,7 @@ fn ptx_runs(cx: &Context) -> Outcome {
 }
 
 fn spir_v_runs(cx: &Context) -> Outcome {
-    if cx.device()?.info().name().contains("simulated") {
+    if cx.is_simulated()? {
         return skip("a simulated driver runs no real SPIR-V");
     }
     expect_to_run(cx, NativeFormat::SpirV, spir_v())
@@ -205,7 +205,7 @@ fn a_format_of_another_backend_is_unsupported(cx: &Context) -> Outcome {
 fn an_error_in_native_source_has_its_line(cx: &Context) -> Outcome {
     let source = format!("{}{}", "\n".repeat(70), CPP.replace("+ digit", "+ dgiit"));
     let built = cx.device()?.build(&native(cpp_format(cx)?, source));
-    assert_mentions(&assert_fails(built, ErrorKind::Build), &["dgiit", "73"]);
+    assert_fails_with(built, ErrorKind::Build, &["dgiit", "73"]);
     Ok(())
 }
 

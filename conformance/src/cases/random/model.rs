@@ -64,23 +64,17 @@ impl Check {
 impl Failures {
     /// Turns a failure that the program itself injected into `None`.
     fn excuse<T>(self, result: polyqueue::Result<T>) -> polyqueue::Result<Option<T>> {
+        let is_injected = |error: &polyqueue::Error| match error.kind() {
+            _ if self == Self::Never => false,
+            _ if error.to_string().contains(CAUSE) => true,
+            ErrorKind::KernelFault | ErrorKind::Cancelled => true,
+            ErrorKind::Driver | ErrorKind::OutOfMemory | ErrorKind::DeviceLost => {
+                self == Self::FromDriver
+            }
+            _ => false,
+        };
         match result {
-            Err(error) if self != Self::Never && error.to_string().contains(CAUSE) => Ok(None),
-            Err(error)
-                if self != Self::Never
-                    && matches!(error.kind(), ErrorKind::KernelFault | ErrorKind::Cancelled) =>
-            {
-                Ok(None)
-            }
-            Err(error)
-                if self == Self::FromDriver
-                    && matches!(
-                        error.kind(),
-                        ErrorKind::Driver | ErrorKind::OutOfMemory | ErrorKind::DeviceLost
-                    ) =>
-            {
-                Ok(None)
-            }
+            Err(error) if is_injected(&error) => Ok(None),
             other => other.map(Some),
         }
     }

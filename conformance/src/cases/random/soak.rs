@@ -35,7 +35,7 @@ pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
     };
     cx.subprocess(&[], || {
         let (began, rounds) = (Instant::now(), steps.div_ceil(ROUND).max(1));
-        let mut opening = cx.reopen(|options| options)?;
+        let mut opening = cx.reopen()?;
         let mut random = Rng::with_seed(cx.seed());
         let (mut readings, mut compared) = (Vec::<Holdings>::new(), 0);
         for round in 1..=rounds {
@@ -74,7 +74,7 @@ fn new_world(cx: &Context, opening: &mut Context, failures: Failures) -> Outcome
     };
     (0..retries).fold(attempt(opening), |world, _| {
         world.or_else(|_| {
-            *opening = cx.reopen(|options| options)?;
+            *opening = cx.reopen()?;
             attempt(opening)
         })
     })

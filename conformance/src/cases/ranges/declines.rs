@@ -104,14 +104,14 @@ fn a_copy_inside_a_graph_declines(cx: &Context) -> Outcome {
 }
 
 fn a_copy_from_another_device_declines(cx: &Context) -> Outcome {
-    let foreign = cx.host(|options| options)?.queue()?.upload(&[7])?;
+    let foreign = cx.host()?.queue()?.upload(&[7])?;
     check(cx, MemoryCopyInRange, 7, |fixture, spare| {
         Ok(fixture.queue.copy(&foreign, spare)?)
     })
 }
 
 fn a_copy_declines_with_profiling_on(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     check(cx, MemoryCopyInRange, 7, |fixture, spare| {
         fixture.queue.set_profiling(true)?;
         write_one_byte(fixture, spare)
@@ -127,10 +127,7 @@ fn a_copy_declines_with_tracing_on(cx: &Context) -> Outcome {
 fn a_host_function_declines(cx: &Context) -> Outcome {
     let (calls, call) = Mailbox::pair();
     check(cx, HostFunctionInRange, 0, |fixture, _| {
-        Ok(fixture.queue.host_fn(move || {
-            call.post(());
-            Ok(())
-        })?)
+        Ok(call.post_from(&fixture.queue, ())?)
     })?;
     assert_eq!(calls.drain().len(), 1);
     Ok(())
@@ -207,7 +204,7 @@ fn a_snapshot_that_does_not_fit_declines(cx: &Context) -> Outcome {
         return skip("needs a system that promises memory before it has it");
     }
     cx.subprocess(&[], || {
-        let host = cx.host(|options| options)?;
+        let host = cx.host()?;
         let (queue, kernels) = (host.queue()?, host.kernels()?);
         let data = queue.zeros::<u32>(BYTES / 4)?;
         let (first, mut spare) = (data.slice(..1)?, vec![queue.alloc::<u8>(BYTES)?]);

@@ -139,7 +139,7 @@ struct Spy {
 
 impl Spy {
     fn new(cx: &Context) -> Outcome<Self> {
-        let (host, (seen, see)) = (cx.host(|options| options)?, Mailbox::pair());
+        let (host, (seen, see)) = (cx.host()?, Mailbox::pair());
         let program = Program::portable("kernel void look(global uint *data) {}");
         let program = program.host_kernel("look", move |batch| {
             let data = batch.buffer::<u32>(0);
@@ -328,7 +328,7 @@ fn two_queues_replay_at_once(cx: &Context) -> Outcome {
 }
 
 fn profiling_may_switch_inside_a_range(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     let fixture = Fixture::new(cx)?;
     let start = fixture.queue.timestamp()?;
     let mut before_passes = None;
@@ -369,7 +369,7 @@ fn other_queues_neither_see_nor_change_a_pass(cx: &Context) -> Outcome {
 
 fn a_pass_does_not_overlap_a_use_of_another_slice_where_that_is_forbidden(cx: &Context) -> Outcome {
     let ([queue, other], kernels) = (cx.queues(["range", "other"])?, cx.kernels()?);
-    cx.require(queue.device().info().profiling(), "profiling")?;
+    cx.require_profiling()?;
     if queue.device().info().backend() != Backend::OpenCl {
         return skip("only OpenCL keeps two queues out of one buffer");
     }
@@ -435,8 +435,7 @@ fn an_error_before_a_pass_ends_the_replay(cx: &Context) -> Outcome {
                 Ok(())
             }
         });
-        let error = assert_fails(result, ErrorKind::HostFunction);
-        assert_mentions(&error, &["no such counter"]);
+        assert_caused_by(result, "no such counter");
         assert_eq!(calls, failing + 1);
         fixture.expect_one_run()?;
     }
@@ -468,10 +467,7 @@ fn a_range_on_a_failed_queue_returns_the_cause(cx: &Context) -> Outcome {
     let range = fixture.range()?;
     gate.fail("no input");
     let result = range.end(2, |_| panic!("a failed range was replayed"));
-    assert_mentions(
-        &assert_fails(result, ErrorKind::HostFunction),
-        &["no input"],
-    );
+    assert_caused_by(result, "no input");
     fixture.queue.recover()?;
     assert_fails(
         fetch(&fixture.queue, &fixture.data),

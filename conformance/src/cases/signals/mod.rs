@@ -182,12 +182,8 @@ fn two_queues_take_turns_through_one_signal(cx: &Context) -> Outcome {
     // All of one queue's work is enqueued before any of the other's.
     for (first, queue) in (0..).zip(&queues) {
         for mine in (first..TURNS).step_by(2) {
-            let log = log.clone();
             queue.wait_signal(&turn, mine)?;
-            queue.host_fn(move || {
-                log.post(mine);
-                Ok(())
-            })?;
+            log.post_from(queue, mine)?;
             queue.write_signal(&turn, mine + 1)?;
         }
     }
@@ -234,10 +230,7 @@ fn a_signal_event_polls_calls_back_and_awaits(cx: &Context) -> Outcome {
 }
 
 fn a_queue_waits_for_a_signal_event(cx: &Context) -> Outcome {
-    let (queue, signal) = (
-        cx.queue()?,
-        cx.host(|options| options)?.device()?.signal(0u32)?,
-    );
+    let (queue, signal) = (cx.queue()?, cx.host()?.device()?.signal(0u32)?);
     let release = Release(signal.clone(), 1);
     queue.wait_event(&signal.reaches(1))?;
     let data = filled(&queue, 8)?;
@@ -276,7 +269,7 @@ fn a_wait_that_never_ends_names_both_values(cx: &Context) -> Outcome {
 fn a_rising_signal_counts_as_progress(cx: &Context) -> Outcome {
     const LIMIT: Duration = Duration::from_millis(200);
     const STEPS: u32 = 30;
-    let hasty = cx.reopen(|options| options.timeout(Some(LIMIT)))?;
+    let hasty = cx.reopen_with(|options| options.timeout(Some(LIMIT)))?;
     let signal = hasty.device()?.signal(0u32)?;
     std::thread::scope(|scope| {
         let raiser = scope.spawn(|| {
@@ -333,10 +326,7 @@ fn a_dropped_signal_is_not_reused_before_its_write(cx: &Context) -> Outcome {
 }
 
 fn a_signal_of_another_device_works_or_is_refused(cx: &Context) -> Outcome {
-    let (queue, signal) = (
-        cx.queue()?,
-        cx.host(|options| options)?.device()?.signal(0u32)?,
-    );
+    let (queue, signal) = (cx.queue()?, cx.host()?.device()?.signal(0u32)?);
     match queue.write_signal(&signal, 3) {
         Ok(()) => signal.reaches(3).wait()?,
         refused => _ = assert_fails(refused, ErrorKind::InvalidArgument),

@@ -129,7 +129,7 @@ fn a_launch_with_a_signal_is_refused_exactly_where_it_cannot_work(cx: &Context) 
     let factor = if device.info().kernel_signals() {
         launched.map(|()| 2)?
     } else {
-        assert_mentions(&assert_fails(launched, ErrorKind::Unsupported), &["signal"]);
+        assert_fails_with(launched, ErrorKind::Unsupported, &["signal"]);
         1
     };
     queue.finish()?;
@@ -152,7 +152,7 @@ fn one_word_of_many_is_an_argument(cx: &Context) -> Outcome {
 fn a_signal_must_match_its_parameter(cx: &Context) -> Outcome {
     let (kernel, queue, one) = (kernel(cx, "double_words")?, cx.queue()?, Grid::linear(1));
     let (narrow, wide) = (cx.device()?.signal(1u32)?, cx.device()?.signal(1u64)?);
-    let foreign = cx.host(|options| options)?.device()?.signal(1u32)?;
+    let foreign = cx.host()?.device()?.signal(1u32)?;
     // SAFETY: each of these is refused.
     let results = unsafe {
         [
@@ -260,7 +260,7 @@ fn work_that_depends_on_a_spinning_kernel_blocks_no_release(cx: &Context) -> Out
 
 fn drops_and_allocations_return_while_a_kernel_spins(cx: &Context) -> Outcome {
     kernel(cx, "await_release")?;
-    let other = cx.reopen(|options| options)?;
+    let other = cx.reopen()?;
     let (device, queue) = (other.device()?, other.queue()?);
     let data = filled(&queue, 1)?;
     let graph = device.graph(|queue| queue.fill(&data, 2))?;
@@ -286,7 +286,7 @@ fn drops_and_allocations_return_while_a_kernel_spins(cx: &Context) -> Outcome {
 
 fn a_build_returns_while_a_kernel_spins(cx: &Context) -> Outcome {
     kernel(cx, "await_release")?;
-    let hasty = cx.reopen(|options| options.timeout(Some(Duration::from_millis(300))))?;
+    let hasty = cx.reopen_with(|options| options.timeout(Some(Duration::from_millis(300))))?;
     let spinner = Spinner::start(cx)?;
     let program = Kernels::program().define("BUILT_BESIDE_A_SPINNER", 1);
     // A driver may need an idle device to load code.
@@ -296,7 +296,7 @@ fn a_build_returns_while_a_kernel_spins(cx: &Context) -> Outcome {
         .and_then(|module| module.kernel("sum"))
     {
         Ok(kernel) => assert_eq!(kernel.name(), "sum"),
-        late => assert_mentions(&assert_fails(late, ErrorKind::Timeout), &["signal"]),
+        late => assert_fails_with(late, ErrorKind::Timeout, &["signal"]),
     }
     spinner.release()
 }
@@ -316,8 +316,9 @@ fn a_kernel_that_is_never_released_is_named_with_its_signal(cx: &Context) -> Out
     };
     eventually("the kernel answers", || Ok(reply.load() == 4322))?;
     for result in [queue.finish(), device.finish()] {
-        assert_mentions(
-            &assert_fails(result, ErrorKind::Timeout),
+        assert_fails_with(
+            result,
+            ErrorKind::Timeout,
             &["answer", "question = 4321, payload = 1, reply = 4322"],
         );
     }

@@ -1,6 +1,6 @@
 use polyqueue_kernels::{add, axpy, divide, dot, maximum, minimum, multiply, scale, subtract};
 
-use super::{Exact, Guarded, LENGTHS, require_double, small};
+use super::{Exact, Guarded, LENGTHS, small};
 use crate::harness::prelude::*;
 
 cases![
@@ -30,7 +30,7 @@ fn axpy_and_scale_take_every_length(cx: &Context) -> Outcome {
 }
 
 fn axpy_and_scale_take_doubles(cx: &Context) -> Outcome {
-    require_double(cx)?;
+    cx.require_double()?;
     check_axpy_and_scale::<f64>(&cx.queue()?)
 }
 

@@ -3,7 +3,7 @@
 
 use polyqueue_kernels::*;
 
-use super::{require_double, small};
+use super::small;
 use crate::harness::prelude::*;
 
 cases![with_f16, with_f32, with_f64, with_i32, with_u32];
@@ -101,7 +101,7 @@ fn with_f32(cx: &Context) -> Outcome {
 }
 
 fn with_f64(cx: &Context) -> Outcome {
-    require_double(cx)?;
+    cx.require_double()?;
     check(cx, f64::from, |queue, [x, y, out]| divide(queue, x, y, out))
 }
 

@@ -1,6 +1,6 @@
 use polyqueue_kernels::histogram;
 
-use super::{require_double, small};
+use super::small;
 use crate::harness::prelude::*;
 
 cases![
@@ -110,7 +110,7 @@ fn floats_outside_the_range_are_not_counted(cx: &Context) -> Outcome {
 }
 
 fn doubles_keep_their_precision(cx: &Context) -> Outcome {
-    require_double(cx)?;
+    cx.require_double()?;
     let queue = &cx.queue()?;
     let x = queue.upload(&[1e12 + 0.5, 1e12 + 2.5, 1e12 + 2.75])?;
     let counts = queue.alloc(3)?;
@@ -130,10 +130,7 @@ fn a_range_that_cannot_be_divided_is_refused(cx: &Context) -> Outcome {
     ];
     for (low, high) in ends {
         let refused = histogram(queue, &x, low..=high, &counts);
-        assert_mentions(
-            &assert_fails(refused, ErrorKind::InvalidArgument),
-            &["range"],
-        );
+        assert_fails_with(refused, ErrorKind::InvalidArgument, &["range"]);
     }
     let no_bins = histogram(queue, &x, 0.0..=1.0, &counts.slice(..0)?);
     assert_fails(no_bins, ErrorKind::InvalidArgument);

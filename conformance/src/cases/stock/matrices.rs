@@ -1,6 +1,6 @@
 use polyqueue_kernels::{CsrMatrix, scale, spmv, transpose};
 
-use super::{Exact, Guarded, require_double, small, typed};
+use super::{Exact, Guarded, small, typed};
 use crate::harness::prelude::*;
 
 cases![
@@ -76,7 +76,7 @@ fn spmv_takes_empty_short_and_long_rows(cx: &Context) -> Outcome {
 }
 
 fn matrices_take_doubles(cx: &Context) -> Outcome {
-    require_double(cx)?;
+    cx.require_double()?;
     check_transpose::<f64>(&cx.queue()?)?;
     check_spmv::<f64>(&cx.queue()?)
 }

@@ -56,7 +56,3 @@ impl<T: Exact> Guarded<T> {
         expect(queue, &self.whole, &Self::between_guards(values))
     }
 }
-
-fn require_double(cx: &Context) -> Outcome {
-    cx.require(cx.device()?.info().double(), "double")
-}

@@ -38,10 +38,7 @@ fn overlap_that_would_race_is_refused(cx: &Context) -> Outcome {
         spmv(queue, matrix, a, a),
         spmv(queue, matrix, a, matrix.values()),
     ] {
-        assert_mentions(
-            &assert_fails(result, ErrorKind::InvalidArgument),
-            &["overlaps"],
-        );
+        assert_fails_with(result, ErrorKind::InvalidArgument, &["overlaps"]);
     }
     // Inputs may overlap each other, and a neighbour is not an overlap.
     add(queue, a, &all.slice(1..5)?, &all.slice(5..9)?)?;
@@ -70,10 +67,7 @@ fn lengths_that_do_not_fit_are_refused(cx: &Context) -> Outcome {
         spmv(queue, &identity(queue)?, one, out),
         spmv(queue, &identity(queue)?, four, one),
     ] {
-        assert_mentions(
-            &assert_fails(result, ErrorKind::InvalidArgument),
-            &["elements"],
-        );
+        assert_fails_with(result, ErrorKind::InvalidArgument, &["elements"]);
     }
     expect_all(queue, out, 0.0)
 }
@@ -90,10 +84,7 @@ fn bad_sparse_indices_are_refused(cx: &Context) -> Outcome {
     ];
     for (starts, indices, complaint) in matrices {
         let refused = CsrMatrix::upload(queue, 3, starts, indices, &[1.0f32; 2]);
-        assert_mentions(
-            &assert_fails(refused, ErrorKind::InvalidArgument),
-            &[complaint],
-        );
+        assert_fails_with(refused, ErrorKind::InvalidArgument, &[complaint]);
     }
     Ok(())
 }
@@ -101,16 +92,11 @@ fn bad_sparse_indices_are_refused(cx: &Context) -> Outcome {
 fn a_matrix_whose_upload_was_skipped_is_never_indexed(cx: &Context) -> Outcome {
     let [loader, user] = &cx.queues(["loader", "user"])?;
     let (x, y) = (user.zeros(4)?, user.zeros(4)?);
-    let gate = cx.gate(loader)?;
-    let matrix = identity(loader)?;
-    gate.fail("no matrix today");
+    let matrix = fail_behind(cx, loader, || Ok(identity(loader)?))?;
     loader.recover()?;
     user.fill(matrix.values(), 1.0)?;
     let result = spmv(user, &matrix, &x, &y).and_then(|()| user.finish());
-    assert_mentions(
-        &assert_fails(result, ErrorKind::HostFunction),
-        &["no matrix today"],
-    );
+    assert_caused_by(result, CAUSE);
     Ok(())
 }
 
@@ -122,7 +108,7 @@ fn doubles_are_refused_exactly_where_the_device_has_none(cx: &Context) -> Outcom
         result?;
         return expect_all(queue, &x, 2.0 + 2e-12);
     }
-    assert_mentions(&assert_fails(result, ErrorKind::Unsupported), &["f64"]);
+    assert_fails_with(result, ErrorKind::Unsupported, &["f64"]);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 use polyqueue_kernels::{dot, exclusive_prefix_sum, max, min, prefix_sum, sum};
 
-use super::{Exact, Guarded, LENGTHS, require_double, small};
+use super::{Exact, Guarded, LENGTHS, small};
 use crate::harness::prelude::*;
 
 cases![
@@ -111,7 +111,7 @@ fn prefix_sums_of_integers_wrap(cx: &Context) -> Outcome {
 
 fn doubles_are_summed_over_three_levels_of_tiles(cx: &Context) -> Outcome {
     const LEN: usize = 2048 * 2048 + 3;
-    require_double(cx)?;
+    cx.require_double()?;
     let queue = &cx.queue()?;
     check_prefix_sums::<f64>(queue)?;
     let (x, total) = (queue.alloc::<f64>(LEN)?, queue.alloc(1)?);
