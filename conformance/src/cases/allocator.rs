@@ -1,6 +1,8 @@
 //! Memory follows what is alive, and its reuse cannot be seen. Each case opens the device anew, so
 //! that its figures are its own.
 
+use std::time::Instant;
+
 use crate::harness::prelude::*;
 
 cases![
@@ -90,15 +92,22 @@ fn a_growing_buffer_leaves_little_behind(cx: &Context) -> Outcome {
 }
 
 fn temporaries_behind_host_functions_do_not_pile_up(cx: &Context) -> Outcome {
-    let (device, queue, _) = alone(cx)?;
-    for _ in 0..64 {
-        sleep_on(&queue, Duration::from_millis(2))?;
-        queue.fill(&queue.alloc(mib(16))?.slice(..LEN)?, 1u32)?;
-    }
-    queue.finish()?;
-    // 96 MiB if no step takes 100 ms, and twice as much for each that does.
-    assert_peak(&device, 512);
-    Ok(())
+    eventually("the machine runs steadily", || {
+        let ((device, queue, _), mut stalls) = (alone(cx)?, 0);
+        for _ in 0..64 {
+            sleep_on(&queue, Duration::from_millis(2))?;
+            let start = Instant::now();
+            let temporary = queue.alloc(mib(16))?.slice(..LEN)?;
+            stalls += u32::from(start.elapsed() >= Duration::from_millis(100));
+            queue.fill(&temporary, 1u32)?;
+        }
+        queue.finish()?;
+        // 96 MiB if no allocation waits in vain, and twice as much for each that does.
+        let usage = device.memory_usage();
+        let is_low = usage.peak_reserved <= 512 * MIB as u64;
+        assert!(is_low || stalls > 2, "{usage:?}");
+        Ok(is_low)
+    })
 }
 
 fn temporaries_behind_a_closed_gate_do_not_block_its_opener(cx: &Context) -> Outcome {

@@ -30,8 +30,9 @@ fn only(backend: Backend) -> Options {
     Options::new().backends(&[backend])
 }
 
-/// Checks that with `library` in place of every driver, a program gets the host and the reasons.
-fn assert_falls_back(cx: &Context, library: &str) -> Outcome {
+/// Checks that with `library` in place of every driver, a program gets the host, and reasons that
+/// have `clue`.
+fn assert_falls_back(cx: &Context, library: &str, clue: &str) -> Outcome {
     cx.subprocess(&DRIVERS.map(|(_, variable)| (variable, library)), || {
         let device = Device::open_default()?;
         assert_eq!(device.info().backend(), Backend::Host);
@@ -40,7 +41,7 @@ fn assert_falls_back(cx: &Context, library: &str) -> Outcome {
             let skipped = skipped.unwrap_or_else(|| panic!("{backend} has no reason"));
             assert_eq!(skipped.reason.kind(), ErrorKind::NoDevice);
             let is_tried = usize::BITS == 64 || !matches!(backend, Backend::Hip | Backend::Cuda);
-            let cause = if is_tried { "lib" } else { "64-bit" };
+            let cause = if is_tried { clue } else { "64-bit" };
             assert!(skipped.to_string().contains(cause), "{skipped}");
         }
         let queue = device.queue()?;
@@ -188,18 +189,18 @@ fn threads_that_come_first_together_all_get_the_device(cx: &Context) -> Outcome 
 }
 
 fn missing_libraries_leave_the_host(cx: &Context) -> Outcome {
-    assert_falls_back(cx, "/nowhere/libmissing.so")
+    assert_falls_back(cx, "/nowhere/libmissing.so", "libmissing.so")
 }
 
 fn files_that_are_no_libraries_leave_the_host(cx: &Context) -> Outcome {
-    let file = tempfile::Builder::new().prefix("lib").tempfile()?;
-    std::fs::write(&file, "\x7fELF and then nothing of use")?;
-    assert_falls_back(cx, &file.path().to_string_lossy())
+    let file = Scratch::new(DRIVERS[0].1)?;
+    std::fs::write(&file.path, "\x7fELF and then nothing of use")?;
+    assert_falls_back(cx, &file.path, "scratch")
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn libraries_that_lack_a_drivers_functions_leave_the_host(cx: &Context) -> Outcome {
-    assert_falls_back(cx, "libm.so.6")
+    assert_falls_back(cx, "libm.so.6", "libm.so.6")
 }
 
 fn the_host_is_no_fall_back_when_it_is_left_out(cx: &Context) -> Outcome {

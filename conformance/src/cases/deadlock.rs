@@ -159,7 +159,7 @@ fn a_returned_deadlock_fails_the_queue_with_its_explanation(cx: &Context) -> Out
     let (own, gate) = (queue.clone(), cx.gate(&queue)?);
     queue.host_fn(move || Ok(own.finish()?))?;
     gate.open();
-    assert_caused_by(queue.finish(), "deadlock");
+    assert_caused_by(queue.finish(), "deadlock: a host function waits");
     Ok(())
 }
 

@@ -78,12 +78,12 @@ fn a_full_queue_times_out_and_enqueues_nothing(cx: &Context) -> Outcome {
 fn an_enqueue_on_a_full_queue_goes_on_when_there_is_room(cx: &Context) -> Outcome {
     cx.require_nonblocking("enqueueing")?;
     let (queue, gate) = full_queue(cx)?;
-    let late = std::thread::spawn(move || fetch(&queue, &filled(&queue, 2)?));
+    let own = queue.clone();
+    let late = std::thread::spawn(move || filled(&own, 2));
     std::thread::sleep(MOMENT);
-    assert!(!late.is_finished());
+    assert!(!late.is_finished(), "it did not wait for room");
     gate.open();
-    assert_same(&late.join().expect("it returns")?, &[2; LEN]);
-    Ok(())
+    expect_all(&queue, &late.join().expect("it returns")?, 2)
 }
 
 /// It may be the very function that the queue is waiting for.

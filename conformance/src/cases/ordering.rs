@@ -101,7 +101,7 @@ fn a_buffer_passed_as_input_and_as_output_is_written(cx: &Context) -> Outcome {
 }
 
 fn every_kind_of_write_holds_a_reader_back(cx: &Context) -> Outcome {
-    let [writer, reader] = cx.queues(["writer", "reader"])?;
+    let writer = cx.queue()?;
     let (source, mut pinned) = (filled(&writer, 5)?, cx.device()?.pinned(LEN)?);
     pinned.fill(5u32);
     let targets = each_filled(&writer, [0; 6])?;
@@ -117,11 +117,14 @@ fn every_kind_of_write_holds_a_reader_back(cx: &Context) -> Outcome {
         reads.push(cx.queue()?.download(target)?);
     }
     assert_pending(reads[0].event());
+    for read in &reads {
+        assert!(!read.event().is_complete()?);
+    }
     gate.open();
     for mut read in reads {
         assert_same(&read.wait()?, &[5; LEN]);
     }
-    expect_all(&reader, &source, 5)
+    Ok(())
 }
 
 fn every_kind_of_read_holds_a_writer_back(cx: &Context) -> Outcome {

@@ -139,7 +139,8 @@ fn it_is_ordered_by_its_queue_and_its_buffers(cx: &Context) -> Outcome {
     remote.await_start()?;
     expect_all(&before, &x, 13)?;
     kernels.step(&after, &sum, 2, 1)?;
-    assert_pending(&Event::all(&[ended, after.record()?]));
+    assert_pending(&after.record()?);
+    assert!(!ended.is_complete()?);
     remote.verdict.post(Verdict::Add);
     expect_all(&after, &sum, 441)?;
     expect_all(&queue, &y, 220)

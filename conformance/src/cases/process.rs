@@ -30,13 +30,10 @@ fn exit_with_kernels_in_flight_is_clean(cx: &Context) -> Outcome {
 #[cfg(unix)]
 fn exit_runs_the_host_functions_that_are_owed(cx: &Context) -> Outcome {
     const FOLDER: &str = "POLYQUEUE_CONFORMANCE_RECORDS";
-    let inherited = std::env::var(FOLDER);
-    let own = inherited.is_err().then(tempfile::tempdir).transpose()?;
-    let folder = own
-        .as_ref()
-        .map(|own| own.path().to_string_lossy().into_owned());
-    let folder: String = folder.map_or(inherited, Ok)?;
-    cx.subprocess(&[(FOLDER, &folder)], || {
+    let scratch = Scratch::new(FOLDER)?;
+    let folder: &str = &scratch.path;
+    cx.subprocess(&[(FOLDER, folder)], || {
+        std::fs::create_dir(folder)?;
         let (queue, kernels) = (cx.queue()?, cx.kernels()?);
         let data = filled(&queue, 1)?;
         for record in 0..20 {

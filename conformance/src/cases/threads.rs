@@ -135,16 +135,21 @@ fn each_step_of_a_job_runs_on_a_new_thread(cx: &Context) -> Outcome {
 fn finishing_the_device_returns_while_another_thread_keeps_it_busy(cx: &Context) -> Outcome {
     let (queue, kernels) = (cx.queue()?, cx.kernels()?);
     let (data, stop) = (filled(&queue, 0)?, AtomicBool::new(false));
+    let (launched, sender) = Mailbox::pair();
     on_threads(2, |thread| {
         if thread == 0 {
-            let finished = (0..5).try_for_each(|_| queue.device().finish());
+            let finished: Outcome = (0..5).try_for_each(|_| {
+                launched.take()?;
+                Ok(queue.device().finish()?)
+            });
             stop.store(true, Ordering::Relaxed);
-            return Ok(finished?);
+            return finished;
         }
         let (mut launches, mut previous) = (0, queue.record()?);
         while !stop.load(Ordering::Relaxed) {
             kernels.step(&queue, &data, 1, 1)?;
             launches += 1;
+            sender.post(());
             std::mem::replace(&mut previous, queue.record()?).wait()?;
         }
         expect_all(&queue, &data, launches)

@@ -115,11 +115,20 @@ fn an_explicit_limit_outlasts_the_devices_time_out(cx: &Context) -> Outcome {
 
 fn a_wait_that_sees_progress_outlasts_the_time_out(cx: &Context) -> Outcome {
     let limit = Duration::from_millis(600);
-    let device = cx.reopen_with(|options| options.timeout(Some(limit)))?;
+    let device = cx.reopen_with(|options| options.timeout(Some(limit)).force_blocking(false))?;
     let [worker, waiter] = device.queues(["worker", "waiter"])?;
-    (0..40).try_for_each(|_| sleep_on(&worker, limit / 30))?;
-    waiter.wait_event(&worker.record()?)?;
-    Ok(waiter.finish()?)
+    assert_outlasts(limit, |naps| {
+        for naps in std::iter::repeat_n(naps, 40) {
+            worker.host_fn(move || {
+                naps.take();
+                Ok(())
+            })?;
+        }
+        waiter.wait_event(&worker.record()?)?;
+        let waited = waiter.finish();
+        waiter.record()?.wait_timeout(PATIENCE)?;
+        Ok(waited)
+    })
 }
 
 fn progress_on_an_unrelated_queue_does_not_postpone_a_time_out(cx: &Context) -> Outcome {
@@ -227,11 +236,15 @@ fn a_time_out_names_the_kernel_that_does_not_end(cx: &Context) -> Outcome {
 /// On the host, where a kernel takes as long as it is told to.
 fn a_long_run_of_short_kernels_outlasts_the_time_out(cx: &Context) -> Outcome {
     let limit = Duration::from_millis(600);
-    let host = cx.host_with(|options| options.timeout(Some(limit)))?;
-    let program = Program::portable("kernel void nap() {}");
-    let program = program.host_kernel("nap", move |_| std::thread::sleep(limit / 30));
-    let (queue, nap) = (host.queue()?, host.build(&program)?.kernel("nap")?);
-    // SAFETY: the kernel touches no memory.
-    (0..40).try_for_each(|_| unsafe { queue.launch(&nap, Grid::linear(1), ()) })?;
-    Ok(pollster::block_on(queue.record()?)?)
+    let host = cx.host_with(|options| options.timeout(Some(limit)).force_blocking(false))?;
+    assert_outlasts(limit, |naps| {
+        let program = Program::portable("kernel void nap() {}");
+        let program = program.host_kernel("nap", move |_| naps.take());
+        let (queue, nap) = (host.queue()?, host.kernel(&program, "nap")?);
+        // SAFETY: the kernel touches no memory.
+        (0..40).try_for_each(|_| unsafe { queue.launch(&nap, Grid::linear(1), ()) })?;
+        let waited = pollster::block_on(queue.record()?);
+        queue.record()?.wait_timeout(PATIENCE)?;
+        Ok(waited)
+    })
 }

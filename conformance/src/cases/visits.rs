@@ -152,7 +152,7 @@ fn a_failed_visit_leaves_what_it_may_write_stale(cx: &Context) -> Outcome {
             enqueued.and_then(|()| queue.finish()),
             ErrorKind::HostFunction,
         );
-        assert_mentions(&error, &["visit", "visits.rs", "bad element"]);
+        assert_mentions(&error, &["(visit, ", "visits.rs", "bad element"]);
         cx.kernels()?.step(&other, &input, 10, 3)?;
         expect_all(&other, &input, 13)?;
         assert_fails(fetch(&other, &output), ErrorKind::HostFunction);

@@ -9,6 +9,7 @@ mod kernels;
 mod needs;
 #[cfg(unix)]
 mod output;
+mod pace;
 mod scratch;
 mod subprocess;
 
@@ -44,5 +45,7 @@ pub mod prelude {
     pub use super::kernels::Kernels;
     #[cfg(unix)]
     pub use super::output::printed_by;
+    pub use super::pace::assert_outlasts;
+    pub use super::scratch::Scratch;
     pub use crate::cases;
 }

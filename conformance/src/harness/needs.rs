@@ -43,11 +43,14 @@ impl Context {
         Ok(())
     }
 
-    /// Skips, where `POLYQUEUE_CHECK` is set, a case that counts `what` exactly.
+    /// Skips, where `POLYQUEUE_CHECK` is on, a case that counts `what` exactly.
     pub fn require_unchecked(&self, what: &str) -> Outcome {
-        match std::env::var_os("POLYQUEUE_CHECK") {
-            Some(_) => skip(format!("counts {what}, to which POLYQUEUE_CHECK adds")),
-            None => Ok(()),
+        let switch = std::env::var("POLYQUEUE_CHECK").unwrap_or_default();
+        match switch.trim().to_lowercase().as_str() {
+            "1" | "on" | "true" | "yes" => {
+                skip(format!("counts {what}, to which POLYQUEUE_CHECK adds"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -94,7 +94,7 @@ fn handing_back_times_out_and_can_be_tried_again(cx: &Context) -> Outcome {
     pair.own.fill(&ours, 7)?;
     // SAFETY: nobody borrows it.
     let error = assert_fails(unsafe { pair.shared.lend(&ours) }, ErrorKind::Timeout);
-    assert_mentions(&error, &["own", "host function"]);
+    assert_mentions(&error, &["\"own\"", "host function"]);
     gate.open();
     pair.own.record()?.wait_timeout(PATIENCE)?;
     Ok(pair.shared.hand_back(&ours)?)

@@ -75,7 +75,7 @@ fn an_error_fails_the_queue_and_its_outputs(cx: &Context) -> Outcome {
         enqueued.and_then(|()| queue.finish()),
         ErrorKind::HostFunction,
     );
-    assert_mentions(&error, &["native", "status 13"]);
+    assert_mentions(&error, &["native command", "status 13"]);
     expect_all(&other, &earlier, 13)?;
     assert_fails(fetch(&other, &output), ErrorKind::HostFunction);
     Ok(())

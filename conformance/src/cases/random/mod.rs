@@ -22,16 +22,18 @@ cases![
     a_long_run_is_right_and_stays_flat,
 ];
 
-fn run_alone(cx: &Context, mut world: World, steps: usize) -> Outcome {
-    let mut random = Rng::with_seed(cx.seed());
-    for _ in 0..steps {
-        world.step(&mut random)?.verify()?;
+fn run_alone(cx: &Context, failures: Failures) -> Outcome {
+    let mut world = World::new(cx, failures)?;
+    let (mut random, mut compared) = (Rng::with_seed(cx.seed()), 0);
+    for _ in 0..1000 {
+        compared += usize::from(world.step(&mut random)?.verify()?);
     }
+    assert!(compared > 0, "no result was compared");
     world.finish()
 }
 
 fn one_thread_on_several_queues_matches_the_model(cx: &Context) -> Outcome {
-    run_alone(cx, World::new(cx, Failures::Never)?, 1000)
+    run_alone(cx, Failures::Never)
 }
 
 /// The lock makes a command and its effect on the model one step. Waits happen outside it.
@@ -63,5 +65,5 @@ fn threads_that_share_queues_match_their_models(cx: &Context) -> Outcome {
 
 /// The model runs every command, so data that a skipped one left behind would differ from it.
 fn among_failures_every_result_is_right_or_an_error(cx: &Context) -> Outcome {
-    run_alone(cx, World::new(cx, Failures::Sometimes)?, 1000)
+    run_alone(cx, Failures::Sometimes)
 }

@@ -27,7 +27,11 @@ fn holdings() -> Outcome<Holdings> {
 }
 
 pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
-    let steps: usize = std::env::var(STEPS_VARIABLE).map_or(Ok(4 * ROUND), |n| n.parse())?;
+    let steps: usize = match std::env::var(STEPS_VARIABLE).unwrap_or_default().trim() {
+        "" => 4 * ROUND,
+        text => (text.parse())
+            .map_err(|_| Stop::Fail(format!("{STEPS_VARIABLE} is {text:?}, not a number")))?,
+    };
     let simulated = std::env::var("POLYQUEUE_SIMULATE").unwrap_or_default();
     let kinds = match simulated.contains("fail-one-in") {
         true => [Failures::FromDriver; 2],

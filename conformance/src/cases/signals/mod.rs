@@ -2,8 +2,6 @@
 
 mod running_kernels;
 
-use std::time::Instant;
-
 use polyqueue::{Signal, Word};
 
 use crate::harness::prelude::*;
@@ -268,23 +266,19 @@ fn a_wait_that_never_ends_names_both_values(cx: &Context) -> Outcome {
 
 fn a_rising_signal_counts_as_progress(cx: &Context) -> Outcome {
     const LIMIT: Duration = Duration::from_millis(200);
-    const STEPS: u32 = 30;
+    const STEPS: u32 = 45;
     let hasty = cx.reopen_with(|options| options.timeout(Some(LIMIT)))?;
-    let signal = hasty.device()?.signal(0u32)?;
-    std::thread::scope(|scope| {
-        let raiser = scope.spawn(|| {
-            let step = |value| {
-                let start = Instant::now();
-                std::thread::sleep(LIMIT / 20);
-                signal.store(value);
-                start.elapsed()
-            };
-            (1..=STEPS).map(step).max()
-        });
-        let result = signal.reaches(STEPS).wait();
-        // On a machine so busy that the signal did stand still, a time-out is right.
-        let stood_still = raiser.join().unwrap() > Some(LIMIT / 2);
-        if stood_still { Ok(()) } else { Ok(result?) }
+    assert_outlasts(LIMIT, |naps| {
+        let signal = hasty.device()?.signal(0u32)?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for value in 1..=STEPS {
+                    naps.take();
+                    signal.store(value);
+                }
+            });
+            Ok(signal.reaches(STEPS).wait())
+        })
     })
 }
 
