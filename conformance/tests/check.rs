@@ -19,6 +19,7 @@ fn check(source: &[u8], options: &[&str]) -> (Option<i32>, String) {
     command
         .current_dir(&folder)
         .args(["check", "--backend", "host", "-Iheaders"]);
+    command.env("POLYQUEUE_HIP_LIBRARY", "libabsent.so");
     let output = command.args(options).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     (output.status.code(), text)
@@ -67,6 +68,12 @@ fn an_error_in_a_kernel_fails_with_its_line() {
     let wide: Vec<u8> = KERNELS.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (status, text) = check(&wide, &["my kernels.cl"]);
     assert!(status == Some(1) && text.contains("UTF-16"), "{text}");
+}
+
+#[test]
+fn a_backend_that_is_named_and_has_no_device_is_a_visible_skip() {
+    let (status, text) = check(b"", &["my kernels.cl", "--backend", "hip"]);
+    assert!(status == Some(0) && text.contains("hip: skipped"), "{text}");
 }
 
 #[test]

@@ -71,8 +71,10 @@ fn check(command: Command, quirks: &str, profile: Option<&str>) -> Value {
 }
 
 #[test]
-fn the_host_has_no_quirk() {
-    let report = check(on("host"), "", None);
+fn the_host_has_no_quirk_even_if_the_user_forces_blocking() {
+    let mut command = on("host");
+    command.env("POLYQUEUE_FORCE_BLOCKING", "1");
+    let report = check(command, "", None);
     assert_eq!(answered(&report, "no").len(), 8);
 }
 

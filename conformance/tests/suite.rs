@@ -46,10 +46,14 @@ fn main() -> std::process::ExitCode {
     let listed = conform().arg("--list").output().expect("the command runs");
     assert!(listed.status.success(), "{listed:?}");
     let names = String::from_utf8_lossy(&listed.stdout);
-    let chosen: Vec<String> = (names.lines())
+    let mut chosen: Vec<String> = (names.lines())
         .filter(|name| !arguments.is_filtered_out(&Trial::test(*name, || Ok(()))))
         .map(str::to_owned)
         .collect();
+    // No filter chooses them all too, and Windows takes no command line that has every name.
+    if chosen.len() == names.lines().count() {
+        chosen.clear();
+    }
     let results = Arc::new(LazyLock::new(move || run(&chosen)));
     let trials = names.lines().map(|name| {
         let (results, case) = (results.clone(), name.to_owned());

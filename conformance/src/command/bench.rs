@@ -5,12 +5,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use clap::ValueEnum;
-use polyqueue::{Device, ErrorKind};
+use polyqueue::{Device, DeviceInfo, ErrorKind};
 use serde::Serialize;
 
 use super::Misuse;
 use super::choice::Choice;
-use super::conform::{save, save_json};
+use super::output::{reserve, save_json};
 use crate::bench::{self, Bench, Row, Subject, Timing};
 use crate::report::{DeviceReport, FORMAT_VERSION};
 
@@ -49,9 +49,8 @@ struct Report {
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
-    // A path that cannot be written is better found before the run than after it.
     if let Some(path) = &arguments.json {
-        save(path, |_| Ok(()))?;
+        reserve(path)?;
     }
     for (name, value) in arguments.choice.variables() {
         // SAFETY: the command has started no thread yet, and has loaded no driver that could.
@@ -60,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     let measured = match Device::open_default() {
         Err(error) if error.kind() == ErrorKind::Config => return Err(Misuse(error.to_string())),
         Err(error) => Err(error.into()),
-        Ok(device) => measure(&device, arguments),
+        Ok(device) => measure(&device, array_mib(device.info(), arguments)?, arguments),
     };
     match measured {
         Ok(report) => {
@@ -76,13 +75,24 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     }
 }
 
-fn measure(device: &Device, arguments: &Arguments) -> bench::Result<Report> {
-    let size = arguments.size.map(usize::from);
+fn array_mib(info: &DeviceInfo, arguments: &Arguments) -> Result<usize, Misuse> {
+    // The array is made on the host first, where a lack of memory would abort the process.
+    let most: u64 = info.memory().min(isize::MAX as u64) >> 20;
+    match arguments.size {
+        None => Ok(bench::fitting_size(info)),
+        Some(size) if u64::from(size) <= most => Ok(size.into()),
+        Some(size) => Err(Misuse(format!(
+            "--size {size} is more than the {most} MiB of {info}"
+        ))),
+    }
+}
+
+fn measure(device: &Device, array_mib: usize, arguments: &Arguments) -> bench::Result<Report> {
     let mut report = Report {
         format_version: FORMAT_VERSION,
         device: DeviceReport::new(device.info()),
         optimised: !cfg!(debug_assertions),
-        array_mib: size.unwrap_or_else(|| bench::fitting_size(device.info())),
+        array_mib,
         rows: Vec::new(),
         failures: Vec::new(),
     };

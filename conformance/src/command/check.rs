@@ -56,7 +56,8 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         arguments.backend.is_empty() || arguments.backend.contains(&info.backend())
     };
     let mut passed: bool = true;
-    for info in polyqueue::devices().found.into_iter().filter(is_wanted) {
+    let inventory = polyqueue::devices();
+    for info in inventory.found.into_iter().filter(is_wanted) {
         match build(&info, &program, &unit) {
             Ok(()) => anstream::println!("{info}: builds"),
             Err(error) if error.kind() == ErrorKind::Config => {
@@ -67,6 +68,11 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
                 passed = false;
             }
             Err(error) => anstream::println!("{info}: skipped: {error}"),
+        }
+    }
+    for skipped in inventory.skipped {
+        if arguments.backend.contains(&skipped.backend) {
+            anstream::println!("{}: skipped: {}", skipped.backend, skipped.reason);
         }
     }
     Ok(passed)

@@ -1,12 +1,11 @@
 //! `polyqueue conform`
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Misuse;
+use super::output::{reserve, save, save_json};
 use super::targets::Devices;
 use crate::expectations::Expectations;
 use crate::harness::{Case, all_cases};
@@ -76,9 +75,8 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         }
         return Ok(true);
     }
-    // A path that cannot be written is better found before a long run than after it.
     for path in [&arguments.json, &arguments.junit].into_iter().flatten() {
-        save(path, |_| Ok(()))?;
+        reserve(path)?;
     }
     let report = Report::new(arguments.devices.test(&plan, arguments.verbose)?);
     if let Some(path) = &arguments.json {
@@ -110,22 +108,4 @@ fn select(mut cases: Vec<Case>, arguments: &Arguments) -> Result<Vec<Case>, Misu
         return Err(Misuse("--skip leaves no case to run".to_owned()));
     }
     Ok(cases)
-}
-
-pub(super) fn save_json(path: &Path, report: &impl serde::Serialize) -> Result<(), Misuse> {
-    save(path, |file| {
-        serde_json::to_writer_pretty(&mut *file, report)?;
-        writeln!(file)
-    })
-}
-
-pub(super) fn save(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Misuse> {
-    let saved = File::create(path).map(BufWriter::new).and_then(|mut file| {
-        write(&mut file)?;
-        file.flush()
-    });
-    saved.map_err(|error| Misuse(format!("cannot write {}: {error}", path.display())))
 }

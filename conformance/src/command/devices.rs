@@ -1,6 +1,7 @@
 //! `polyqueue devices`
 
 use super::Misuse;
+use super::output::print_json;
 use crate::report::{Inventory, print_inventory};
 
 #[derive(clap::Args)]
@@ -13,8 +14,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     let inventory = Inventory::take().map_err(|error| Misuse(error.to_string()))?;
     if arguments.json {
-        let json = serde_json::to_string_pretty(&inventory).expect("an inventory is plain data");
-        anstream::println!("{json}");
+        print_json(&inventory);
     } else {
         print_inventory(&inventory);
     }

@@ -5,6 +5,7 @@ mod check;
 mod choice;
 mod conform;
 mod devices;
+mod output;
 mod probe;
 mod targets;
 

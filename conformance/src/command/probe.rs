@@ -7,12 +7,20 @@ use serde::Serialize;
 
 use super::Misuse;
 use super::choice::Choice;
+use super::output::print_json;
 use crate::probe::{Answer, Quirk, Subject, profile};
 use crate::report::{DeviceReport, FORMAT_VERSION};
 use crate::runner::{Opened, Reply, Request, Worker};
 
 /// How long a child may take besides its patience, most of it to start a driver and a compiler.
 const DEADLINE: Duration = Duration::from_secs(120);
+
+/// The user's own would win over a question's options, and an endless kernel would block its launch.
+const VARIABLES: [(&str, &str); 3] = [
+    ("POLYQUEUE_BATCH", "on"),
+    ("POLYQUEUE_FORCE_BLOCKING", ""),
+    ("POLYQUEUE_TIMEOUT", ""),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -92,14 +100,13 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         }
     };
     if arguments.json {
-        let json = serde_json::to_string_pretty(&report).expect("a report is plain data");
-        anstream::println!("{json}");
+        print_json(&report);
     }
     Ok(passed)
 }
 
 fn ask(device: &DeviceReport, quirk: Quirk, patience: Duration) -> Answer {
-    let mut worker = match Worker::spawn(&[("POLYQUEUE_BATCH", "on")]) {
+    let mut worker = match Worker::spawn(&VARIABLES) {
         Ok(worker) => worker,
         Err(error) => return Answer::Failed(format!("no child process: {error}")),
     };

@@ -101,6 +101,7 @@ fn write_case(xml: &mut Writer<impl Write>, case: &CaseResult) -> io::Result<()>
 
 /// Drivers print control characters, which XML cannot hold even when they are escaped.
 fn legal(text: &str) -> String {
-    let illegal = |c| matches!(c, '\0'..='\x08' | '\x0b'..='\x1f' | '\u{fffe}' | '\u{ffff}');
+    let illegal =
+        |c| matches!(c, '\0'..'\t' | '\x0b' | '\x0c' | '\x0e'..' ' | '\u{fffe}' | '\u{ffff}');
     text.replace(illegal, "\u{fffd}")
 }

@@ -21,6 +21,19 @@ const CHOICES: [(&str, &str); 4] = [
     ("POLYQUEUE_TIMEOUT", ""),
 ];
 
+/// The variables without which a case would be skipped, or run in another way, when it is repeated.
+const MODES: [&str; 9] = [
+    "POLYQUEUE_BATCH",
+    "POLYQUEUE_CHECK",
+    "POLYQUEUE_COMPILE_ONLY",
+    "POLYQUEUE_DISABLE_WORKAROUNDS",
+    "POLYQUEUE_DISRUPTIVE",
+    "POLYQUEUE_FORCE_BLOCKING",
+    "POLYQUEUE_LARGE",
+    "POLYQUEUE_SOAK_STEPS",
+    "POLYQUEUE_TIMEOUT",
+];
+
 /// What to run on each device, and how.
 pub struct Plan {
     /// The chosen cases.
@@ -149,10 +162,12 @@ impl Target<'_> {
     }
 
     fn command_for(self, case: &str, seed: u64) -> String {
-        let mode = match self.settings.blocking {
-            true => "POLYQUEUE_FORCE_BLOCKING=1 ",
-            false => "",
+        let assignment = |name: &&str| match std::env::var(name).ok()?.trim() {
+            "" => None,
+            value if value.contains(' ') => Some(format!("{name}='{value}' ")),
+            value => Some(format!("{name}={value} ")),
         };
+        let mode: String = MODES.iter().filter_map(assignment).collect();
         let DeviceReport { backend, index, .. } = self.device;
         format!("{mode}polyqueue conform {case} --backend {backend} --device {index} --seed {seed}")
     }

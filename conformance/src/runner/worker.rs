@@ -62,7 +62,9 @@ impl Worker {
             };
         }
         command.arg(SUBCOMMAND).stdin(Stdio::piped());
-        let process = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let named = |error: io::Error| io::Error::other(format!("{}: {error}", words[0].display()));
+        command.stdout(writer.try_clone()?).stderr(writer);
+        let process = command.spawn().map_err(named)?;
         let (sender, lines) = mpsc::sync_channel(256);
         std::thread::spawn(move || {
             let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);

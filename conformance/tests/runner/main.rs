@@ -143,6 +143,7 @@ fn variables_choose_and_flags_win_over_them() {
     let variables = [
         ("POLYQUEUE_BACKEND", "cuda"),
         ("POLYQUEUE_FORCE_BLOCKING", "1"),
+        ("POLYQUEUE_LARGE", "1"),
     ];
     Run::with("conform sample::fails", &variables, "").gives(0, &["skipped"]);
     let run = Run::with(
@@ -150,9 +151,8 @@ fn variables_choose_and_flags_win_over_them() {
         &variables,
         "",
     );
-    let report = run
-        .gives(1, &["POLYQUEUE_FORCE_BLOCKING=1 polyqueue"])
-        .report();
+    let repeat = "with: POLYQUEUE_FORCE_BLOCKING=1 POLYQUEUE_LARGE=1 polyqueue";
+    let report = run.gives(1, &[repeat]).report();
     assert_eq!(report["runs"][0]["force_blocking"], true);
     assert_eq!(report["variables"]["POLYQUEUE_BACKEND"], "cuda");
 }
