@@ -27,7 +27,11 @@ fn holdings() -> Outcome<Holdings> {
 }
 
 pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
-    let steps: usize = std::env::var(STEPS_VARIABLE).map_or(Ok(4 * ROUND), |n| n.parse())?;
+    let steps: usize = match std::env::var(STEPS_VARIABLE).unwrap_or_default().trim() {
+        "" => 4 * ROUND,
+        text => (text.parse())
+            .map_err(|_| Stop::Fail(format!("{STEPS_VARIABLE} is {text:?}, not a number")))?,
+    };
     let simulated = std::env::var("POLYQUEUE_SIMULATE").unwrap_or_default();
     let kinds = match simulated.contains("fail-one-in") {
         true => [Failures::FromDriver; 2],
@@ -35,7 +39,7 @@ pub fn a_long_run_is_right_and_stays_flat(cx: &Context) -> Outcome {
     };
     cx.subprocess(&[], || {
         let (began, rounds) = (Instant::now(), steps.div_ceil(ROUND).max(1));
-        let mut opening = cx.reopen(|options| options)?;
+        let mut opening = cx.reopen()?;
         let mut random = Rng::with_seed(cx.seed());
         let (mut readings, mut compared) = (Vec::<Holdings>::new(), 0);
         for round in 1..=rounds {
@@ -74,7 +78,7 @@ fn new_world(cx: &Context, opening: &mut Context, failures: Failures) -> Outcome
     };
     (0..retries).fold(attempt(opening), |world, _| {
         world.or_else(|_| {
-            *opening = cx.reopen(|options| options)?;
+            *opening = cx.reopen()?;
             attempt(opening)
         })
     })
