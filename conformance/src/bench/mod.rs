@@ -117,7 +117,6 @@ impl Bench {
                 Backend::OpenCl => opencl::OpenCl::new(info.name(), QUEUES).map(Raw::OpenCl),
                 _ => Err("only CUDA and OpenCL are also called directly".into()),
             },
-
             source: workloads::source(mebibytes),
         })
     }

@@ -75,6 +75,9 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         }
         return Ok(true);
     }
+    if arguments.json.is_some() && arguments.json == arguments.junit {
+        return Err(Misuse("--json and --junit name the same file".into()));
+    }
     for path in [&arguments.json, &arguments.junit].into_iter().flatten() {
         reserve(path)?;
     }

@@ -28,7 +28,6 @@ impl<T> Mailbox<T> {
     /// Waits for the next value, but not for ever. It makes no call to the library.
     pub fn take(&self) -> std::io::Result<T> {
         let (values, posted) = &*self.0;
-
         let (mut values, _) = posted
             .wait_timeout_while(lock(values), PATIENCE, |values| values.is_empty())
             .unwrap_or_else(PoisonError::into_inner);

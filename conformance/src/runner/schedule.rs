@@ -162,10 +162,9 @@ impl Target<'_> {
     }
 
     fn command_for(self, case: &str, seed: u64) -> String {
-        let assignment = |name: &&str| match std::env::var(name).ok()?.trim() {
-            "" => None,
-            value if value.contains(' ') => Some(format!("{name}='{value}' ")),
-            value => Some(format!("{name}={value} ")),
+        let assignment = |name: &&str| {
+            let value: String = std::env::var(name).ok().filter(|own| !own.is_empty())?;
+            Some(format!("{name}={} ", shell_words::quote(&value)))
         };
         let mode: String = MODES.iter().filter_map(assignment).collect();
         let DeviceReport { backend, index, .. } = self.device;

@@ -143,7 +143,7 @@ fn variables_choose_and_flags_win_over_them() {
     let variables = [
         ("POLYQUEUE_BACKEND", "cuda"),
         ("POLYQUEUE_FORCE_BLOCKING", "1"),
-        ("POLYQUEUE_LARGE", "1"),
+        ("POLYQUEUE_DISABLE_WORKAROUNDS", "build-again;time-a-fill"),
     ];
     Run::with("conform sample::fails", &variables, "").gives(0, &["skipped"]);
     let run = Run::with(
@@ -151,7 +151,8 @@ fn variables_choose_and_flags_win_over_them() {
         &variables,
         "",
     );
-    let repeat = "with: POLYQUEUE_FORCE_BLOCKING=1 POLYQUEUE_LARGE=1 polyqueue";
+    let repeat = "with: POLYQUEUE_DISABLE_WORKAROUNDS='build-again;time-a-fill' \
+                  POLYQUEUE_FORCE_BLOCKING=1 polyqueue";
     let report = run.gives(1, &[repeat]).report();
     assert_eq!(report["runs"][0]["force_blocking"], true);
     assert_eq!(report["variables"]["POLYQUEUE_BACKEND"], "cuda");
@@ -173,6 +174,7 @@ fn misuse_exits_with_2_and_names_the_mistake() {
     let mistakes = [
         ("conform no-such-case", "no-such-case"),
         ("conform --backend metal", "level-zero"),
+        ("conform --json r --junit r", "the same file"),
         ("conform --repeat 0", "--repeat"),
         ("conform --all --device 0", "--all"),
         ("conform --json absent/r.json", "absent/r.json"),

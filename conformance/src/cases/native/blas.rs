@@ -3,7 +3,6 @@
 use polyqueue_kernels::scale;
 
 use crate::blas::Blas;
-
 use crate::harness::prelude::*;
 
 cases![
