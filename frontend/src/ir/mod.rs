@@ -6,6 +6,7 @@
 
 mod build;
 mod copy;
+mod fold;
 mod verify;
 mod visit;
 
@@ -252,6 +253,14 @@ impl Expr {
 
     pub fn is_literal(&self) -> bool {
         matches!(self.kind, ExprKind::Integer(_) | ExprKind::Float(_))
+    }
+
+    /// Whether it is C's null pointer constant: 0, perhaps cast to `void *`.
+    pub fn is_null(&self) -> bool {
+        match (&self.kind, &self.ty) {
+            (ExprKind::Cast(zero), Ty::Pointer(to, _)) => **to == Ty::Void && zero.is_null(),
+            _ => self.integer() == Some(0),
+        }
     }
 
     /// Of any pointer type, unlike [`Self::is_null`].

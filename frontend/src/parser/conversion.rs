@@ -3,68 +3,9 @@
 use super::Parser;
 use crate::ir::{Expr, ExprKind};
 use crate::source::{Pos, Result};
-use crate::types::{BOOL, INT, Scalar, Ty};
+use crate::types::{BOOL, Ty};
 
 pub const ONLY_ATOMICALLY: &str = "an atomic can only be used through the `atomic_` functions";
-
-impl Expr {
-    pub fn int(value: i128, pos: Pos) -> Expr {
-        Expr::new(ExprKind::Integer(value), INT, pos)
-    }
-
-    /// An integer converted to a scalar, vector or pointer type.
-    pub fn constant(value: i128, ty: &Ty, pos: Pos) -> Expr {
-        let wide = if value < 0 {
-            Scalar::Long
-        } else {
-            Scalar::ULong
-        };
-        Expr::new(ExprKind::Integer(value), Ty::Scalar(wide), pos).cast(ty)
-    }
-
-    pub fn float(value: f64, ty: Scalar, pos: Pos) -> Expr {
-        Expr::new(ExprKind::Float(ty.round(value)), Ty::Scalar(ty), pos)
-    }
-
-    /// Converts without checking, and folds literals.
-    pub fn cast(self, to: &Ty) -> Expr {
-        let pos = self.pos;
-        let integer = |value| Expr::new(ExprKind::Integer(value), to.clone(), pos);
-        match (&self.kind, to) {
-            _ if self.ty == *to => self,
-            (&ExprKind::Integer(value), &Ty::Scalar(to)) => match to {
-                Scalar::Float => Expr::float(f64::from(value as f32), to, pos),
-                Scalar::Double | Scalar::Half => Expr::float(value as f64, to, pos),
-                _ => integer(to.wrap(value)),
-            },
-            (&ExprKind::Float(value), &Ty::Scalar(to)) => match to {
-                Scalar::Bool => integer((value != 0.0).into()),
-                _ if to.is_float() => Expr::float(value, to, pos),
-                _ => integer(to.wrap(value as i128)),
-            },
-            (_, &Ty::Vector(lane, _)) if !self.ty.is_vector() => Expr::new(
-                ExprKind::Cast(self.cast(&Ty::Scalar(lane)).into()),
-                to.clone(),
-                pos,
-            ),
-            _ => Expr::new(ExprKind::Cast(self.into()), to.clone(), pos),
-        }
-    }
-
-    pub fn promoted(self) -> Expr {
-        match self.ty {
-            Ty::Scalar(scalar) => self.cast(&Ty::Scalar(scalar.promoted())),
-            _ => self,
-        }
-    }
-
-    pub fn is_null(&self) -> bool {
-        match (&self.kind, &self.ty) {
-            (ExprKind::Cast(zero), Ty::Pointer(to, _)) => **to == Ty::Void && zero.is_null(),
-            _ => self.integer() == Some(0),
-        }
-    }
-}
 
 impl Parser<'_> {
     /// Reads a place: an array gives its address, and a known constant its literal.

@@ -7,35 +7,6 @@ use crate::operator::Op;
 use crate::source::{Pos, Result};
 use crate::types::{INT, Scalar, Ty};
 
-impl Expr {
-    /// The literal that an operator on scalar literals gives.
-    pub fn fold(op: Op, a: &Expr, b: &Expr, result: &Ty) -> Option<Expr> {
-        let Ty::Scalar(ty) = a.ty else { return None };
-        let value = match (&a.kind, &b.kind) {
-            (&ExprKind::Integer(x), &ExprKind::Integer(y)) => {
-                Expr::constant(op.on_integers(x, y, ty)?, result, a.pos)
-            }
-            (&ExprKind::Integer(x), _) if op.is_logical() && (x != 0) == (op == Op::Or) => {
-                Expr::int(x, a.pos)
-            }
-            (&ExprKind::Float(x), &ExprKind::Float(y)) => {
-                Expr::float(op.on_floats(x, y)?, ty, a.pos)
-            }
-            _ => return None,
-        };
-        Some(value.cast(result))
-    }
-
-    pub fn negated(self) -> Expr {
-        let (ty, pos) = (self.ty.clone(), self.pos);
-        match (&self.kind, &ty) {
-            (ExprKind::Integer(value), _) => Expr::constant(-value, &ty, pos),
-            (ExprKind::Float(value), Ty::Scalar(ty)) => Expr::float(-value, *ty, pos),
-            _ => Expr::new(ExprKind::Negate(self.into()), ty, pos),
-        }
-    }
-}
-
 /// The type to which both operands of an arithmetic operator are converted.
 fn common_type(a: &Ty, b: &Ty) -> Option<Ty> {
     match (a, b) {
