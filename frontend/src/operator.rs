@@ -67,6 +67,11 @@ impl Op {
         matches!(self, Op::And | Op::Or)
     }
 
+    /// Whether it gives a truth value, whatever its operands are.
+    pub fn tests(self) -> bool {
+        self.compares() || self.is_logical()
+    }
+
     pub fn adds(self) -> bool {
         matches!(self, Op::Add | Op::Sub)
     }

@@ -68,6 +68,11 @@ impl Scalar {
         found.map_or(Scalar::ULong, |row| row.0)
     }
 
+    /// The greatest value of this integer type.
+    pub fn most(self) -> u64 {
+        u64::MAX >> (64 - self.bits() + u32::from(self.is_signed()))
+    }
+
     pub fn promoted(self) -> Scalar {
         self.max(Scalar::Int)
     }
@@ -160,6 +165,7 @@ pub enum Ty {
 
 pub const INT: Ty = Ty::Scalar(Scalar::Int);
 pub const UINT: Ty = Ty::Scalar(Scalar::UInt);
+pub const ULONG: Ty = Ty::Scalar(Scalar::ULong);
 pub const BOOL: Ty = Ty::Scalar(Scalar::Bool);
 
 /// Splits `float4` into `float` and 4, and `float` into itself and 1.
@@ -212,6 +218,17 @@ impl Ty {
         }
     }
 
+    /// The number of lanes, which is 1 for all but a vector.
+    pub fn width(&self) -> u8 {
+        self.lanes().map_or(1, |(_, width)| width)
+    }
+
+    /// Whether it is a floating-point scalar or vector.
+    pub fn is_float(&self) -> bool {
+        self.lanes().is_some_and(|(lane, _)| lane.is_float())
+    }
+
+    /// Only a scalar is.
     pub fn is_integer(&self) -> bool {
         matches!(self, Ty::Scalar(scalar) if !scalar.is_float())
     }
@@ -335,6 +352,10 @@ impl Records {
         self.layout(ty).map_or(0, |layout| layout.size)
     }
 
+    pub fn align(&self, ty: &Ty) -> u64 {
+        self.layout(ty).map_or(1, |layout| layout.align)
+    }
+
     pub fn field(&self, record: &Ty, index: usize) -> &Field {
         match record {
             Ty::Record(id) => &self.all[*id].fields[index],
@@ -354,7 +375,7 @@ impl Records {
         match ty {
             Ty::Array(element, _) => self.holds_pointer(element),
             Ty::Record(id) => self.all[*id].holds_pointer,
-            _ => matches!(ty, Ty::Pointer(..)),
+            _ => ty.is_pointer(),
         }
     }
 

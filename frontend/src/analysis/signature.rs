@@ -37,10 +37,9 @@ pub fn local_offsets(program: &Program, body: &Body) -> (Vec<(usize, u64)>, u64)
     let (mut offsets, mut end) = (Vec::new(), 0u64);
     for &id in &body.locals {
         let variable = &program.variables[id];
-        let layout = (program.records.layout(&variable.ty)).expect("a variable has a size");
-        let offset = end.next_multiple_of(layout.align.max(variable.align));
+        let offset = end.next_multiple_of(program.records.align(&variable.ty).max(variable.align));
         offsets.push((id, offset));
-        end = offset + layout.size;
+        end = offset + program.records.size(&variable.ty);
     }
     (offsets, end)
 }
@@ -65,9 +64,9 @@ fn param(program: &Program, parameter: &Parameter) -> Param {
     };
     let ty = Type {
         name: parameter.spelling.clone(),
-        size: layout.map_or(0, |layout| layout.size as usize),
+        size: program.records.size(ty) as usize,
         unpadded_size: layout.map_or(0, |layout| layout.unpadded_size as usize),
-        align: layout.map_or(1, |layout| layout.align as usize),
+        align: program.records.align(ty) as usize,
         lane: lane.map(|lane| match lane.size() as usize {
             size if lane.is_float() => Number::Float(size),
             size => Number::Integer(size),

@@ -288,7 +288,7 @@ impl Graph<'_> {
                 false
             }
             ExprKind::Builtin(builtin, arguments) => {
-                let reads_memory = (arguments.iter()).any(|own| matches!(own.ty, Ty::Pointer(..)));
+                let reads_memory = (arguments.iter()).any(|own| own.ty.is_pointer());
                 !builtin.has_effects && (trusts_memory || !reads_memory)
             }
             _ => true,

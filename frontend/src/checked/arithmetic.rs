@@ -66,15 +66,15 @@ pub fn safe_divisor(dividend: &Expr, divisor: Expr) -> Expr {
 
 /// Makes a conversion from a floating-point number to an integer saturate.
 pub fn saturate(expr: &mut Expr) {
-    let is_float = |of: &Expr| of.ty.lanes().is_some_and(|(lane, _)| lane.is_float());
-    let Some((lane, _)) = (expr.ty.lanes()).filter(|_| !is_float(expr) && expr.ty != BOOL) else {
+    let Some((lane, _)) = (expr.ty.lanes()).filter(|_| !expr.ty.is_float() && expr.ty != BOOL)
+    else {
         return;
     };
     match &mut expr.kind {
-        ExprKind::Cast(of) if is_float(of) => {
+        ExprKind::Cast(of) if of.ty.is_float() => {
             expr.kind = ExprKind::Builtin(Builtin::convert(lane, true, None), vec![of.take()]);
         }
-        ExprKind::Builtin(builtin, of) if builtin.name == "convert" && is_float(&of[0]) => {
+        ExprKind::Builtin(builtin, of) if builtin.name == "convert" && of[0].ty.is_float() => {
             builtin.options[0] = 1;
         }
         _ => {}

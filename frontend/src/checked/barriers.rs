@@ -10,7 +10,7 @@ use crate::analysis::{self, Analysis, Uniformity};
 use crate::builtins::Form;
 use crate::ir::{Expr, ExprKind, Parameter, Program};
 use crate::passes::lockstep;
-use crate::types::{BOOL, INT, Qualifiers};
+use crate::types::{BOOL, INT};
 
 /// Returns the functions that can now have this fault, or else those that cannot be led through.
 pub fn run(
@@ -33,7 +33,7 @@ pub fn run(
         let mut is_active: Expr = Expr::constant(1, &BOOL, program.functions[id].pos);
         if led.contains(&id) {
             if !program.functions[id].is_kernel {
-                let entered = program.add_variable("is_active".into(), BOOL, Qualifiers::default());
+                let entered = program.add_private("is_active", BOOL);
                 program.functions[id]
                     .params
                     .push(Parameter::hidden(entered));

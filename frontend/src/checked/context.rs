@@ -6,19 +6,18 @@
 use std::collections::HashMap;
 
 use super::report::{Action, Legend, SITE_BITS, ZEROS};
-use super::types::WORD;
 use crate::builtins::{Builtin, Form};
 use crate::ir::{Expr, ExprKind, Parameter, Program};
 use crate::library;
 use crate::source::Pos;
-use crate::types::{Qualifiers, Space, Ty, UINT};
+use crate::types::{Qualifiers, Space, Ty, UINT, ULONG};
 
 /// The names and types of `PARAMETERS` in the library.
 pub fn parameters() -> [(&'static str, Ty); 5] {
     let pointer = |to: Ty, space: Space| to.pointer(Qualifiers::of(space));
     [
-        ("state", pointer(WORD, Space::Private)),
-        ("record", pointer(WORD, Space::Global)),
+        ("state", pointer(ULONG, Space::Private)),
+        ("record", pointer(ULONG, Space::Global)),
         ("request", pointer(UINT, Space::Global)),
         ("flag", pointer(UINT, Space::Local)),
         ("caller", UINT),
@@ -63,7 +62,7 @@ pub fn call_with(
 /// whatever it concludes from a data race or from memory that was never written.
 pub fn frozen(value: Expr) -> Expr {
     let (builtin, pos) = (Builtin::new("freeze", Form::Whole), value.pos);
-    Expr::builtin(builtin, vec![value.cast(&WORD)], WORD, pos)
+    Expr::builtin(builtin, vec![value.cast(&ULONG)], ULONG, pos)
 }
 
 /// The result of a vote, marked as being the same for the whole group.
@@ -100,8 +99,7 @@ pub fn thread(
     own.iter()
         .for_each(|&id| is_library[id] = program.functions[id].is_linked);
     for &id in own {
-        let context = parameters()
-            .map(|(name, ty)| program.add_variable(name.into(), ty, Qualifiers::default()));
+        let context = parameters().map(|(name, ty)| program.add_private(name, ty));
         program.with_body(id, |program, body| {
             body.rewrite(|expr| {
                 let pos: Pos = expr.pos;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use super::context::{self, agreed};
 use super::pointers::{Bounded, word};
 use super::rewrite::Rewriter;
-use super::types::WORD;
 use super::{Device, Processor, Takes};
 use crate::ir::{Body, Expr, ExprKind, Parameter, Program, Stmt};
 use crate::source::Pos;
-use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, UINT};
+use crate::types::{BOOL, Qualifiers, Scalar, Space, Ty, UINT, ULONG};
 
 /// The words of `state` in the library, of which the last two are the tag and the kind of device.
 const STATE_WORDS: u64 = 6;
@@ -31,15 +30,11 @@ impl Rewriter<'_> {
         let pointers = variables.filter(|own| own.ty.is_pointer());
         let names = ["tag"].into_iter().chain(pointers.map(|own| &*own.name));
         let fields = names
-            .map(|name| self.program.field(name, WORD, 0))
+            .map(|name| self.program.field(name, ULONG, 0))
             .collect();
         let record: usize = self.program.add_struct("lengths");
         self.program.complete_struct(record, fields, 1);
-        let lengths = (self.program).add_variable(
-            "lengths".into(),
-            Ty::Record(record),
-            Qualifiers::default(),
-        );
+        let lengths = self.program.add_private("lengths", Ty::Record(record));
 
         let (mut first, mut next) = (Vec::new(), 1..);
         for (index, param) in function.params.iter().enumerate() {
@@ -47,14 +42,10 @@ impl Rewriter<'_> {
             if !own.ty.is_pointer() {
                 continue;
             }
-            let passed = (self.program).add_variable(
-                own.name.clone(),
-                own.ty.clone(),
-                Qualifiers::default(),
-            );
+            let passed = self.program.add_private(&own.name, own.ty.clone());
             self.program.functions[kernel].params[index].variable = passed;
             let length: Expr =
-                (self.program.variable(lengths, pos)).member(next.next().expect("endless"), WORD);
+                (self.program.variable(lengths, pos)).member(next.next().expect("endless"), ULONG);
             let object: u32 = self.object(&own.name, own.ty.pointee().0);
             let pointer = Bounded::whole(self.program.variable(passed, pos), length, object);
             if own.is_assigned || own.is_addressed {
@@ -113,7 +104,7 @@ impl Entry<'_> {
                 )),
                 false => context::call(program, "starts_stopped", Vec::new(), pos),
             };
-            let look = Stmt::If(is_stopped.cast(&BOOL), vec![Stmt::Return(None)], Vec::new());
+            let look = Stmt::when(is_stopped, Stmt::Return(None));
             first.push(match self.device.processor {
                 Processor::Gpu => {
                     let is_early: Expr = context::is_early(self.unasked_groups, pos);
@@ -154,9 +145,9 @@ impl Entry<'_> {
             true => passed.push(lengths),
             false => declare(lengths, Expr::zero(&of(program, lengths), pos)),
         }
-        let words = program.add_mutable("words", Ty::Array(Arc::new(WORD), Some(STATE_WORDS)));
+        let words = program.add_mutable("words", Ty::Array(Arc::new(ULONG), Some(STATE_WORDS)));
         program.variables[words].is_addressed = true;
-        let tag: Expr = program.variable(lengths, pos).member(0, WORD);
+        let tag: Expr = program.variable(lengths, pos).member(0, ULONG);
         let is_gpu: Expr = word((self.device.processor == Processor::Gpu).into(), pos);
         let all = ExprKind::Aggregate([(STATE_WORDS - 2, tag), (STATE_WORDS - 1, is_gpu)].into());
         declare(words, Expr::new(all, of(program, words), pos));
@@ -204,12 +195,9 @@ fn before_returns(block: &mut Vec<Stmt>, last: &Stmt) {
 /// Has the group set a `local` variable to zero, in pieces that its alignment allows.
 fn clear(program: &mut Program, id: usize, pos: Pos) -> Stmt {
     let variable: Expr = program.variable(id, pos);
-    let layout = program
-        .records
-        .layout(&variable.ty)
-        .expect("a variable has a size");
-    let piece = Scalar::integer(layout.align.min(4), false);
-    let arguments: Vec<Expr> = vec![variable.address(), word(layout.size / piece.size(), pos)];
+    let piece = Scalar::integer(program.records.align(&variable.ty).min(4), false);
+    let count: u64 = program.records.size(&variable.ty) / piece.size();
+    let arguments: Vec<Expr> = vec![variable.address(), word(count, pos)];
     Stmt::Expr(context::call_with(
         program,
         "clear",

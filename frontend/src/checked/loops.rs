@@ -142,13 +142,13 @@ impl Cutter<'_> {
         inner.unroll = inner.unroll.filter(Option::is_some);
         inner.most_turns = Some(strip);
         let has_ended: Expr = is_short(turn.clone());
-        let leave = |test: Expr| Stmt::If(test.cast(&BOOL), vec![Stmt::Break], Vec::new());
+
         let outer = Loop {
             body: vec![
                 Stmt::Expr(turn.assigned(self.number(0))),
                 Stmt::Loop(inner.into()),
-                leave(has_ended),
-                leave(self.is_stopped.clone()),
+                Stmt::when(has_ended, Stmt::Break),
+                Stmt::when(self.is_stopped.clone(), Stmt::Break),
             ],
             most_turns: Some(1),
             unroll: Some(Some(1)),
@@ -165,10 +165,7 @@ impl Cutter<'_> {
         let test: Expr = is_due
             .cast(&BOOL)
             .binary(Op::And, self.is_stopped.clone().cast(&BOOL));
-        after_labels(
-            statements,
-            &Stmt::If(test.cast(&BOOL), vec![Stmt::Return(None)], Vec::new()),
-        );
+        after_labels(statements, &Stmt::when(test, Stmt::Return(None)));
         statements.insert(0, declaration);
     }
 }

@@ -3,11 +3,11 @@
 use super::context::{self, frozen};
 use super::report::Action;
 use super::rewrite::Rewriter;
-use super::types::{WORD, bytes_in};
+use super::types::bytes_in;
 use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
 use crate::source::Pos;
-use crate::types::{BOOL, Space, Ty, UINT};
+use crate::types::{BOOL, Space, Ty, UINT, ULONG};
 
 /// It points `offset` bytes from `base`, and may reach `size` bytes from `start`. No part has an effect.
 #[derive(Clone)]
@@ -21,14 +21,14 @@ pub struct Bounded {
 }
 
 pub fn word(value: u64, pos: Pos) -> Expr {
-    Expr::constant(value.into(), &WORD, pos)
+    Expr::constant(value.into(), &ULONG, pos)
 }
 
 fn plus(a: Expr, b: Expr) -> Expr {
     match (a.integer(), b.integer()) {
         (Some(0), _) => b,
         (_, Some(0)) => a,
-        _ => Expr::fold(Op::Add, &a, &b, &WORD).unwrap_or_else(|| a.binary(Op::Add, b)),
+        _ => Expr::fold(Op::Add, &a, &b, &ULONG).unwrap_or_else(|| a.binary(Op::Add, b)),
     }
 }
 
@@ -59,9 +59,9 @@ impl Bounded {
         let member = |index: usize, ty: Ty| record.clone().member(index, ty);
         Self {
             base: member(0, bytes_in(space)),
-            offset: member(1, WORD),
-            start: member(2, WORD),
-            size: member(3, WORD),
+            offset: member(1, ULONG),
+            start: member(2, ULONG),
+            size: member(3, ULONG),
             object: member(4, UINT),
         }
     }
@@ -93,7 +93,7 @@ impl Bounded {
 
     /// Where it points, as a `size_t`.
     pub fn number(self, size_type: &Ty) -> Expr {
-        plus(self.base.cast(size_type).cast(&WORD), self.offset).cast(size_type)
+        plus(self.base.cast(size_type).cast(&ULONG), self.offset).cast(size_type)
     }
 
     fn within(&self) -> Expr {
@@ -152,8 +152,8 @@ impl Rewriter<'_> {
         if index.has_effects || index.any(&mut Expr::is_volatile) {
             index = self.spill(index, before);
         }
-        let (index, size) = (index.cast(&WORD), word(size, pointer.base.pos));
-        let bytes: Expr = Expr::fold(Op::Mul, &index, &size, &WORD)
+        let (index, size) = (index.cast(&ULONG), word(size, pointer.base.pos));
+        let bytes: Expr = Expr::fold(Op::Mul, &index, &size, &ULONG)
             .unwrap_or_else(|| index.binary(Op::Mul, size));
         let offset: Expr = plus(pointer.offset, bytes);
         Bounded { offset, ..pointer }
@@ -236,7 +236,7 @@ impl Rewriter<'_> {
             let address: Expr = pointer.clone().number(&self.types.records.size_type());
             test = and(
                 test,
-                is_zero(and(address.cast(&WORD), word(align - 1, pos))),
+                is_zero(and(address.cast(&ULONG), word(align - 1, pos))),
             );
         }
         // An offset that has wrapped could point into the middle of a pointer.

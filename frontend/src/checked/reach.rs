@@ -26,7 +26,7 @@ impl Reach {
             _ if name.starts_with("vstore") => Some(&arguments[0].ty),
             _ => None,
         };
-        let width: u8 = moved.and_then(Ty::lanes).map_or(1, |(_, width)| width);
+        let width: u8 = moved.map_or(1, Ty::width);
         let is_aligned: bool = name.ends_with("a_half");
         let count: u8 = match is_aligned {
             true => width.next_power_of_two(),

@@ -8,12 +8,12 @@ use super::pointers::{Bounded, Site, word};
 use super::proof::{Findings, Known};
 use super::reach::Reach;
 use super::report::{Action, Legend, RECORD_BYTES, ZEROS};
-use super::types::{Types, WORD};
+use super::types::Types;
 use crate::builtins::Builtin;
 use crate::ir::{Body, Expr, ExprKind, Loop, Program, Stmt};
 use crate::operator::Op;
 use crate::source::Pos;
-use crate::types::{BOOL, Space, Ty};
+use crate::types::{BOOL, Space, Ty, ULONG};
 
 /// A larger struct is read into a temporary, so that it counts towards the limit on private memory.
 const LARGE: u64 = 256;
@@ -285,10 +285,8 @@ impl Rewriter<'_> {
     }
 
     fn lane(&mut self, lane: &Expr, vector: &Ty, index: &Expr, before: &mut Vec<Expr>) -> Expr {
-        let (width, pos) = (vector.lanes().expect("a vector").1, start(lane));
-        let is_named = index
-            .integer()
-            .is_some_and(|own| (0..width.next_power_of_two().into()).contains(&own));
+        let (width, pos) = (vector.width(), start(lane));
+        let is_named: bool = index.literal_lane(vector).is_some();
         let index: Expr = self.value(index);
         if is_named || self.findings.is_inside(lane) <= self.trusts {
             return index;
@@ -398,7 +396,7 @@ impl Rewriter<'_> {
         if let Some(index) = reach.index {
             let zero: Expr = Expr::zero(&passed[index].ty, call.pos);
             let index: Expr = std::mem::replace(&mut passed[index], zero);
-            pointer = self.moved(pointer, index.cast(&WORD), reach.bytes, before);
+            pointer = self.moved(pointer, index.cast(&ULONG), reach.bytes, before);
         }
         let action: Action = if reach.writes {
             Action::Write(reach.bytes)

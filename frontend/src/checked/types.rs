@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::ir::{Expr, ExprKind, Program};
-use crate::types::{Field, Qualifiers, Records, Scalar, Space, Ty, UINT};
-
-pub const WORD: Ty = Ty::Scalar(Scalar::ULong);
+use crate::types::{Field, Qualifiers, Records, Scalar, Space, Ty, UINT, ULONG};
 
 const SPACES: [Space; 4] = [Space::Private, Space::Global, Space::Constant, Space::Local];
 
@@ -67,7 +65,7 @@ impl Types {
     }
 
     pub fn align(&self, ty: &Ty) -> u64 {
-        (self.records.layout(&self.lower(ty))).map_or(1, |layout| layout.align)
+        self.records.align(&self.lower(ty))
     }
 
     /// The alignment that a pointer of this type is sure to have.
@@ -105,9 +103,9 @@ impl Types {
 fn pointer_record(program: &mut Program, space: Space) -> usize {
     let fields = [
         ("base", bytes_in(space)),
-        ("offset", WORD),
-        ("start", WORD),
-        ("size", WORD),
+        ("offset", ULONG),
+        ("start", ULONG),
+        ("size", ULONG),
         ("object", UINT),
     ];
     let fields = fields.map(|(name, ty)| program.field(name, ty, 0));
@@ -119,7 +117,7 @@ fn pointer_record(program: &mut Program, space: Space) -> usize {
 /// Only a cast, or the address of a packed member, gives a pointer that is not aligned for its type.
 fn trusted_alignments(program: &Program) -> [u64; 4] {
     let records: &Records = &program.records;
-    let align = |ty: &Ty| records.layout(ty).map_or(1, |layout| layout.align);
+
     let mut trusted = [u64::MAX; 4];
     for id in program.defined() {
         program.functions[id].defined().each_expression(|expr| {
@@ -130,7 +128,7 @@ fn trusted_alignments(program: &Program) -> [u64; 4] {
             };
             let given: u64 = match (&expr.kind, &of.ty) {
                 (ExprKind::Cast(_), _) if of.is_null_pointer() => return,
-                (ExprKind::Cast(_), Ty::Pointer(from, _)) => align(from),
+                (ExprKind::Cast(_), Ty::Pointer(from, _)) => records.align(from),
                 _ => {
                     let (mut least, mut place) = (u64::MAX, &**of);
                     while let ExprKind::Member(outer, index) = &place.kind {
@@ -140,7 +138,7 @@ fn trusted_alignments(program: &Program) -> [u64; 4] {
                     least
                 }
             };
-            if given < align(to) {
+            if given < records.align(to) {
                 trusted[at.space as usize] = trusted[at.space as usize].min(given);
             }
         });

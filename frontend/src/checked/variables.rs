@@ -4,7 +4,7 @@
 use crate::ir::{Body, Expr, ExprKind, Loop, Program, Stmt};
 use crate::operator::Op;
 use crate::source::Pos;
-use crate::types::{BOOL, Qualifiers, Ty, UINT};
+use crate::types::{BOOL, Ty, UINT};
 
 pub fn run(program: &mut Program, id: usize, body: &mut Body) {
     let (result, pos) = (
@@ -99,8 +99,7 @@ impl Hoister<'_> {
         if !matches!(variable.ty, Ty::Array(..)) {
             return Stmt::Expr(variable.assigned(value));
         }
-        let given =
-            (self.program).add_variable("".into(), variable.ty.clone(), Qualifiers::default());
+        let given = self.program.add_private("", variable.ty.clone());
         for own in [id, given] {
             self.program.variables[own].is_addressed = true;
         }

@@ -75,7 +75,7 @@ impl Expr {
 
     /// Both operands have one type, or this is a pointer and the other an index.
     pub fn binary(self, op: Op, other: Expr) -> Expr {
-        let ty = match op.compares() || op.is_logical() {
+        let ty = match op.tests() {
             true => self.ty.truth(),
             false => self.ty.clone(),
         };
@@ -85,6 +85,18 @@ impl Expr {
 
     pub fn builtin(builtin: Builtin, arguments: Vec<Expr>, ty: Ty, pos: Pos) -> Expr {
         Expr::new(ExprKind::Builtin(builtin, arguments), ty, pos)
+    }
+}
+
+impl Stmt {
+    /// An `if` with no `else`.
+    pub fn when(test: Expr, then: Stmt) -> Stmt {
+        Stmt::If(test.cast(&BOOL), vec![then], Vec::new())
+    }
+
+    /// An `if` with only an `else`.
+    pub fn unless(test: Expr, otherwise: Stmt) -> Stmt {
+        Stmt::If(test.cast(&BOOL), Vec::new(), vec![otherwise])
     }
 }
 
@@ -127,9 +139,13 @@ impl Program {
         self.variables.len() - 1
     }
 
+    pub fn add_private(&mut self, name: &str, ty: Ty) -> usize {
+        self.add_variable(name.into(), ty, Qualifiers::default())
+    }
+
     /// A private variable that is assigned to after its declaration.
     pub fn add_mutable(&mut self, name: &str, ty: Ty) -> usize {
-        let id = self.add_variable(name.into(), ty, Qualifiers::default());
+        let id = self.add_private(name, ty);
         self.variables[id].is_assigned = true;
         id
     }
@@ -149,7 +165,7 @@ impl Program {
     pub fn copy_parameter(&mut self, function: usize, index: usize, body: &mut Body) {
         let own: usize = self.functions[function].params[index].variable;
         let Variable { name, ty, .. } = self.variables[own].clone();
-        let passed = self.add_variable(name, ty, Qualifiers::default());
+        let passed = self.add_private(&name, ty);
         self.functions[function].params[index].variable = passed;
         let value = self.variable(passed, self.functions[function].pos);
         body.statements.insert(0, Stmt::Declare(own, Some(value)));
@@ -159,7 +175,7 @@ impl Program {
     pub fn field(&self, name: &str, ty: Ty, align: u64) -> Field {
         Field {
             name: name.into(),
-            align: (self.records.layout(&ty)).map_or(align, |layout| layout.align.max(align)),
+            align: self.records.align(&ty).max(align),
             qualifiers: Qualifiers::default(),
             offset: 0,
             ty,

@@ -251,6 +251,12 @@ impl Expr {
         }
     }
 
+    /// The lane of `vector` that this index names, if it is a literal. Three lanes count as four.
+    pub fn literal_lane(&self, vector: &Ty) -> Option<u8> {
+        let lane: u8 = self.integer()?.try_into().ok()?;
+        (lane < vector.width().next_power_of_two()).then_some(lane)
+    }
+
     pub fn is_literal(&self) -> bool {
         matches!(self.kind, ExprKind::Integer(_) | ExprKind::Float(_))
     }
@@ -275,7 +281,7 @@ impl Expr {
     /// The operands, if this is a floating-point product, which a sum may take unrounded.
     pub fn factors(&self) -> Option<[&Expr; 2]> {
         match &self.kind {
-            ExprKind::Binary(Op::Mul, a, b) if self.ty.lanes()?.0.is_float() => Some([a, b]),
+            ExprKind::Binary(Op::Mul, a, b) if self.ty.is_float() => Some([a, b]),
             _ => None,
         }
     }

@@ -56,8 +56,13 @@ impl Program {
             }
             ExprKind::Negate(of) => of.ty == *ty,
             ExprKind::Binary(op, a, b) if a.ty.lanes().is_some() && b.ty.lanes().is_some() => {
-                let tests = op.compares() || op.is_logical();
-                a.ty == b.ty && *ty == if tests { a.ty.truth() } else { a.ty.clone() }
+                a.ty == b.ty
+                    && *ty
+                        == if op.tests() {
+                            a.ty.truth()
+                        } else {
+                            a.ty.clone()
+                        }
             }
             ExprKind::MulAdd(all) => all.iter().all(|own| own.ty == *ty),
             ExprKind::Assign(target, value) => {

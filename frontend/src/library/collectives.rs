@@ -137,7 +137,7 @@ pub fn collective(
 }
 
 fn identity(operation: &str, ty: Scalar) -> String {
-    let most: u64 = u64::MAX >> (64 - ty.bits() + u32::from(ty.is_signed()));
+    let most: u64 = ty.most();
     match operation {
         "min" if ty.is_float() => "INFINITY".into(),
         "max" if ty.is_float() => "-INFINITY".into(),

@@ -5,7 +5,7 @@ use super::conversion::ONLY_ATOMICALLY;
 use crate::ir::{Expr, ExprKind};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Ty};
+use crate::types::Ty;
 
 impl Expr {
     fn ends_in_product(&self) -> bool {
@@ -20,9 +20,7 @@ impl Parser<'_> {
     /// Adds to `before` an assignment of `value` to a new temporary, and returns that temporary.
     pub(super) fn spill(&mut self, value: Expr, before: &mut Vec<Expr>) -> Result<Expr> {
         self.layout(&value.ty, value.pos)?;
-        let id = self
-            .program
-            .add_variable("".into(), value.ty.clone(), Qualifiers::default());
+        let id = self.program.add_private("", value.ty.clone());
         self.open_function(value.pos)?.body.temporaries.push(id);
         let temporary = self.program.variable(id, value.pos);
         before.push(temporary.clone().assigned(value));
@@ -40,8 +38,7 @@ impl Parser<'_> {
                 .filter(|e| !e.is_literal())
                 .skip(1)
             {
-                let value = std::mem::replace(operand, Expr::int(0, operand.pos));
-                *operand = self.spill(value, &mut before)?;
+                *operand = self.spill(operand.take(), &mut before)?;
             }
             before.reverse();
         }
@@ -79,8 +76,7 @@ impl Parser<'_> {
         }
         let mut before = Vec::new();
         for term in terms {
-            let value = std::mem::replace(term, Expr::int(0, term.pos));
-            *term = self.spill_term(value, &mut before)?;
+            *term = self.spill_term(term.take(), &mut before)?;
         }
         Ok(before)
     }

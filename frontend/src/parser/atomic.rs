@@ -3,7 +3,7 @@
 use super::Parser;
 use super::specifiers::Declared;
 use crate::builtins::{Builtin, constant};
-use crate::ir::{Expr, ExprKind};
+use crate::ir::Expr;
 use crate::lexer::Token;
 use crate::source::{Pos, Result};
 use crate::types::{BOOL, INT, Qualifiers, Records, Scalar, Space, Ty, UINT};
@@ -138,9 +138,8 @@ impl Parser<'_> {
         }
         self.open_function(pos)?;
         let before = self.in_order(&mut passed)?;
-        let kind = ExprKind::Builtin(Builtin::library(function, true), passed);
-        let call = Expr::new(kind, ty.clone(), pos).cast(&result.unwrap_or(ty));
-        Ok(Some(call.after(before)))
+        let call = Expr::builtin(Builtin::library(function, true), passed, ty.clone(), pos);
+        Ok(Some(call.cast(&result.unwrap_or(ty)).after(before)))
     }
 
     /// As OpenCL C 2.0 has it, they need both extensions.

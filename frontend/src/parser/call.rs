@@ -4,7 +4,7 @@ use super::{Parser, atomic};
 use crate::builtins;
 use crate::builtins::overload::Miss;
 use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
-use crate::ir::{Expr, ExprKind};
+use crate::ir::Expr;
 use crate::lexer::Token;
 use crate::source::{Pos, Result};
 use crate::types::Ty;
@@ -46,11 +46,9 @@ impl Parser<'_> {
         for (value, ty) in arguments.into_iter().zip(&types) {
             passed.extend(self.passed(self.convert(value, ty)?));
         }
-        let mut arguments = passed;
-        let result = function.result.clone();
         self.open_function(pos)?;
-        let before = self.in_order(&mut arguments)?;
-        Ok(Expr::new(ExprKind::Call(id, arguments), result, pos).after(before))
+        let before = self.in_order(&mut passed)?;
+        Ok(self.program.call(id, passed, pos).after(before))
     }
 
     pub(super) fn builtin_call(&mut self, name: &Token) -> Result<Expr> {
@@ -94,12 +92,7 @@ impl Parser<'_> {
             self.atomic(operation, to, name)?;
         }
         let before = self.in_order(&mut arguments)?;
-        Ok(Expr::new(
-            ExprKind::Builtin(builtin, arguments),
-            found.result,
-            name.pos,
-        )
-        .after(before))
+        Ok(Expr::builtin(builtin, arguments, found.result, name.pos).after(before))
     }
 
     /// Checks that the device has an atomic function.

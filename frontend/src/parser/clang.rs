@@ -7,7 +7,7 @@ use crate::ir::{Expr, Stmt};
 use crate::lexer::{Kind, Token};
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Scalar, Ty};
+use crate::types::{Qualifiers, Scalar, Ty, ULONG};
 
 #[derive(Clone, Copy)]
 enum Action {
@@ -174,7 +174,7 @@ impl Parser<'_> {
                 Ok(value.cast(&Ty::Scalar(gives)))
             }
             (Action::RotateRight(ty), [_, count]) => {
-                let wide = self.convert(count.clone(), &Ty::Scalar(Scalar::ULong))?;
+                let wide = self.convert(count.clone(), &ULONG)?;
                 *count = wide.negated();
                 self.call_on("rotate", ty, arguments, pos)
             }
@@ -206,10 +206,7 @@ impl Parser<'_> {
         loop {
             let name = self.name()?;
             for index in self.member_path(&ty, name)? {
-                let Ty::Record(id) = ty else {
-                    unreachable!("a path leads through records")
-                };
-                let field = &self.program.records.all[id].fields[index];
+                let field = self.program.records.field(&ty, index);
                 ty = field.ty.clone();
                 offset = self.binary(Op::Add, offset, number(field.offset), pos)?;
             }

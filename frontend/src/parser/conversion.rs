@@ -87,7 +87,7 @@ impl Parser<'_> {
         let (lane, width) = ty.lanes().expect("a vector type");
         let (mut converted, mut count) = (Vec::new(), 0);
         for part in parts {
-            let lanes = part.ty.lanes().map_or(1, |(_, width)| width);
+            let lanes = part.ty.width();
             count += usize::from(lanes);
             converted.push(self.convert(part, &Ty::numeric(lane, lanes))?);
         }

@@ -139,14 +139,7 @@ impl Parser<'_> {
             }
             ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Builtin(..) => false,
             ExprKind::Lane(of, index) => {
-                let slots: i128 = of
-                    .ty
-                    .lanes()
-                    .map_or(0, |own| own.1.next_power_of_two().into());
-                index
-                    .integer()
-                    .is_some_and(|lane| (0..slots).contains(&lane))
-                    && self.is_constant(of)
+                index.literal_lane(&of.ty).is_some() && self.is_constant(of)
             }
             kind => !value.has_effects && kind.operands().into_iter().all(|e| self.is_constant(e)),
         }

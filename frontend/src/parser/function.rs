@@ -125,7 +125,7 @@ impl Parser<'_> {
             Ty::Pointer(_, at) if at.space == Space::Private => {
                 "a kernel's pointer parameter must be `global`, `constant` or `local`"
             }
-            Ty::Pointer(to, _) if !matches!(**to, Ty::Pointer(..)) => return Ok(()),
+            Ty::Pointer(to, _) if !to.is_pointer() => return Ok(()),
             ty if self.program.records.holds_pointer(ty) => {
                 "a kernel's parameter cannot hold a pointer, or point to one"
             }

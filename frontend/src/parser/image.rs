@@ -66,8 +66,11 @@ impl Parser<'_> {
                 ("read_image", Ty::Vector(lane, 4), Access::Write)
             }
             (Some(lane), _, [sampler, at]) if sampler.ty.is_integer() => {
-                let is_float = at.ty.lanes().is_some_and(|own| own.0.is_float());
-                let unit = if is_float { Scalar::Float } else { Scalar::Int };
+                let unit = if at.ty.is_float() {
+                    Scalar::Float
+                } else {
+                    Scalar::Int
+                };
                 passed.extend([
                     sampler.clone().cast(&UINT),
                     self.coordinates(at, *kind, unit)?,
@@ -92,7 +95,7 @@ impl Parser<'_> {
         builtin.options = vec![kind.axes(), kind.rank()];
         self.open_function(pos)?;
         let before = self.in_order(&mut passed[2..])?;
-        let call = Expr::new(ExprKind::Builtin(builtin, passed), result, pos);
+        let call = Expr::builtin(builtin, passed, result, pos);
         Ok(Some(call.after(before)))
     }
 

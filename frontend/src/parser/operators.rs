@@ -30,7 +30,7 @@ impl Parser<'_> {
                 let ones = Expr::constant(-1, &value.ty, pos);
                 self.binary(Op::BitXor, value, ones, pos)
             }
-            ("!", lanes) if lanes.is_some() || matches!(value.ty, Ty::Pointer(..)) => {
+            ("!", lanes) if lanes.is_some() || value.ty.is_pointer() => {
                 let zero = Expr::constant(0, &value.ty, pos);
                 self.binary(Op::Eq, value, zero, pos)
             }
@@ -104,11 +104,7 @@ impl Parser<'_> {
                     1 => Ty::Scalar(x.promoted()),
                     _ => left,
                 };
-                let result = if op.compares() || op.is_logical() {
-                    ty.truth()
-                } else {
-                    ty.clone()
-                };
+                let result = if op.tests() { ty.truth() } else { ty.clone() };
                 Some([ty.clone(), ty, result])
             }
         }
@@ -171,11 +167,6 @@ impl Parser<'_> {
         let before = self.in_order(&mut operands)?;
         let ([test, yes, no], ty) = (operands, Ty::Vector(lane, width));
         let arguments = vec![no.cast(&ty), yes.cast(&ty), test];
-        Ok(Expr::new(
-            ExprKind::Builtin(Builtin::select_lanes(), arguments),
-            ty,
-            pos,
-        )
-        .after(before))
+        Ok(Expr::builtin(Builtin::select_lanes(), arguments, ty, pos).after(before))
     }
 }

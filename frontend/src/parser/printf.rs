@@ -99,7 +99,7 @@ impl Parser<'_> {
                 format.extend(b"%%");
                 continue;
             }
-            let fits = |value: &Expr| value.ty.lanes().map_or(1, |l| l.1) == conversion.lanes;
+            let fits = |value: &Expr| value.ty.width() == conversion.lanes;
             let value = given.next().filter(fits).ok_or_else(mismatch)?;
             for index in 0..conversion.lanes {
                 let lane = match value.ty {
@@ -119,6 +119,6 @@ impl Parser<'_> {
         }
         let format = self.string(&format, pos);
         arguments.insert(0, self.value(format)?);
-        Ok(Expr::new(ExprKind::Builtin(Builtin::printf(), arguments), INT, pos).after(before))
+        Ok(Expr::builtin(Builtin::printf(), arguments, INT, pos).after(before))
     }
 }

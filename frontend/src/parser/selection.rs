@@ -9,29 +9,27 @@ use crate::types::{Qualifiers, Ty};
 
 impl Parser<'_> {
     pub(super) fn deref(&self, pointer: Expr) -> Result<Expr> {
-        let pos = pointer.pos;
-        match pointer.ty.clone() {
-            Ty::Pointer(to, place) if *to != Ty::Void => {
-                Ok(Expr::new(ExprKind::Deref(pointer.into()), (*to).clone(), pos).at(Some(place)))
-            }
-            other => pos.fail(format!("a `{}` cannot be dereferenced", self.spell(&other))),
+        match &pointer.ty {
+            Ty::Pointer(to, _) if **to != Ty::Void => Ok(pointer.pointee()),
+            other => pointer
+                .pos
+                .fail(format!("a `{}` cannot be dereferenced", self.spell(other))),
         }
     }
 
     pub(super) fn address_of(&mut self, place: Expr, pos: Pos) -> Result<Expr> {
         let is_literal = matches!(place.kind, ExprKind::Aggregate(_));
-        let address = match place.kind {
-            ExprKind::Deref(pointer) => pointer.into_value(),
+        match place.kind {
+            ExprKind::Deref(pointer) => Ok(pointer.into_value()),
             ExprKind::Lane(..) | ExprKind::Swizzle(..) => {
-                return pos.fail("a vector's lanes have no address");
+                pos.fail("a vector's lanes have no address")
             }
-            _ if place.place.is_none() && !is_literal => return pos.fail("this has no address"),
+            _ if place.place.is_none() && !is_literal => pos.fail("this has no address"),
             _ if matches!(place.ty, Ty::Array(_, None)) => {
-                return pos.unsupported("a pointer to an array of unknown length");
+                pos.unsupported("a pointer to an array of unknown length")
             }
-            _ => self.addressable(place)?.address(),
-        };
-        Ok(address)
+            _ => Ok(self.addressable(place)?.address()),
+        }
     }
 
     pub(super) fn subscript(&mut self, of: Expr, index: Expr, pos: Pos) -> Result<Expr> {
@@ -53,10 +51,7 @@ impl Parser<'_> {
             .at(place));
         }
         let of = self.value(of)?;
-        if ![&of, &index]
-            .iter()
-            .any(|operand| matches!(operand.ty, Ty::Pointer(..)))
-        {
+        if !of.ty.is_pointer() && !index.ty.is_pointer() {
             let (of, index) = (self.spell(&of.ty), self.spell(&index.ty));
             return pos.fail(format!("a `{of}` cannot be indexed by a `{index}`"));
         }
@@ -69,10 +64,7 @@ impl Parser<'_> {
             return self.swizzle(of, name);
         }
         for index in self.member_path(&of.ty, name)? {
-            let Ty::Record(id) = of.ty else {
-                unreachable!("a path leads through records")
-            };
-            let field = &self.program.records.all[id].fields[index];
+            let field = self.program.records.field(&of.ty, index);
             let place = of.place.map(|outer| Qualifiers {
                 is_const: outer.is_const || field.qualifiers.is_const,
                 is_volatile: outer.is_volatile || field.qualifiers.is_volatile,

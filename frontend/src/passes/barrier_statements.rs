@@ -194,7 +194,7 @@ impl Lifter<'_> {
                 &mut always
             };
             self.lift(&mut test, tests);
-            tests.push(Stmt::If(test, Vec::new(), vec![Stmt::Break]));
+            tests.push(Stmt::unless(test, Stmt::Break));
         }
         let mut body = vec![Stmt::If(again.clone(), later, Vec::new())];
         body.extend(always.into_iter().chain([Stmt::Block(own.body)]));

@@ -46,7 +46,7 @@ fn fold(expr: &Expr) -> Option<Vec<Expr>> {
         ExprKind::Lane(_, index) => vec![pick(index.integer()? as usize)],
         ExprKind::Swizzle(_, lanes) => lanes.iter().map(|&index| pick(index.into())).collect(),
         ExprKind::Binary(op, ..) => {
-            let sets_every_bit: bool = width > 1 && (op.compares() || op.is_logical());
+            let sets_every_bit: bool = width > 1 && op.tests();
             let signed = |value: Expr| {
                 if sets_every_bit {
                     value.negated()

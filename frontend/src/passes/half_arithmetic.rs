@@ -37,7 +37,7 @@ fn is_half(ty: &Ty) -> bool {
 }
 
 fn with_lane(ty: &Ty, lane: Scalar) -> Ty {
-    Ty::numeric(lane, ty.lanes().expect("a number").1)
+    Ty::numeric(lane, ty.width())
 }
 
 fn lower(expr: &mut Expr, target: Target) {
@@ -118,7 +118,7 @@ fn widened(value: Expr) -> Expr {
 
 /// An integer that a `float` would round is far beyond the range of `half`.
 fn narrowed(mut value: Expr, rounding: u8) -> Expr {
-    if !value.ty.lanes().expect("a number").0.is_float() {
+    if !value.ty.is_float() {
         value = converted(value, Scalar::Float);
     }
     let mut builtin = Builtin::new("to_half", Form::EachLane);

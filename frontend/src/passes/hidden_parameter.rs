@@ -3,9 +3,7 @@
 use crate::KernelLayout;
 use crate::abi::Target;
 use crate::ir::{Expr, Kernel, Parameter, Program};
-use crate::types::{Qualifiers, Scalar, Ty};
-
-const WORD: Ty = Ty::Scalar(Scalar::ULong);
+use crate::types::{Ty, ULONG};
 
 pub fn run(program: &mut Program, target: Target) {
     for kernel in program.kernels.clone() {
@@ -13,15 +11,14 @@ pub fn run(program: &mut Program, target: Target) {
         let sizes = (layout.size_word.iter()).flat_map(|_| ["width", "height", "depth"]);
         let offsets = layout.offset_words.iter().flatten().map(|_| "offset");
         let fields: Vec<_> = (sizes.chain(offsets))
-            .map(|name| program.field(name, WORD, 0))
+            .map(|name| program.field(name, ULONG, 0))
             .collect();
         if fields.is_empty() {
             continue;
         }
         let record: usize = program.add_struct("hidden");
         program.complete_struct(record, fields, layout.align as u64);
-        let variable =
-            program.add_variable("hidden".into(), Ty::Record(record), Qualifiers::default());
+        let variable = program.add_private("hidden", Ty::Record(record));
         program.functions[kernel.function]
             .params
             .push(Parameter::hidden(variable));
@@ -39,5 +36,5 @@ pub fn layout(kernel: &Kernel, target: Target) -> KernelLayout {
 pub fn word(program: &Program, kernel: &Kernel, index: usize) -> Expr {
     let function = &program.functions[kernel.function];
     let hidden: usize = function.params[kernel.signature.params.len()].variable;
-    program.variable(hidden, function.pos).member(index, WORD)
+    program.variable(hidden, function.pos).member(index, ULONG)
 }

@@ -7,8 +7,7 @@ use crate::abi::Target;
 use crate::analysis;
 use crate::builtins::{Builtin, Form};
 use crate::ir::{Expr, ExprKind, Program};
-use crate::types::Scalar;
-use crate::types::Ty;
+use crate::types::ULONG;
 
 pub fn run(program: &mut Program, target: Target) {
     program.each_body(|program, _, body| {
@@ -24,7 +23,7 @@ pub fn run(program: &mut Program, target: Target) {
             if let ExprKind::Variable(id) = expr.kind
                 && let Some(&offset) = offsets.get(&id)
             {
-                let offset = Expr::constant(offset.into(), &Ty::Scalar(Scalar::ULong), expr.pos);
+                let offset = Expr::constant(offset.into(), &ULONG, expr.pos);
                 let pointer = expr.ty.clone().pointer(program.variables[id].qualifiers);
                 let builtin = Builtin::new("local_memory", Form::WithIds);
                 *expr = Expr::builtin(builtin, vec![offset], pointer, expr.pos).pointee();

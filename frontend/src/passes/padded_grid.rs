@@ -21,7 +21,7 @@ pub fn run(program: &mut Program, target: Target) {
                 Expr::builtin(builtin, Vec::new(), BOOL, pos)
             }
         };
-        let guard = Stmt::If(is_padding, vec![Stmt::Return(None)], Vec::new());
+        let guard = Stmt::when(is_padding, Stmt::Return(None));
         program.with_body(kernel.function, |_, body| body.statements.insert(0, guard));
     }
 }

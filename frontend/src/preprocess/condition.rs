@@ -89,14 +89,7 @@ impl Reader<'_> {
                 None if live => return self.pos.fail("the condition divides by zero"),
                 value => value.unwrap_or(0),
             };
-            left = (
-                value,
-                if op.compares() || op.is_logical() {
-                    Scalar::Long
-                } else {
-                    ty
-                },
-            );
+            left = (value, if op.tests() { Scalar::Long } else { ty });
         }
         Ok(left)
     }

@@ -141,8 +141,7 @@ pub struct Terms {
 
 /// What a type holds, short of what a span cannot tell apart.
 pub fn span_of(ty: Scalar) -> Span {
-    let most: u64 = u64::MAX >> (64 - ty.bits() + u32::from(ty.is_signed()));
-    let high: i64 = most.min(FAR as u64 - 1) as i64;
+    let high: i64 = ty.most().min(FAR as u64 - 1) as i64;
     let low: i64 = if ty.is_signed() { -high - 1 } else { 0 };
     Span::new(low.max(1 - FAR), high)
 }

@@ -34,7 +34,7 @@ pub fn run(program: &mut Program, analysis: &Analysis, id: usize, entered: Expr)
         };
         let mut out: Vec<Stmt> = vec![
             Stmt::Declare(idle, Some(Expr::int(RETURNED, pos))),
-            Stmt::If(entered, vec![lockstep.set(ACTIVE)], Vec::new()),
+            Stmt::when(entered, lockstep.set(ACTIVE)),
         ];
         lockstep.result = (result != Ty::Void).then(|| lockstep.declare(&result, &mut out));
         lockstep.block(std::mem::take(&mut body.statements), &mut out);
@@ -80,15 +80,15 @@ impl Lockstep<'_> {
     }
 
     fn if_active(&self, statement: Stmt) -> Stmt {
-        Stmt::If(self.is_at(ACTIVE), vec![statement], Vec::new())
+        Stmt::when(self.is_at(ACTIVE), statement)
     }
 
     fn idle_unless(&self, test: Expr, place: i128) -> Stmt {
-        self.if_active(Stmt::If(test, Vec::new(), vec![self.set(place)]))
+        self.if_active(Stmt::unless(test, self.set(place)))
     }
 
     fn join(&self, place: i128) -> Stmt {
-        Stmt::If(self.is_at(place), vec![self.set(ACTIVE)], Vec::new())
+        Stmt::when(self.is_at(place), self.set(ACTIVE))
     }
 
     /// A new variable, which is 0 for an idle work-item if a collective could read it.
@@ -170,7 +170,7 @@ impl Lockstep<'_> {
         };
         let any = Expr::builtin(vote, vec![self.is_at(ACTIVE).cast(&INT)], INT, self.pos);
         let mut body: Vec<Stmt> = Vec::from_iter(first);
-        body.push(Stmt::If(any.cast(&BOOL), Vec::new(), vec![Stmt::Break]));
+        body.push(Stmt::unless(any, Stmt::Break));
         self.loops.push([end, next]);
         body.extend([self.scope(own.body), self.join(next)]);
         self.loops.pop();
@@ -238,7 +238,7 @@ impl Lockstep<'_> {
             jumps |= self.divert(inner, exits);
         }
         if jumps && catches_breaks {
-            let onwards = Stmt::If(self.is_at(ACTIVE), Vec::new(), vec![Stmt::Break]);
+            let onwards = Stmt::unless(self.is_at(ACTIVE), Stmt::Break);
             *statement = Stmt::Block(vec![std::mem::replace(statement, Stmt::Break), onwards]);
         }
         jumps

@@ -126,8 +126,8 @@ impl Lowering<'_> {
             program.add_copy(&program.functions[original].clone())
         };
         let pointer: Ty = UINT.pointer(Qualifiers::of(Space::Local));
-        let scratch: usize = program.add_variable("scratch".into(), pointer, Qualifiers::default());
-        let entered: usize = program.add_variable("is_active".into(), BOOL, Qualifiers::default());
+        let scratch: usize = program.add_private("scratch", pointer);
+        let entered: usize = program.add_private("is_active", BOOL);
         let mut is_active: Expr = Expr::constant(1, &BOOL, pos);
         if self.in_lockstep {
             let at_entry: Expr = if is_kernel {

@@ -18,7 +18,7 @@ use super::frames::Frames;
 use crate::abi::Target;
 use crate::analysis::{Analysis, Uniformity};
 use crate::ir::{Body, Expr, ExprKind, Function, Parameter, Program, Steps, Stmt};
-use crate::types::{INT, Qualifiers, Ty};
+use crate::types::{INT, Ty};
 
 /// Up to this many barriers, each state gets a loop of its own. More would take too long to compile.
 const MOST_WITH_OWN_LOOPS: usize = 15;
@@ -79,7 +79,7 @@ fn cut(program: &mut Program, analysis: &Analysis, kernel: usize) -> Steps {
     let functions: Vec<usize> = analysis.with_barriers(kernel);
     let uniform = uniform_variables(program, analysis, &functions);
     let (in_step, pos) = (uniform.is_some(), program.functions[kernel].pos);
-    let state: usize = program.add_variable("state".into(), INT, Qualifiers::default());
+    let state: usize = program.add_private("state", INT);
     let mut body = Body {
         statements: Vec::new(),
         temporaries: Vec::new(),

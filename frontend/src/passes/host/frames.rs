@@ -49,7 +49,7 @@ impl<'a> Frames<'a> {
             let pointer = Ty::Record(record).pointer(Qualifiers::default());
             Frame {
                 record,
-                pointer: program.add_variable(name.into(), pointer, Qualifiers::default()),
+                pointer: program.add_private(name, pointer),
                 fields: Vec::new(),
             }
         });
@@ -135,7 +135,7 @@ impl<'a> Frames<'a> {
         let mut parts: usize = 0;
         !value.any(&mut |part| {
             parts += 1;
-            let is_float = part.ty.lanes().is_some_and(|(lane, _)| lane.is_float());
+
             let repeats = match &part.kind {
                 ExprKind::Variable(id) => {
                     let own = &self.program.variables[*id];
@@ -146,7 +146,7 @@ impl<'a> Frames<'a> {
                 ExprKind::Integer(_) | ExprKind::Binary(..) | ExprKind::Cast(_) => true,
                 _ => false,
             };
-            !repeats || is_float || part.has_effects || parts > MOST_RECOMPUTED
+            !repeats || part.ty.is_float() || part.has_effects || parts > MOST_RECOMPUTED
         })
     }
 

@@ -78,7 +78,7 @@ impl Writer<'_> {
                 self.each_lane(ty, &[of], true, |x| format!("(-{cast}{})", x[0]))
             }
             ExprKind::Binary(op, a, b) if ty.is_vector() => self.vector_binary(*op, a, b, ty),
-            ExprKind::Binary(op, a, b) if op.compares() || op.is_logical() => {
+            ExprKind::Binary(op, a, b) if op.tests() => {
                 format!("int({})", self.binary(*op, a, b))
             }
             ExprKind::Binary(op, a, b) if expr.factors().is_some() => {
@@ -177,7 +177,7 @@ impl Writer<'_> {
         match (&of.kind, &of.ty, to) {
             (_, Ty::Array(..), _) => format!("(+{}.e)", self.place(of)),
             (_, _, Ty::Vector(..)) => self.each_lane(to, &[of], true, |x| x[0].clone()),
-            (ExprKind::Binary(op, a, b), _, &BOOL) if op.compares() || op.is_logical() => {
+            (ExprKind::Binary(op, a, b), _, &BOOL) if op.tests() => {
                 format!("({})", self.binary(*op, a, b))
             }
             (_, Ty::Scalar(from), _) if from.is_float() && ![BOOL, Ty::Void].contains(to) => {

@@ -93,7 +93,7 @@ impl Writer<'_> {
         let cast = if overflows { wrapping_cast(ty) } else { "" };
         self.each_lane(ty, &[a, b], true, |lanes| {
             let text = scalar_binary(op, lane, &format!("{cast}{}", lanes[0]), &lanes[1], None);
-            if op.compares() || op.is_logical() {
+            if op.tests() {
                 format!("-({text})")
             } else if op == Op::Mul && lane.is_float() {
                 rounded(&text)
@@ -117,7 +117,7 @@ impl Writer<'_> {
             return literal(ty, self.values(parts));
         }
         let lanes = parts.iter().enumerate().flat_map(|(at, part)| {
-            (0..part.ty.lanes().map_or(1, |own| own.1)).map(move |lane| lane_of(at, &part.ty, lane))
+            (0..part.ty.width()).map(move |lane| lane_of(at, &part.ty, lane))
         });
         self.gather(ty, &parts.iter().collect::<Vec<_>>(), true, lanes.collect())
     }

@@ -125,11 +125,7 @@ impl Writer<'_> {
             qualifiers,
             ..
         } = &self.program.variables[id];
-        let natural = self
-            .program
-            .records
-            .layout(ty)
-            .map_or(1, |layout| layout.align);
+        let natural: u64 = self.program.records.align(ty);
 
         let constant = if qualifiers.space == Space::Constant {
             " const"
@@ -160,10 +156,7 @@ impl Writer<'_> {
             for (index, field) in record.fields.iter().enumerate() {
                 let (name, own) = (names::field(self.program, &ty, index), type_name(&field.ty));
                 // NVRTC heeds `packed` on a member, but not after the closing brace.
-                let is_packed = records
-                    .layout(&field.ty)
-                    .is_some_and(|own| field.align < own.align);
-                let packed = if is_packed {
+                let packed = if field.align < records.align(&field.ty) {
                     " __attribute__((packed))"
                 } else {
                     ""

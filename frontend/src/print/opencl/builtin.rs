@@ -3,7 +3,7 @@
 use super::Writer;
 use crate::builtins::{Builtin, ROUNDINGS};
 use crate::ir::Expr;
-use crate::types::{Scalar, Ty};
+use crate::types::Ty;
 
 const FENCES: [&str; 4] = [
     "0",
@@ -60,8 +60,7 @@ impl Writer<'_> {
             "as" => format!("as_{}", self.type_name(ty)),
             "convert" => {
                 let saturation: &str = if options[0] == 1 { "_sat" } else { "" };
-                let is_float = ty.lanes().map(|own| own.0).is_some_and(Scalar::is_float);
-                let rounding: &str = rounding(options[1], (!is_float).into());
+                let rounding: &str = rounding(options[1], (!ty.is_float()).into());
                 format!("convert_{}{saturation}{rounding}", self.type_name(ty))
             }
             _ if name.starts_with("lane_") => format!("pq_{name}"),

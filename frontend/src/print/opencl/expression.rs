@@ -164,13 +164,9 @@ impl Writer<'_> {
                 format!("{}.{name}", self.operand(of, POSTFIX))
             }
             ExprKind::Lane(of, index) => {
-                let slots: u8 = of.ty.lanes().expect("a vector").1.next_power_of_two();
                 let vector: String = self.operand(of, POSTFIX);
-                match index
-                    .integer()
-                    .filter(|lane| (0..slots.into()).contains(lane))
-                {
-                    Some(lane) => format!("{vector}.{}", selector(&of.ty, &[lane as u8])),
+                match index.literal_lane(&of.ty) {
+                    Some(lane) => format!("{vector}.{}", selector(&of.ty, &[lane])),
                     None => format!("{vector}[{}]", self.operand(index, COMMA)),
                 }
             }

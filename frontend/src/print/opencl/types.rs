@@ -56,15 +56,12 @@ impl Writer<'_> {
         let qualifiers: String = words([
             (own.space != Space::Private, own.space.name()),
             (own.is_volatile, "volatile"),
-            (
-                own.is_restrict && matches!(variable.ty, Ty::Pointer(..)),
-                "restrict",
-            ),
+            (own.is_restrict && variable.ty.is_pointer(), "restrict"),
         ]);
         let text = self.declarator(&variable.ty, &qualifiers, names::variable(self.program, id));
-        match self.program.records.layout(&variable.ty) {
-            Some(layout) if variable.align > layout.align => text + &aligned(variable.align),
-            _ => text,
+        match variable.align > self.program.records.align(&variable.ty) {
+            true => text + &aligned(variable.align),
+            false => text,
         }
     }
 
@@ -75,9 +72,9 @@ impl Writer<'_> {
         }
         for &id in &records.in_order {
             let (record, ty) = (&records.all[id], Ty::Record(id));
-            let natural = |ty: &Ty| records.layout(ty).map_or(1, |layout| layout.align);
+
             self.line(names::record(program, id) + " {");
-            let is_packed = (record.fields.iter()).any(|own| own.align < natural(&own.ty));
+            let is_packed = (record.fields.iter()).any(|own| own.align < records.align(&own.ty));
             for (index, field) in record.fields.iter().enumerate() {
                 let qualifiers = if field.qualifiers.is_volatile {
                     "volatile "
@@ -86,7 +83,13 @@ impl Writer<'_> {
                 };
                 let mut text =
                     self.declarator(&field.ty, qualifiers, names::field(program, &ty, index));
-                if field.align > if is_packed { 1 } else { natural(&field.ty) } {
+                if field.align
+                    > if is_packed {
+                        1
+                    } else {
+                        records.align(&field.ty)
+                    }
+                {
                     text += &aligned(field.align);
                 }
                 self.line(text + ";");
@@ -96,8 +99,8 @@ impl Writer<'_> {
             } else {
                 "}"
             });
-            if natural(&ty) > record.fields.iter().map(|own| own.align).max().unwrap_or(1) {
-                end += &aligned(natural(&ty));
+            if records.align(&ty) > record.fields.iter().map(|own| own.align).max().unwrap_or(1) {
+                end += &aligned(records.align(&ty));
             }
             self.line(end + ";");
         }
