@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::ir::{Parameter, Program};
+use crate::ir::Program;
 use crate::types::{Records, Ty};
 use crate::{ImageKind, Number, Param, ParamKind, Unit};
 
@@ -92,14 +92,10 @@ impl Unit {
         };
         let mut kernels: Vec<Entry> = Vec::new();
         for kernel in &program.kernels {
-            let all = program.functions[kernel.function].params.iter();
-            let mut all = all.zip(&kernel.signature.params);
+            let declared = program.functions[kernel.function].declared();
             let (mut params, mut spelled, mut reached) = (Vec::new(), Vec::new(), Vec::new());
-            while let Some((Parameter { variable, .. }, param)) = all.next() {
-                let ty: &Ty = &program.variables[*variable].ty;
-                if param.image.is_some() {
-                    all.next();
-                }
+            for (own, param) in declared.zip(kernel.signature.declared()) {
+                let ty: &Ty = &program.variables[own.variable].ty;
                 params.push((param.name.clone(), shapes.takes(param, ty)));
                 spelled.push(spell_param(&program.records, param, ty));
                 reach(&program.records, ty, &mut reached);
@@ -197,8 +193,8 @@ fn reach(records: &Records, ty: &Ty, reached: &mut Vec<usize>) {
 fn spell(records: &Records, ty: &Ty) -> String {
     match ty {
         Ty::Array(element, Some(length)) => format!("{}[{length}]", spell(records, element)),
-        Ty::Record(id) if records.all[*id].alias.is_some() => {
-            records.all[*id].alias.as_deref().unwrap_or_default().into()
+        Ty::Record(id) => {
+            (records.all[*id].alias.as_deref()).map_or_else(|| records.spell(ty), str::to_owned)
         }
         _ => records.spell(ty),
     }

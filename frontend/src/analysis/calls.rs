@@ -59,12 +59,18 @@ pub fn order(program: &Program) -> Vec<usize> {
 
 /// The function, and all that it can call.
 pub fn reached(program: &Program, first: usize) -> Vec<usize> {
+    let calls = |id: usize| calls(program.functions[id].defined()).into_iter();
+    breadth_first(first, |id| calls(id).map(|call| call.0))
+}
+
+/// `first`, and each function that `callees` leads to from there.
+pub fn breadth_first<I: Iterator<Item = usize>>(
+    first: usize,
+    callees: impl Fn(usize) -> I,
+) -> Vec<usize> {
     let (mut found, mut seen, mut next) = (vec![first], HashSet::new(), 0);
     while let Some(&id) = found.get(next) {
-        let callees = calls(program.functions[id].defined())
-            .into_iter()
-            .map(|call| call.0);
-        found.extend(callees.filter(|&own| seen.insert(own)));
+        found.extend(callees(id).filter(|&callee| seen.insert(callee)));
         next += 1;
     }
     found

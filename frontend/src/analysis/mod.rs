@@ -86,14 +86,10 @@ impl Analysis {
 
     /// The functions with barriers that a kernel reaches, itself first.
     pub fn with_barriers(&self, kernel: usize) -> Vec<usize> {
-        let mut found = Vec::from_iter(self.facts[kernel].has_barrier.then_some(kernel));
-        let (mut seen, mut next) = (std::collections::HashSet::new(), 0);
-        while let Some(&id) = found.get(next) {
-            let callees = self.pausing_calls[id].iter().copied();
-            found.extend(callees.filter(|&callee| seen.insert(callee)));
-            next += 1;
+        match self.facts[kernel].has_barrier {
+            true => calls::breadth_first(kernel, |id| self.pausing_calls[id].iter().copied()),
+            false => Vec::new(),
         }
-        found
     }
 
     /// Whether this is a pause, or a call of a function with one.

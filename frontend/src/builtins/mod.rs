@@ -7,7 +7,7 @@ pub mod table;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::ir::Expr;
+use crate::ir::{Expr, Program};
 use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::{Records, Scalar, Space, Ty, split_width};
@@ -140,13 +140,8 @@ fn split_rounding(name: &str) -> (&str, Option<u8>) {
     found.map_or((name, None), |(stem, mode)| (stem, Some(mode)))
 }
 
-pub fn resolve(
-    name: &Token,
-    arguments: &[Expr],
-    double: bool,
-    records: &Records,
-) -> Result<Resolved> {
-    let text = &*name.text;
+pub fn resolve(name: &Token, arguments: &[Expr], program: &Program) -> Result<Resolved> {
+    let (text, records) = (&*name.text, &program.records);
     let found = if let Some(target) = text.strip_prefix("convert_") {
         conversion(target, arguments)
     } else if let Some(target) = text.strip_prefix("as_") {
@@ -156,7 +151,7 @@ pub fn resolve(
     } else if is_image_function(text) {
         Err(Miss::NoFit)
     } else {
-        from_table(text, arguments, double, records)
+        from_table(text, arguments, program.features.double, records)
     };
     found.map_err(|miss| miss.explain(name, arguments, records))
 }
@@ -226,7 +221,7 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
 
 /// The `half_` functions are the exact ones, as they need a wider range than `native_` ones have.
 pub fn prelude_name(name: &str) -> &str {
-    name.trim_start_matches("half_").trim_start_matches("pq_")
+    name.trim_start_matches("half_")
 }
 
 fn numeric_type(name: &str) -> Option<(Scalar, u8)> {

@@ -20,13 +20,8 @@ impl Rewriter<'_> {
     /// tag and their lengths, and the statements with which the kernel starts.
     pub fn bind_arguments(&mut self, kernel: usize) -> (usize, Vec<Stmt>) {
         let (source, function) = (self.source, &self.source.functions[kernel]);
-        let (variables, pos) = (
-            function
-                .params
-                .iter()
-                .map(|own| &source.variables[own.variable]),
-            function.pos,
-        );
+        let pos: Pos = function.pos;
+        let variables = (function.params.iter()).map(|own| &source.variables[own.variable]);
         let pointers = variables.filter(|own| own.ty.is_pointer());
         let names = ["tag"].into_iter().chain(pointers.map(|own| &*own.name));
         let fields = names
@@ -95,14 +90,10 @@ impl Entry<'_> {
         if self.device.processor == Processor::Host {
             first.extend(cleared);
         } else if self.looks_first {
+            let mut ask = |name: &str| context::call(program, name, Vec::new(), pos);
             let is_stopped: Expr = match is_shared {
-                true => agreed(context::call(
-                    program,
-                    "group_starts_stopped",
-                    Vec::new(),
-                    pos,
-                )),
-                false => context::call(program, "starts_stopped", Vec::new(), pos),
+                true => agreed(ask("group_starts_stopped")),
+                false => ask("starts_stopped"),
             };
             let look = Stmt::when(is_stopped, Stmt::Return(None));
             first.push(match self.device.processor {
@@ -157,24 +148,13 @@ impl Entry<'_> {
         );
         declare(caller, Expr::zero(&UINT, pos));
         program.with_body(kernel, |program, body| {
+            let mut address: Expr = Expr::zero(&of(program, flag), pos);
             if self.has_barrier || !body.locals.is_empty() {
                 let own = program.add_variable("votes".into(), VOTES, Qualifiers::of(Space::Local));
                 body.locals.push(own);
-                first.push(Stmt::Declare(
-                    flag,
-                    Some(
-                        program
-                            .variable(own, pos)
-                            .address()
-                            .cast(&of(program, flag)),
-                    ),
-                ));
-            } else {
-                first.push(Stmt::Declare(
-                    flag,
-                    Some(Expr::zero(&of(program, flag), pos)),
-                ));
+                address = program.variable(own, pos).address().cast(&address.ty);
             }
+            first.push(Stmt::Declare(flag, Some(address)));
             body.statements.splice(..0, first);
         });
         (program.functions[kernel].params).extend(passed.into_iter().map(Parameter::hidden));

@@ -142,7 +142,6 @@ impl Cutter<'_> {
         inner.unroll = inner.unroll.filter(Option::is_some);
         inner.most_turns = Some(strip);
         let has_ended: Expr = is_short(turn.clone());
-
         let outer = Loop {
             body: vec![
                 Stmt::Expr(turn.assigned(self.number(0))),

@@ -257,13 +257,14 @@ impl Rewriter<'_> {
         site: Site,
         before: &mut Vec<Expr>,
     ) -> Expr {
-        let (Action::Read(bytes) | Action::Write(bytes)) = site.action else {
-            unreachable!("it is an access")
+        let action: Action = match site.writes {
+            true => Action::Write(site.bytes),
+            false => Action::Read(site.bytes),
         };
         pointer.offset = self.spill(frozen(pointer.offset.take()), before);
         let arguments: Vec<Expr> = vec![
-            self.is_inside(pointer, ty, bytes, site.align),
-            word(self.legend.site(site.pos, site.action).into(), site.pos),
+            self.is_inside(pointer, ty, site.bytes, site.align),
+            word(self.legend.site(site.pos, action).into(), site.pos),
             pointer.object.clone(),
             pointer.within(),
             pointer.size.clone(),
@@ -276,7 +277,8 @@ impl Rewriter<'_> {
 #[derive(Clone, Copy)]
 pub struct Site {
     pub pos: Pos,
-    pub(super) action: Action,
+    pub writes: bool,
+    pub bytes: u64,
     pub align: u64,
     pub copies_struct: bool,
 }

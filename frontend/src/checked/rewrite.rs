@@ -233,12 +233,9 @@ impl Rewriter<'_> {
             ExprKind::Deref(pointer) => {
                 value = value.map(|own| self.spill(own, before));
                 let (address, test) = self.memory(part, pointer, value.is_some(), before);
-                let mut keep = |own: Expr| {
-                    if is_disturbed {
-                        self.spill(own, before)
-                    } else {
-                        own
-                    }
+                let mut keep = |own: Expr| match is_disturbed {
+                    true => self.spill(own, before),
+                    false => own,
                 };
                 (keep(address).pointee(), test.map(keep))
             }
@@ -313,16 +310,11 @@ impl Rewriter<'_> {
         before: &mut Vec<Expr>,
     ) -> (Expr, Option<Expr>) {
         let (place, pointer) = (whole(part), self.pointer(through, before));
-        let (bytes, align) = (self.types.size(&place.ty), self.types.align(&place.ty));
-        let action: Action = if writes {
-            Action::Write(bytes)
-        } else {
-            Action::Read(bytes)
-        };
         let site = Site {
             pos: start(place),
-            action,
-            align,
+            writes,
+            bytes: self.types.size(&place.ty),
+            align: self.types.align(&place.ty),
             copies_struct: self.types.lower(&part.ty).is_aggregate(),
         };
         self.access(place, pointer, &through.ty, site, before)
@@ -342,21 +334,20 @@ impl Rewriter<'_> {
         let is_tested: bool = self.findings.is_inside(access) > self.trusts;
         self.accesses.push((site.pos, is_tested));
         let test: Option<Expr> = is_tested.then(|| self.allows(&mut pointer, ty, site, before));
-        match (site.action, at.space, test) {
+        let fits_zeros: bool = site.bytes <= RECORD_BYTES as u64 - ZEROS;
+        match (at.space, test) {
             // Loads that no branch divides are in flight together.
-            (Action::Read(bytes), Space::Global, Some(test))
-                if bytes <= RECORD_BYTES as u64 - ZEROS =>
-            {
+            (Space::Global, Some(test)) if !site.writes && fits_zeros => {
                 let zeros: Expr = context::call(self.program, "zeros", Vec::new(), site.pos);
                 let address: Expr = self.spill(test.choose(pointer.address(), zeros), before);
                 (address.cast(&plain), None)
             }
             // rusticl 22 crashes on such a copy if it can follow the pointer back to its variable.
-            (_, Space::Private, test) if site.copies_struct => (
+            (Space::Private, test) if site.copies_struct => (
                 pointer.number(&self.types.records.size_type()).cast(&plain),
                 test,
             ),
-            (.., test) => (pointer.address().cast(&plain), test),
+            (_, test) => (pointer.address().cast(&plain), test),
         }
     }
 
@@ -372,12 +363,9 @@ impl Rewriter<'_> {
         };
         let Some(reach) = Reach::of(builtin, arguments, &call.ty, &self.source.records) else {
             // The pointers of a `printf` are string literals.
-            let kept = |own: &Expr| {
-                if own.ty.is_pointer() {
-                    own.clone()
-                } else {
-                    self.value(own)
-                }
+            let kept = |own: &Expr| match own.ty.is_pointer() {
+                true => own.clone(),
+                false => self.value(own),
             };
             return made(arguments.iter().map(kept).collect());
         };
@@ -398,14 +386,10 @@ impl Rewriter<'_> {
             let index: Expr = std::mem::replace(&mut passed[index], zero);
             pointer = self.moved(pointer, index.cast(&ULONG), reach.bytes, before);
         }
-        let action: Action = if reach.writes {
-            Action::Write(reach.bytes)
-        } else {
-            Action::Read(reach.bytes)
-        };
         let site = Site {
             pos: call.pos,
-            action,
+            writes: reach.writes,
+            bytes: reach.bytes,
             align: reach.align,
             copies_struct: false,
         };

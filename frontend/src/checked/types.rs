@@ -117,7 +117,6 @@ fn pointer_record(program: &mut Program, space: Space) -> usize {
 /// Only a cast, or the address of a packed member, gives a pointer that is not aligned for its type.
 fn trusted_alignments(program: &Program) -> [u64; 4] {
     let records: &Records = &program.records;
-
     let mut trusted = [u64::MAX; 4];
     for id in program.defined() {
         program.functions[id].defined().each_expression(|expr| {

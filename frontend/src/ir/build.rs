@@ -160,15 +160,24 @@ impl Program {
         Expr::new(ExprKind::Call(id, arguments), result, pos)
     }
 
-    /// Puts a new variable in the place of a parameter, and starts the body by copying it to the
-    /// old one.
-    pub fn copy_parameter(&mut self, function: usize, index: usize, body: &mut Body) {
-        let own: usize = self.functions[function].params[index].variable;
-        let Variable { name, ty, .. } = self.variables[own].clone();
-        let passed = self.add_private(&name, ty);
-        self.functions[function].params[index].variable = passed;
-        let value = self.variable(passed, self.functions[function].pos);
-        body.statements.insert(0, Stmt::Declare(own, Some(value)));
+    /// Puts a new variable in the place of each parameter that may change and whose type is `wanted`,
+    /// and starts the body by copying it to the old one.
+    pub fn copy_changing_parameters(
+        &mut self,
+        function: usize,
+        body: &mut Body,
+        wanted: fn(&Ty) -> bool,
+    ) {
+        for index in 0..self.functions[function].params.len() {
+            let id: usize = self.functions[function].params[index].variable;
+            let own: Variable = self.variables[id].clone();
+            if (own.is_assigned || own.is_addressed) && wanted(&own.ty) {
+                let passed: usize = self.add_private(&own.name, own.ty);
+                self.functions[function].params[index].variable = passed;
+                let value = self.variable(passed, self.functions[function].pos);
+                body.statements.insert(0, Stmt::Declare(id, Some(value)));
+            }
+        }
     }
 
     /// A member of a struct, with at least this alignment.

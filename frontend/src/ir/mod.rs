@@ -119,6 +119,21 @@ pub struct Function {
     pub body: Option<Body>,
 }
 
+impl Function {
+    /// Its parameters as the source has them: without the shapes of images.
+    pub fn declared(&self) -> impl Iterator<Item = &Parameter> {
+        let mut is_shape = false;
+        (self.params.iter())
+            .filter(move |param| !std::mem::replace(&mut is_shape, param.image.is_some()))
+    }
+
+    /// The work-items of the group that it requires.
+    pub fn required_items(&self) -> Option<u64> {
+        let size: [usize; 3] = self.required_group?;
+        Some(size.iter().map(|&axis| axis as u64).product())
+    }
+}
+
 /// What a kernel asks of its groups, apart from an exact size.
 #[derive(Clone, Copy, Default)]
 pub struct GroupRules {
@@ -137,8 +152,9 @@ pub struct Body {
     pub statements: Vec<Stmt>,
     /// From brace to brace.
     pub tokens: Range<usize>,
-    /// The variables that no statement declares: those without a name, and those in `local` memory.
+    /// The private variables that no statement declares, which last as long as the call.
     pub temporaries: Vec<usize>,
+    /// The variables in `local` memory, which no statement declares either.
     pub locals: Vec<usize>,
     pub labels: BTreeSet<Arc<str>>,
 }

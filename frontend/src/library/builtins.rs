@@ -48,7 +48,6 @@ pub fn implement(
         name => bits(&mut macros, name, arguments, result),
     };
     let all: Vec<(String, String)> = macros.all;
-    let all: Vec<(&str, &str)> = all.iter().map(|(name, to)| (&**name, &**to)).collect();
     Ok(super::link(program, text, &all, pos))
 }
 

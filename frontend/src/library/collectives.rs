@@ -3,7 +3,6 @@
 use super::link;
 use crate::features::SubGroups;
 use crate::ir::{Expr, Program};
-
 use crate::types::{Scalar, Ty, UINT};
 
 /// How the work-items of a sub-group exchange values.
@@ -129,10 +128,6 @@ pub fn collective(
             ("IDENTITY", identity(operation, lane)),
         ]);
     }
-    let macros: Vec<(&str, &str)> = macros
-        .iter()
-        .map(|(name, value)| (*name, &**value))
-        .collect();
     link(program, include_str!("collectives.h"), &macros, call.pos)
 }
 

@@ -16,9 +16,14 @@ pub const GROUP_COPY: &str = include_str!("group_copy.h");
 /// Adds `text` to the program with these macros defined, unless it is there already, and returns
 /// the last function that it defines. It sees none of the program's names. Messages and line numbers
 /// place all of it at `pos`.
-pub fn link(program: &mut Program, text: &'static str, macros: &[(&str, &str)], pos: Pos) -> usize {
-    let owned = |&(name, value): &(&str, &str)| (name.to_owned(), value.to_owned());
-    let key = (text, macros.iter().map(owned).collect::<Vec<_>>());
+pub fn link(
+    program: &mut Program,
+    text: &'static str,
+    macros: &[(impl ToString, impl ToString)],
+    pos: Pos,
+) -> usize {
+    let owned = (macros.iter()).map(|(name, value)| (name.to_string(), value.to_string()));
+    let key = (text, owned.collect::<Vec<_>>());
     if let Some(&id) = program.linked.get(&key)
         && program.functions[id].body.is_some()
     {
@@ -35,8 +40,9 @@ pub fn link(program: &mut Program, text: &'static str, macros: &[(&str, &str)], 
         source.tokens.iter_mut().for_each(|token| token.pos = pos);
         parser::parse(&source, std::mem::take(program), &mut faults)
     });
-    *program = linked
-        .unwrap_or_else(|fault| panic!("the library is faulty: {fault:?}, {faults:?}, {macros:?}"));
+    *program = linked.unwrap_or_else(|fault| {
+        panic!("the library is faulty: {fault:?}, {faults:?}, {:?}", key.1)
+    });
     (program.functions[first..].iter_mut()).for_each(|own| own.is_linked = true);
     let id: usize = program.functions.len() - 1;
     program.linked.insert(key, id);

@@ -59,11 +59,10 @@ impl Parser<'_> {
             }
             ExprKind::Binary(op, a, b) => {
                 let (a, b) = (self.spill(*a, before)?, self.spill(*b, before)?);
-                Ok(Expr::new(
-                    ExprKind::Binary(op, a.into(), b.into()),
-                    term.ty,
-                    term.pos,
-                ))
+                Ok(Expr {
+                    pos: term.pos,
+                    ..a.binary(op, b)
+                })
             }
             _ => unreachable!("nothing else ends in a product"),
         }

@@ -58,6 +58,12 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn attribute_number(&mut self) -> Result<i128> {
+        self.expect("(")?;
+        let number: i128 = self.constant_integer()?;
+        self.expect(")").map(|()| number)
+    }
+
     fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
         if self.peek().kind != Kind::Name {
             return self.expected("an attribute");
@@ -69,22 +75,19 @@ impl Parser<'_> {
             "noinline" => found.inlines = Some(false),
             "overloadable" => found.overloadable = true,
             "ext_vector_type" => {
-                self.expect("(")?;
-                found.lanes = match self.constant_integer()? {
+                found.lanes = match self.attribute_number()? {
                     lanes @ (2 | 3 | 4 | 8 | 16) => Some(lanes as u8),
                     other => return name.pos.unsupported(format!("a vector of {other} lanes")),
                 };
-                self.expect(")")?;
             }
-            "aligned" if self.eat("(") => {
-                let align = self.constant_integer()?;
+            "aligned" if self.peek().is("(") => {
+                let align = self.attribute_number()?;
                 if !(1..=4096).contains(&align) || align.count_ones() != 1 {
                     return name
                         .pos
                         .fail("an alignment must be a power of two up to 4096");
                 }
                 found.align = found.align.max(align as u64);
-                self.expect(")")?;
             }
             "aligned" => return name.pos.unsupported("`aligned` without a size"),
             "reqd_work_group_size" => {
@@ -100,16 +103,13 @@ impl Parser<'_> {
                 self.expect(")")?;
             }
             "pq_resident_groups" => {
-                self.expect("(")?;
-                found.resident_groups = match self.constant_integer()? {
+                found.resident_groups = match self.attribute_number()? {
                     count @ 1..=32 => Some(count as u32),
                     _ => return name.pos.fail("resident groups must be from 1 to 32"),
                 };
-                self.expect(")")?;
             }
             "intel_reqd_sub_group_size" => {
-                self.expect("(")?;
-                found.sub_group_size = match self.constant_integer()? {
+                found.sub_group_size = match self.attribute_number()? {
                     size @ 1..=128 if size.count_ones() == 1 => Some(size as u32),
                     _ => {
                         return name
@@ -117,7 +117,6 @@ impl Parser<'_> {
                             .fail("a sub-group's size must be a power of two up to 128");
                     }
                 };
-                self.expect(")")?;
             }
             // Of the 128 lanes that Qualcomm's larger GPUs have.
             "qcom_reqd_sub_group_size" => {

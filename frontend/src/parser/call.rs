@@ -67,12 +67,7 @@ impl Parser<'_> {
             return call
                 .ok_or_else(|| Miss::NoFit.explain(name, &arguments, &self.program.records));
         }
-        let found = builtins::resolve(
-            name,
-            &arguments,
-            self.features.double,
-            &self.program.records,
-        )?;
+        let found = builtins::resolve(name, &arguments, &self.program)?;
         self.require(&found.result, name.pos)?;
         let converted = arguments
             .into_iter()

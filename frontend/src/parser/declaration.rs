@@ -38,7 +38,7 @@ impl Parser<'_> {
                 }
                 self.bind(&name, Symbol::Typedef(declared))?;
             } else if let Some(params) = declarator.params.take() {
-                if self.function(&specifiers, declarator, params)? {
+                if self.function(&specifiers, declarator, &params)? {
                     return Ok(());
                 }
             } else {

@@ -14,13 +14,9 @@ pub struct Declarator {
     pub name: Option<Token>,
     /// For a function, its result.
     pub declared: Declared,
-    pub params: Option<ParamList>,
+    pub params: Option<Vec<ParamDeclaration>>,
     pub attributes: Attributes,
     pub pos: Pos,
-}
-
-pub struct ParamList {
-    pub params: Vec<ParamDeclaration>,
 }
 
 pub struct ParamDeclaration {
@@ -34,7 +30,7 @@ pub struct ParamDeclaration {
 enum Step {
     Pointer(Qualifiers),
     Array(Option<u64>),
-    Function(ParamList),
+    Function(Vec<ParamDeclaration>),
 }
 
 impl Parser<'_> {
@@ -129,7 +125,7 @@ impl Parser<'_> {
         }
     }
 
-    fn param_list(&mut self) -> Result<ParamList> {
+    fn param_list(&mut self) -> Result<Vec<ParamDeclaration>> {
         let mut params = Vec::new();
         if self.peek().is("void") && self.ahead(1).is(")") {
             self.bump();
@@ -148,7 +144,7 @@ impl Parser<'_> {
             params.push(self.param()?);
         }
         self.bump();
-        Ok(ParamList { params })
+        Ok(params)
     }
 
     fn param(&mut self) -> Result<ParamDeclaration> {
@@ -171,13 +167,10 @@ impl Parser<'_> {
             Ty::Pointer(to, _) => to,
             other => other,
         };
+        // A number goes by its own name, but only we know that a sampler is a `uint`.
+        let keeps_alias = |alias: &str| shown.lanes().is_none() || alias == "sampler_t";
         let spelling = match &specifiers.alias {
-            Some(alias) if *shown == specifiers.base.ty && shown.lanes().is_none() => {
-                alias.to_string()
-            }
-            Some(alias) if *shown == specifiers.base.ty && &**alias == "sampler_t" => {
-                alias.to_string()
-            }
+            Some(alias) if *shown == specifiers.base.ty && keeps_alias(alias) => alias.to_string(),
             _ => self.spell(shown),
         };
         Ok(ParamDeclaration {

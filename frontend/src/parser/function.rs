@@ -1,6 +1,6 @@
 //! Function declarations and definitions, and the rules for a kernel's parameters.
 
-use super::declarator::{Declarator, ParamDeclaration, ParamList};
+use super::declarator::{Declarator, ParamDeclaration};
 use super::specifiers::Specifiers;
 use super::{OpenFunction, Parser, Symbol, image};
 use crate::ir::{Body, Function, GroupRules, Parameter};
@@ -14,7 +14,7 @@ impl Parser<'_> {
         &mut self,
         specifiers: &Specifiers,
         declarator: Declarator,
-        list: ParamList,
+        list: &[ParamDeclaration],
     ) -> Result<bool> {
         let name = self.object_name(&declarator)?;
         let result = declarator.declared.ty;
@@ -26,7 +26,7 @@ impl Parser<'_> {
             self.check_storable(&result, name.pos)?;
         }
         let mut params = Vec::new();
-        for param in &list.params {
+        for param in list {
             self.check_param(param, specifiers.is_kernel)?;
             let own_name = param
                 .name
@@ -69,7 +69,7 @@ impl Parser<'_> {
         let overloadable: bool = declarator.attributes.overloadable;
         let id = self.declare_function(&name, function, overloadable, defines)?;
         if defines {
-            let body = self.scoped(|parser| parser.body(id, &list.params))?;
+            let body = self.scoped(|parser| parser.body(id, list))?;
             self.program.functions[id].body = Some(body);
         }
         Ok(defines)
@@ -138,8 +138,7 @@ impl Parser<'_> {
     }
 
     fn body(&mut self, id: usize, params: &[ParamDeclaration]) -> Result<Body> {
-        let first = self.program.variables.len() - self.program.functions[id].params.len();
-        let mut variable = first;
+        let mut variable = self.program.variables.len() - self.program.functions[id].params.len();
         for param in params {
             let name = param
                 .name

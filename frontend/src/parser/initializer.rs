@@ -62,13 +62,10 @@ impl Parser<'_> {
             Ty::Array(element, length) => length
                 .is_none_or(|length| index < length)
                 .then(|| (**element).clone()),
-            Ty::Record(id) => Some(
-                self.program.records.all[*id]
-                    .fields
-                    .get(index as usize)?
-                    .ty
-                    .clone(),
-            ),
+            Ty::Record(id) => {
+                let fields = &self.program.records.all[*id].fields;
+                Some(fields.get(index as usize)?.ty.clone())
+            }
             _ => None,
         }
     }

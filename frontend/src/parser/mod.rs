@@ -82,7 +82,7 @@ struct Parser<'a> {
 #[derive(Default)]
 struct Scope {
     names: HashMap<Arc<str>, Symbol>,
-    /// An enum's tag stands for `int` or `uint`.
+    /// An enum's tag stands for its integer type.
     tags: HashMap<Arc<str>, Ty>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Parser, Symbol, atomic};
 use crate::builtins::overload::{Candidate, best};
-use crate::ir::{Expr, Function};
+use crate::ir::{Expr, Function, Parameter};
 use crate::lexer::Token;
 use crate::source::Result;
 use crate::types::Ty;
@@ -11,17 +11,11 @@ use crate::{builtins, limits};
 impl Parser<'_> {
     /// The parameters' types as a caller sees them.
     pub(super) fn param_types(&self, function: &Function) -> Vec<Ty> {
-        let (mut params, mut types) = (function.params.iter(), Vec::new());
-        while let Some(param) = params.next() {
-            types.push(match param.image {
-                Some((kind, access)) => {
-                    params.next();
-                    Ty::Image(kind, access)
-                }
-                None => self.program.variables[param.variable].ty.clone(),
-            });
-        }
-        types
+        let ty = |param: &Parameter| match param.image {
+            Some((kind, access)) => Ty::Image(kind, access),
+            None => self.program.variables[param.variable].ty.clone(),
+        };
+        function.declared().map(ty).collect()
     }
 
     /// The earlier declaration of the same function, if there is one. Otherwise its name is bound
@@ -83,8 +77,7 @@ impl Parser<'_> {
         {
             return self.builtin_with(name, arguments);
         }
-        let (double, records) = (self.features.double, &self.program.records);
-        if let Ok(found) = builtins::resolve(name, &arguments, double, records)
+        if let Ok(found) = builtins::resolve(name, &arguments, &self.program)
             && candidates.iter().all(|own| own.params != found.params)
         {
             candidates.extend(Candidate::new(None, found.params, &arguments));
@@ -92,7 +85,7 @@ impl Parser<'_> {
         match best(candidates) {
             Ok(Candidate { item: Some(id), .. }) => self.call_with(id, arguments, name.pos),
             Ok(_) => self.builtin_with(name, arguments),
-            Err(miss) => Err(miss.explain(name, &arguments, records)),
+            Err(miss) => Err(miss.explain(name, &arguments, &self.program.records)),
         }
     }
 }

@@ -205,21 +205,14 @@ impl Parser<'_> {
         };
         let (mut end, mut record_align) = (0u64, attributes.align.max(1));
         let mut names = HashMap::new();
-        for (
-            index,
-            Member {
-                name,
-                declared,
-                attributes: own,
-            },
-        ) in members.into_iter().enumerate()
-        {
+        for (index, member) in members.into_iter().enumerate() {
+            let (name, own) = (member.name, member.attributes);
             let Declared {
                 ty,
                 qualifiers,
                 align,
                 ..
-            } = declared;
+            } = member.declared;
             let layout = self.layout(&ty, pos)?;
             let packed = attributes.packed || own.packed;
             let align = own

@@ -120,7 +120,6 @@ impl Parser<'_> {
         match self.look_up(&name.text) {
             Some(Symbol::Typedef(declared)) => Some(declared.clone()),
             Some(_) => None,
-
             None => {
                 if let Some(declared) = atomic::named_type(&name.text, &self.program.records) {
                     return Some(declared);

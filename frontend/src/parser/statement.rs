@@ -63,15 +63,8 @@ impl Parser<'_> {
                 self.bump();
                 let test = self.parenthesised_test()?;
                 let then = self.branch()?;
-                Stmt::If(
-                    test,
-                    then,
-                    if self.eat("else") {
-                        self.branch()?
-                    } else {
-                        Vec::new()
-                    },
-                )
+                let otherwise = self.eat("else").then(|| self.branch()).transpose()?;
+                Stmt::If(test, then, otherwise.unwrap_or_default())
             }
             "for" | "while" | "do" => self.scoped(Self::loop_statement)?,
             "switch" => self.switch()?,
@@ -120,12 +113,8 @@ impl Parser<'_> {
             Ok(Some(Stmt::Case(value)))
         } else if self.ahead(1).is(":") && self.eat_name().is_some() {
             self.bump();
-            if !self
-                .open_function(token.pos)?
-                .body
-                .labels
-                .insert(token.text.clone())
-            {
+            let labels = &mut self.open_function(token.pos)?.body.labels;
+            if !labels.insert(token.text.clone()) {
                 return token
                     .pos
                     .fail(format!("the label `{}` is already defined", token.text));

@@ -3,14 +3,10 @@
 
 use crate::abi::Target;
 use crate::ir::Program;
+use crate::types::Ty;
 
 pub fn run(program: &mut Program, _: Target) {
     program.each_body(|program, id, body| {
-        for index in 0..program.functions[id].params.len() {
-            let own = &program.variables[program.functions[id].params[index].variable];
-            if own.ty.is_aggregate() && (own.is_assigned || own.is_addressed) {
-                program.copy_parameter(id, index, body);
-            }
-        }
+        program.copy_changing_parameters(id, body, Ty::is_aggregate)
     });
 }

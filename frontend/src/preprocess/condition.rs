@@ -6,10 +6,6 @@ use crate::source::{Pos, Result};
 use crate::types::Scalar;
 use crate::{limits, literal};
 
-pub fn evaluate(tokens: &[Token], pos: Pos) -> Result<bool> {
-    Ok(value(tokens, pos)? != 0)
-}
-
 pub fn value(tokens: &[Token], pos: Pos) -> Result<i128> {
     let mut reader = Reader {
         tokens,

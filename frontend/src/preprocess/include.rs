@@ -36,11 +36,7 @@ impl<'a> Preprocessor<'a> {
             .contains(path.as_deref().unwrap_or(Path::new(&name)))
         {
             // It was read all the same.
-            self.bytes += text.len() / 16;
-            if self.bytes > limits::SOURCE_BYTES {
-                return pos.over_limit("bytes of source", limits::SOURCE_BYTES);
-            }
-            return Ok(());
+            return self.count_bytes(text.len() / 16, pos);
         }
         if self.reading.len() > limits::INCLUDE_DEPTH {
             return pos.over_limit("nested includes", limits::INCLUDE_DEPTH);

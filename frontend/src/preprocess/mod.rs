@@ -111,10 +111,8 @@ impl Preprocessor<'_> {
             column: 1,
             via: 0,
         };
-        self.bytes += name.len() + bytes.len();
-        if self.bytes > limits::SOURCE_BYTES {
-            return start.over_limit("bytes of source", limits::SOURCE_BYTES);
-        } else if let Some(encoding) = encoding::wide(bytes) {
+        self.count_bytes(name.len() + bytes.len(), start)?;
+        if let Some(encoding) = encoding::wide(bytes) {
             let message = format!("`{name}` is in {encoding}; save it as UTF-8");
             return included_at.unwrap_or(start).fatal(message);
         }
@@ -155,6 +153,14 @@ impl Preprocessor<'_> {
         self.flush()?;
         self.reading.pop();
         Ok(start)
+    }
+
+    fn count_bytes(&mut self, count: usize, pos: Pos) -> Result<()> {
+        self.bytes += count;
+        if self.bytes > limits::SOURCE_BYTES {
+            return pos.over_limit("bytes of source", limits::SOURCE_BYTES);
+        }
+        Ok(())
     }
 
     /// Handles the directive if it is one of the `#if` family.
@@ -203,7 +209,7 @@ impl Preprocessor<'_> {
     fn evaluate(&mut self, word: &Token, rest: &[Token]) -> Result<bool> {
         if word.is("if") || word.is("elif") {
             let tokens = self.macros.expand_condition(rest, self.files)?;
-            return condition::evaluate(&self.answer_queries(&tokens)?, word.pos);
+            return Ok(condition::value(&self.answer_queries(&tokens)?, word.pos)? != 0);
         }
         Ok(self.macros.is_defined(&macro_name(word, rest)?.text) == word.is("ifdef"))
     }

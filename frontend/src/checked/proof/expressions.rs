@@ -1,7 +1,7 @@
 //! What is known of each kind of expression, and of the accesses in it.
 
 use super::launch::Input;
-use super::span::Operator;
+use super::span::{FAR, Operator};
 use super::terms::{Atom, Number, Sum};
 use super::values::{Pointer, Value, joined};
 use super::walk::{Concern, Walk, counts, key};
@@ -36,11 +36,10 @@ impl Walk<'_> {
     /// It gives up only after it has been through all the operands.
     fn known(&mut self, expr: &Expr) -> Option<Value> {
         Some(match &expr.kind {
-            ExprKind::Integer(value) => Value::Number(
-                Sum::default()
-                    .plus(1, &Sum::of((*value).try_into().ok()?))?
-                    .into(),
-            ),
+            ExprKind::Integer(value) => {
+                let is_near = |own: &i64| -FAR < *own && *own < FAR;
+                Value::Number(Sum::of(i64::try_from(*value).ok().filter(is_near)?).into())
+            }
             ExprKind::Variable(id) => self.state.variables.get(id)?.clone(),
             ExprKind::Negate(of) => {
                 let of: Number = self.value(of).number()?;

@@ -133,7 +133,7 @@ impl Walk<'_> {
         match (times, &rest.parts[..]) {
             (1, parts) if parts.iter().all(is_steady) => {
                 let leading: i64 = parts.first().map_or(rest.constant, |part| part.1);
-                let by: Sum = Sum::default().plus(leading.signum(), &rest)?;
+                let by: Sum = rest.times(leading.signum())?;
                 Some(match leading > 0 {
                     true => (Course::Rises(Some(by.clone())), by),
                     false => (Course::Falls(by.clone()), by),

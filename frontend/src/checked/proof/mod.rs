@@ -64,12 +64,13 @@ impl Findings {
 
         let mut known: HashMap<(Concern, usize), Known> = HashMap::new();
         let mut turns: HashMap<usize, u64> = HashMap::new();
-        let mut note = |visit: &Visit, level: Known| {
+        let note = |known: &mut HashMap<_, Known>, visit: &Visit, node: Option<usize>| {
+            let level: Known = node.map_or(Known::Never, |node| levels[node]);
             let own = known.entry((visit.concern, visit.key)).or_insert(level);
             *own = level.max(*own);
         };
         for &(visit, count, node) in &counts {
-            note(visit, node.map_or(Known::Never, |node| levels[node]));
+            note(&mut known, visit, node);
             if let Some(count) = count {
                 let most: &mut u64 = turns.entry(visit.key).or_default();
                 *most = count.max(*most);
@@ -87,9 +88,7 @@ impl Findings {
         let needed: Vec<HashSet<usize>> = roots.into_iter().map(|own| graph.reached(own)).collect();
         for visit in visits.iter().filter(|own| own.concern == Concern::Overflow) {
             let basis = visit.basis.filter(|own| needed[visit.kernel].contains(own));
-            let level: Known = basis.map_or(Known::Never, |basis| levels[basis]);
-            let own = known.entry((visit.concern, visit.key)).or_insert(level);
-            *own = level.max(*own);
+            note(&mut known, visit, basis);
         }
         let proofs: Vec<Proof> = needed.iter().map(|own| graph.proof(own)).collect();
         Self {

@@ -41,6 +41,10 @@ impl Sum {
         part.map_or(0, |part| part.1)
     }
 
+    pub fn times(&self, factor: i64) -> Option<Sum> {
+        Sum::default().plus(factor, self)
+    }
+
     /// `self + times * other`.
     pub fn plus(&self, times: i64, other: &Sum) -> Option<Sum> {
         let add = |to: i64, more: i64| {

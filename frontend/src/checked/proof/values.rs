@@ -131,15 +131,15 @@ impl At<'_> {
     }
 
     pub fn binary(&mut self, op: Op, a: &Number, b: &Number, ty: Scalar) -> Option<Number> {
-        let (x, y, zero) = (&a.sum, &b.sum, Sum::default());
+        let (x, y) = (&a.sum, &b.sum);
         let count = y.as_constant().map(|own| own & i64::from(ty.bits() - 1));
         let count: Option<i64> = count.filter(|own| *own < 63);
         let (operator, y, least) = match (op, x.as_constant(), y.as_constant()) {
             (Op::Add, ..) => return Some(self.fitted(x.plus(1, y)?, ty, &[a, b])),
             (Op::Sub, ..) => return Some(self.fitted(x.plus(-1, y)?, ty, &[a, b])),
-            (Op::Mul, Some(by), _) => return Some(self.fitted(zero.plus(by, y)?, ty, &[a, b])),
-            (Op::Mul, _, Some(by)) => return Some(self.fitted(zero.plus(by, x)?, ty, &[a, b])),
-            (Op::Shl, ..) => return Some(self.fitted(zero.plus(1 << count?, x)?, ty, &[a, b])),
+            (Op::Mul, Some(by), _) => return Some(self.fitted(y.times(by)?, ty, &[a, b])),
+            (Op::Mul, _, Some(by)) => return Some(self.fitted(x.times(by)?, ty, &[a, b])),
+            (Op::Shl, ..) => return Some(self.fitted(x.times(1 << count?)?, ty, &[a, b])),
             (Op::Mul, ..) => (Operator::Multiply, y.clone(), -FAR),
             (Op::Shr, ..) => (Operator::ShiftRight, Sum::of(count?), 0),
             (Op::Div, ..) => (Operator::Divide, y.clone(), 1),

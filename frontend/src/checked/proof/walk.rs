@@ -7,7 +7,7 @@ use super::terms::{Fact, Number, Scope, Sum, Terms};
 use super::values::{At, Pointer, Value};
 use crate::checked::types::Types;
 use crate::ir::{Body, Expr, ExprKind, Program, Stmt};
-use crate::types::Ty;
+use crate::types::{BOOL, Ty};
 
 /// In expressions and copied variables. Beyond these, a kernel or a call keeps all its checks.
 const MOST_WORK: usize = 1 << 18;
@@ -298,12 +298,9 @@ impl<'a> Walk<'a> {
             }
             // These lead into the middle of something.
             Stmt::Case(_) | Stmt::Label(_) | Stmt::Goto(_) => {
-                self.skipped.extend(self.calls.last().map(|call| call.0));
-                self.calls
-                    .last_mut()
-                    .expect("in one")
-                    .1
-                    .push((Value::Unknown, None));
+                let (function, results) = self.calls.last_mut().expect("in one");
+                self.skipped.insert(*function);
+                results.push((Value::Unknown, None));
             }
             Stmt::Break | Stmt::Continue => self.state.has_left = true,
             Stmt::Return(value) => {
@@ -318,5 +315,5 @@ impl<'a> Walk<'a> {
 
 /// Whether its values are known as numbers.
 pub fn counts(ty: &Ty) -> bool {
-    ty.is_integer() && *ty != crate::types::BOOL
+    ty.is_integer() && *ty != BOOL
 }

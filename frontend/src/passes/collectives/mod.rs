@@ -80,16 +80,6 @@ struct Family {
     doubtful: HashSet<Pos>,
 }
 
-fn group_items(kernel: &Function) -> Option<u64> {
-    Some(
-        kernel
-            .required_group?
-            .iter()
-            .map(|&axis| axis as u64)
-            .product(),
-    )
-}
-
 /// The scratch memory that a function needs.
 #[derive(Clone, Copy, Default)]
 struct Need {
@@ -208,7 +198,7 @@ fn allocate(program: &mut Program, id: usize, body: &mut Body, scratch: usize, n
     );
     let mut address: Expr = Expr::constant(0, &pointer, pos);
     if need.bytes > 0 {
-        let required: Option<u64> = group_items(&program.functions[id]);
+        let required: Option<u64> = program.functions[id].required_items();
         let items: u64 = required.unwrap_or(limits::SCRATCH_ITEMS);
         let part: u32 = Shape::of_work_group(program.features.sub_groups).width;
         let slots: u64 = if need.for_each_item {

@@ -8,13 +8,10 @@
 //! Each function with barriers that the kernel calls is a block of the same function. As there is no
 //! recursion, a call is a `goto`, with the way back noted in a frame.
 
-use std::collections::HashSet;
-
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::frames::Frames;
-
 use crate::abi::Target;
 use crate::analysis::{Analysis, Uniformity};
 use crate::ir::{Body, Expr, ExprKind, Function, Parameter, Program, Steps, Stmt};
@@ -28,25 +25,16 @@ pub fn run(program: &mut Program, _: Target) {
     for index in 0..program.kernels.len() {
         let id: usize = program.kernels[index].function;
         if analysis.facts[id].has_barrier {
-            copy_changing_parameters(program, id);
+            // Each step gets the kernel's arguments anew.
+            program.with_body(id, |program, body| {
+                program.copy_changing_parameters(id, body, |_| true)
+            });
             program.kernels[index].steps = Some(cut(program, &analysis, id));
         }
     }
     for (function, facts) in program.functions.iter_mut().zip(&analysis.facts) {
         (function.body).take_if(|_| facts.has_barrier && !function.is_kernel);
     }
-}
-
-/// Each step gets the kernel's arguments anew.
-fn copy_changing_parameters(program: &mut Program, id: usize) {
-    program.with_body(id, |program, body| {
-        for index in 0..program.functions[id].params.len() {
-            let own = &program.variables[program.functions[id].params[index].variable];
-            if own.is_assigned || own.is_addressed {
-                program.copy_parameter(id, index, body);
-            }
-        }
-    });
 }
 
 /// The uniform variables that are worth keeping once. `None` unless it is certain that all

@@ -28,7 +28,7 @@ struct Frame {
 
 pub struct Frames<'a> {
     pub program: &'a mut Program,
-    pub pos: Pos,
+    pos: Pos,
     /// `None` if work-items may part ways, and so can share nothing.
     uniform: Option<HashSet<usize>>,
     /// The work-item's and the group's.
@@ -135,7 +135,6 @@ impl<'a> Frames<'a> {
         let mut parts: usize = 0;
         !value.any(&mut |part| {
             parts += 1;
-
             let repeats = match &part.kind {
                 ExprKind::Variable(id) => {
                     let own = &self.program.variables[*id];

@@ -241,9 +241,8 @@ impl Writer<'_> {
                 // The ids have 64 bits, whatever the width of `size_t`.
                 format!("(({}){function}({}))", type_name(ty), all.join(", "))
             }
-            Form::Library => unreachable!("a pass has replaced it"),
             Form::Barrier => format!("({}, __syncthreads())", self.values(arguments).join(", ")),
-            Form::Collective | Form::Query => unreachable!("a pass lowers these"),
+            Form::Library | Form::Collective | Form::Query => unreachable!("a pass lowers these"),
         }
     }
 }

@@ -24,9 +24,7 @@ impl Writer<'_> {
                 arguments += &format!(", a{index}");
             }
         }
-        let items = signature
-            .required_group
-            .map(|size| size.map(|axis| axis as u64).iter().product());
+        let items: Option<u64> = function.required_items();
         // A checked form may need more registers, and must still take its kernel's largest group.
         let checked = kernel.stop_words.and(signature.max_group_size);
         // HIP's second bound counts waves, not groups.

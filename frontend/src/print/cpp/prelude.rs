@@ -117,7 +117,7 @@ mod tests {
         // Only some targets have lanes.
         let rows = rows.filter(|row| !row.names.starts_with("pq_lane_"));
         for name in rows.flat_map(|row| row.names.split_whitespace()) {
-            let name = format!("pq_{}", prelude_name(name));
+            let name = format!("pq_{}", prelude_name(name.trim_start_matches("pq_")));
             let is_cudas = name == "pq_atomic_add_real";
             assert!(
                 (is_cudas || HOST.contains_key(&name)) && GPU.contains_key(&name),

@@ -123,19 +123,16 @@ impl Writer<'_> {
         if params.is_empty() {
             params += "void";
         }
-        let (start, name) = match function.inlines {
-            _ if function.is_kernel => ("kernel ", entry_name(&function.name)),
-            Some(true) => (
-                "__attribute__((always_inline)) ",
-                names::function(self.program, id),
-            ),
-            Some(false) => (
-                "__attribute__((noinline)) ",
-                names::function(self.program, id),
-            ),
-            None => ("", names::function(self.program, id)),
+        let name: String = match function.is_kernel {
+            true => entry_name(&function.name),
+            false => names::function(self.program, id),
         };
-        let mut head = String::from(start);
+        let mut head = String::from(match function.inlines {
+            _ if function.is_kernel => "kernel ",
+            Some(true) => "__attribute__((always_inline)) ",
+            Some(false) => "__attribute__((noinline)) ",
+            None => "",
+        });
         if let Some([x, y, z]) = function.required_group.filter(|_| function.is_kernel) {
             head += &format!("__attribute__((reqd_work_group_size({x}, {y}, {z}))) ");
         }

@@ -72,7 +72,6 @@ impl Writer<'_> {
         }
         for &id in &records.in_order {
             let (record, ty) = (&records.all[id], Ty::Record(id));
-
             self.line(names::record(program, id) + " {");
             let is_packed = (record.fields.iter()).any(|own| own.align < records.align(&own.ty));
             for (index, field) in record.fields.iter().enumerate() {
