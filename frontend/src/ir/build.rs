@@ -150,6 +150,19 @@ impl Program {
         id
     }
 
+    /// The declaration of a variable that gets its value later. An array has none and becomes one of the
+    /// `temporaries`, as only those can be assigned a whole array.
+    pub fn declare_early(&mut self, id: usize, temporaries: &mut Vec<usize>) -> Option<Stmt> {
+        let variable: &mut Variable = &mut self.variables[id];
+        variable.is_assigned = true;
+        if !matches!(variable.ty, Ty::Array(..)) {
+            return Some(Stmt::Declare(id, None));
+        }
+        variable.is_addressed = true;
+        temporaries.push(id);
+        None
+    }
+
     pub fn variable(&self, id: usize, pos: Pos) -> Expr {
         let Variable { ty, qualifiers, .. } = &self.variables[id];
         Expr::new(ExprKind::Variable(id), ty.clone(), pos).at(Some(*qualifiers))

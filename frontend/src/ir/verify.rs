@@ -22,7 +22,14 @@ impl Program {
             function.defined().each_expression(|expr| {
                 let is_declared = !matches!(expr.kind,
                     ExprKind::Variable(id) if !own.contains(&id) && !constants.contains(&id));
-                check(is_declared && self.fits_operands(expr), expr);
+                // OpenCL C assigns no array, and only a temporary one is wrapped for that.
+                let assigns_array = matches!(&expr.kind, ExprKind::Assign(target, _)
+                    if matches!((&target.kind, &target.ty), (ExprKind::Variable(id), Ty::Array(..))
+                        if !function.defined().temporaries.contains(id)));
+                check(
+                    is_declared && !assigns_array && self.fits_operands(expr),
+                    expr,
+                );
             });
             function.defined().each_statement(|statement| {
                 if let Some((expr, ty)) = self.demand(function, statement) {

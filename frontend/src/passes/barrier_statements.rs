@@ -22,22 +22,30 @@ pub fn run(program: &mut Program, _: Target) {
 
 /// What counts as a barrier is up to [`Analysis::pauses_at`].
 pub fn lift(program: &mut Program, analysis: &Analysis, body: &mut Body) {
-    // A compound literal lasts to the end of its block, and so stays the function's.
-    let movable = (body.temporaries.iter()).filter(|&&id| !program.variables[id].is_addressed);
+    // A compound literal lasts to the end of its block, and so stays the function's, as any array does.
+    let is_movable = |id: &usize| {
+        let own = &program.variables[*id];
+        !own.is_addressed && !matches!(own.ty, Ty::Array(..))
+    };
+    let movable: HashSet<usize> = (body.temporaries.iter().copied())
+        .filter(is_movable)
+        .collect();
     let mut lifter = Lifter {
-        undeclared: movable.copied().collect(),
+        undeclared: movable.clone(),
         program,
         analysis,
+        temporaries: &mut body.temporaries,
         declared: Vec::new(),
     };
     lifter.block(&mut body.statements);
     let undeclared: HashSet<usize> = lifter.undeclared;
-    (body.temporaries).retain(|id| undeclared.contains(id) || program.variables[*id].is_addressed);
+    (body.temporaries).retain(|id| undeclared.contains(id) || !movable.contains(id));
 }
 
 struct Lifter<'a> {
     program: &'a mut Program,
     analysis: &'a Analysis,
+    temporaries: &'a mut Vec<usize>,
     /// The temporaries that no statement declares yet.
     undeclared: HashSet<usize>,
     /// What the statement at hand must declare.
@@ -59,8 +67,7 @@ impl Lifter<'_> {
             match statement {
                 Stmt::Expr(expr) => self.discard(expr, &mut out),
                 Stmt::Declare(id, Some(value)) => {
-                    block.push(Stmt::Declare(id, None));
-                    self.program.variables[id].is_assigned = true;
+                    block.extend(self.program.declare_early(id, self.temporaries));
                     self.store(value, Some(&self.program.variable(id, pos)), &mut out);
                 }
                 Stmt::Loop(own) => self.open_loop(*own, pos, &mut out),

@@ -1,6 +1,6 @@
 use polyqueue_frontend::{Error, Features, Input, OpenClDialect, SubGroups, Unit};
 
-use super::in_kernel;
+use super::{checked_forms, in_kernel};
 
 fn lowered(
     sub_groups: SubGroups,
@@ -94,5 +94,21 @@ fn only_a_kernel_with_scratch_memory_limits_its_groups() {
             (kernel.local_memory, kernel.max_group_size),
             (bytes, (bytes > 0).then_some(1024))
         );
+    }
+}
+
+#[test]
+fn an_array_can_be_initialised_in_lockstep() {
+    let waits = "int waits(int x) { barrier(CLK_LOCAL_MEM_FENCE); return x; }";
+    for call in ["sub_group_reduce_add(n)", "waits(n)"] {
+        for statements in [
+            format!("int all[2] = {{{call}, 2}}; *p = all[n];"),
+            format!("int rows[2][2] = {{{{1}}, {{{call}}}}}; *p = rows[n][n];"),
+            format!("({{ int unused[2] = {{{call}}}; }});"),
+        ] {
+            let statements = format!("if (get_sub_group_id()) {{ {statements} }}");
+            let unit: Unit = lowered(SubGroups::Absent, 4, waits, &statements).unwrap();
+            assert!(checked_forms(&unit).kernels[0].is_ok(), "{statements}");
+        }
     }
 }

@@ -184,15 +184,7 @@ impl Lockstep<'_> {
         match statement {
             Stmt::Declare(_, None) => out.push(statement),
             Stmt::Declare(id, Some(value)) => {
-                let variable = &mut self.program.variables[id];
-                variable.is_assigned = true;
-                // Only a temporary can be assigned a whole array.
-                if matches!(variable.ty, Ty::Array(..)) {
-                    variable.is_addressed = true;
-                    self.temporaries.push(id);
-                } else {
-                    out.push(Stmt::Declare(id, None));
-                }
+                out.extend(self.program.declare_early(id, self.temporaries));
                 let variable: Expr = self.program.variable(id, value.pos);
                 out.push(self.if_active(Stmt::Expr(variable.assigned(value))));
             }
