@@ -128,14 +128,7 @@ fn trusted_alignments(program: &Program) -> [u64; 4] {
             let given: u64 = match (&expr.kind, &of.ty) {
                 (ExprKind::Cast(_), _) if of.is_null_pointer() => return,
                 (ExprKind::Cast(_), Ty::Pointer(from, _)) => records.align(from),
-                _ => {
-                    let (mut least, mut place) = (u64::MAX, &**of);
-                    while let ExprKind::Member(outer, index) = &place.kind {
-                        least = least.min(records.field(&outer.ty, *index).align);
-                        place = outer;
-                    }
-                    least
-                }
+                _ => of.member_alignment(records),
             };
             if given < records.align(to) {
                 trusted[at.space as usize] = trusted[at.space as usize].min(given);

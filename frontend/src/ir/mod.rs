@@ -311,6 +311,18 @@ impl Expr {
         }
     }
 
+    /// The least alignment among the members that lead to this place, which `packed` can lower.
+    pub fn member_alignment(&self, records: &Records) -> u64 {
+        match &self.kind {
+            ExprKind::Member(of, index) => records
+                .field(&of.ty, *index)
+                .align
+                .min(of.member_alignment(records)),
+            ExprKind::Lane(of, _) => of.member_alignment(records),
+            _ => u64::MAX,
+        }
+    }
+
     pub fn is_volatile(&self) -> bool {
         self.place.is_some_and(|place| place.is_volatile)
     }

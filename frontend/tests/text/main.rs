@@ -6,6 +6,7 @@ mod frames;
 mod fusion;
 mod fuzz;
 mod limits;
+mod packed;
 mod proofs;
 mod refusals;
 mod signatures;

@@ -44,6 +44,10 @@ impl Writer<'_> {
         let text = self.place(expr);
         match expr.ty {
             _ if !is_volatile(expr) => text,
+            _ if self.is_misaligned(expr) => {
+                let (ty, bytes) = (type_name(&expr.ty), self.bytes_of(&expr.ty));
+                format!("pq_as<{ty}>(pq_read_volatile(({bytes}*)&{text}))")
+            }
             Ty::Vector(..) | Ty::Record(_) => format!("pq_read_volatile(&{text})"),
             _ => format!("(*({} volatile*)&{text})", type_name(&expr.ty)),
         }
@@ -51,6 +55,17 @@ impl Writer<'_> {
 
     pub(super) fn values(&mut self, all: &[Expr]) -> Vec<String> {
         all.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// A pointer to such a place must be one to bytes, or the compiler would rely on its type's alignment.
+    fn is_misaligned(&self, place: &Expr) -> bool {
+        let records = &self.program.records;
+        place.member_alignment(records) < records.align(&place.ty)
+    }
+
+    /// An array of as many bytes.
+    fn bytes_of(&self, ty: &Ty) -> String {
+        format!("pq_array<pq_uchar, {}>", self.program.records.size(ty))
     }
 
     fn variable(&self, id: usize) -> String {
@@ -160,9 +175,18 @@ impl Writer<'_> {
     fn assign(&mut self, target: &Expr, value: &Expr) -> String {
         let text = self.value(value);
         match &target.kind {
+            ExprKind::Swizzle(of, lanes) if self.is_misaligned(of) => {
+                let function = self.byte_setter(lanes, &target.ty);
+                format!("{function}((pq_uchar*)&{}, {text})", self.place(of))
+            }
             ExprKind::Swizzle(of, lanes) => {
                 let function = self.lane_setter(&of.ty, lanes, &target.ty);
                 format!("{function}(&{}, {text})", self.place(of))
+            }
+            _ if is_volatile(target) && self.is_misaligned(target) => {
+                let (ty, bytes) = (type_name(&target.ty), self.bytes_of(&target.ty));
+                let to = format!("({bytes}*)&{}", self.place(target));
+                format!("pq_as<{ty}>(pq_write_volatile({to}, pq_as<{bytes}, {ty}>({text})))")
             }
             _ if is_volatile(target) => {
                 let ty = type_name(&target.ty);

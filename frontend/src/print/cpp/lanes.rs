@@ -4,7 +4,7 @@ use super::arithmetic::{rounded, scalar_binary, wrapping_cast};
 use super::{Writer, scalar_name, type_name};
 use crate::ir::Expr;
 use crate::operator::Op;
-use crate::types::Ty;
+use crate::types::{Scalar, Ty};
 
 fn lane_of(parameter: usize, ty: &Ty, lane: u8) -> String {
     match ty {
@@ -130,6 +130,18 @@ impl Writer<'_> {
             .map(|(from, to)| format!("a0->s[{to}] = a1.s[{from}]; "));
         let body = stores.collect::<String>() + "return a1;";
         let pointer = whole.clone().pointer(Default::default());
+        self.lane_function(value, &[&pointer, value], false, &body)
+    }
+
+    /// Like [`Self::lane_setter`], given the address of the whole's first byte.
+    pub(super) fn byte_setter(&mut self, lanes: &[u8], value: &Ty) -> String {
+        let size: u64 = value.lanes().expect("a vector").0.size();
+        let stores = lanes
+            .iter()
+            .enumerate()
+            .map(|(from, to)| format!("PQ_COPY(a0 + {to} * {size}, &a1.s[{from}], {size}); "));
+        let body = stores.collect::<String>() + "return a1;";
+        let pointer = Ty::Scalar(Scalar::UChar).pointer(Default::default());
         self.lane_function(value, &[&pointer, value], false, &body)
     }
 }

@@ -1,0 +1,41 @@
+//! C++ takes any pointer for aligned, so none may be made to a member that is not.
+
+use polyqueue_frontend::Dialect;
+
+use super::accepted;
+
+/// Whether the kernel's C++ makes a pointer of a member's own type.
+fn points_to_member(attribute: &str, statement: &str) -> bool {
+    let unit = accepted(&format!(
+        "typedef struct {{ float4 v; }} Inner;
+         typedef struct {attribute} {{ char c; int i; float4 v; Inner inner; }} Outer;
+         kernel void k(global Outer *p, volatile global Outer *q, float4 x) {{ {statement}; }}"
+    ));
+    let [host, gpu] = [unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)].map(|text| {
+        let mut addresses = text.match_indices("&(*v").map(|(at, _)| &text[..at]);
+        addresses.any(|before| !before.rsplit('(').next().unwrap().contains("pq_uchar"))
+    });
+    assert_eq!(host, gpu, "{statement}");
+    host
+}
+
+#[test]
+fn a_packed_member_is_reached_by_its_bytes() {
+    for statement in [
+        "p->v.wzyx = x",
+        "p->inner.v.xy += 1",
+        "q->i = 1",
+        "q->v = x",
+        "q->v.y = 1",
+        "x = q->i",
+        "x = q->inner.v",
+        "x.xy = q->v.zw",
+        "p->inner = q->inner",
+    ] {
+        assert!(points_to_member("", statement), "{statement}");
+        assert!(
+            !points_to_member("__attribute__((packed))", statement),
+            "{statement}"
+        );
+    }
+}
