@@ -91,6 +91,12 @@ impl Scalar {
         }
     }
 
+    /// The nearest value of this integer type.
+    pub fn saturate(self, value: i128) -> i128 {
+        let most: i128 = self.most().into();
+        value.clamp(if self.is_signed() { -most - 1 } else { 0 }, most)
+    }
+
     /// Converts an integer to this integer type.
     pub fn wrap(self, value: i128) -> i128 {
         let spare = 128 - self.bits();

@@ -38,7 +38,7 @@ impl Expr {
             (&ExprKind::Float(value), &Ty::Scalar(to)) => match to {
                 Scalar::Bool => integer((value != 0.0).into()),
                 _ if to.is_float() => Expr::float(value, to, pos),
-                _ => integer(to.wrap(value as i128)),
+                _ => integer(to.saturate(value as i128)),
             },
             (_, &Ty::Vector(lane, _)) if !self.ty.is_vector() => Expr::new(
                 ExprKind::Cast(self.cast(&Ty::Scalar(lane)).into()),

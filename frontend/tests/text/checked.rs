@@ -281,3 +281,19 @@ fn a_constant_cannot_take_a_lane_from_outside_its_vector() {
         super::refused(&source, "constant");
     }
 }
+
+/// As a checked kernel's conversion does when it runs.
+#[test]
+fn a_literal_that_becomes_an_integer_saturates() {
+    for holds in [
+        "(int)3e9f == INT_MAX",
+        "(int)-INFINITY == INT_MIN",
+        "(ulong)1e30 == ULONG_MAX",
+        "(uint)-1.5f == 0",
+        "(uchar)300.0h == 255",
+        "(long)NAN == 0",
+        "(char)-127.9f == -127",
+    ] {
+        accepted(&format!("_Static_assert({holds});"));
+    }
+}
