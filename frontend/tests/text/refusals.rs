@@ -257,3 +257,13 @@ fn rescanning_follows_the_c_standard() {
         );
     }
 }
+
+/// Drivers would not take the division for a constant.
+#[test]
+fn a_constant_that_divides_by_zero_has_a_value() {
+    let unit = accepted("constant int a = 7 / 0, b = 7 % 0; constant int2 c = 8 / (int2)(2, 0);");
+    let text = unit.opencl(OpenClDialect::Standard);
+    for value in ["a = 7;", "b = 0;", "c = (int2)(4, 8);"] {
+        assert!(text.contains(value), "{text}");
+    }
+}
