@@ -45,7 +45,7 @@ pub fn has_attribute(name: &str) -> bool {
 
 impl Parser<'_> {
     pub(super) fn attributes(&mut self, found: &mut Attributes) -> Result<()> {
-        while self.eat("__attribute__") || self.eat("__attribute") {
+        while self.eat_attribute_keyword() {
             self.expect("(")?;
             self.expect("(")?;
             while !self.eat(")") {
@@ -56,6 +56,19 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         Ok(())
+    }
+
+    /// It does not read the attributes, whose expressions can declare things and hold more of them.
+    pub(super) fn declares_after_attributes(&mut self) -> bool {
+        let start: usize = self.at;
+        while self.eat_attribute_keyword() && self.skip_parentheses().is_ok() {}
+        let declares: bool = self.starts_declaration();
+        self.at = start;
+        declares
+    }
+
+    fn eat_attribute_keyword(&mut self) -> bool {
+        self.eat("__attribute__") || self.eat("__attribute")
     }
 
     fn attribute_number(&mut self) -> Result<i128> {
@@ -136,15 +149,20 @@ impl Parser<'_> {
                     let message = format!("the attribute `{hint}` is unknown, and has no effect");
                     self.faults.warn(name.pos, message);
                 }
-                let mut open = usize::from(self.eat("("));
-                while open > 0 {
-                    if self.peek().kind == Kind::End {
-                        return self.expected("`)`");
-                    }
-                    let token = self.bump();
-                    open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
-                }
+                self.skip_parentheses()?;
             }
+        }
+        Ok(())
+    }
+
+    fn skip_parentheses(&mut self) -> Result<()> {
+        let mut open = usize::from(self.eat("("));
+        while open > 0 {
+            if self.peek().kind == Kind::End {
+                return self.expected("`)`");
+            }
+            let token = self.bump();
+            open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
         }
         Ok(())
     }

@@ -50,12 +50,10 @@ impl Parser<'_> {
         while let Some(label) = self.label()? {
             block.push(label);
         }
-        let start = self.at;
-        self.attributes(&mut Attributes::default())?;
-        if self.starts_declaration() {
-            self.at = start;
+        if self.declares_after_attributes() {
             return self.declaration(block);
         }
+        self.attributes(&mut Attributes::default())?;
         let token = self.peek();
         block.push(match &*token.text {
             "{" => Stmt::Block(self.branch()?),

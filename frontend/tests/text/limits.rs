@@ -131,3 +131,16 @@ fn sizes_are_bounded() {
     refused(&in_kernel(&"barrier(0);".repeat(1025)), "1024 barriers");
     refused(&chain("", "kernel void k$(void) {}", 1025), "1024 kernels");
 }
+
+#[test]
+fn an_attribute_is_read_once() {
+    accepted(&in_kernel(
+        "__attribute__((aligned(sizeof(enum { ONE = 1 })))) int x = ONE;",
+    ));
+    accepted(&in_kernel(&nest(
+        "__attribute__((aligned(sizeof(({",
+        "",
+        "1; }))))) int x;",
+        40,
+    )));
+}
