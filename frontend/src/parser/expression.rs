@@ -125,7 +125,9 @@ impl Parser<'_> {
             let literal = self.initializer(&ty)?.into_value();
             return self.postfixed(literal);
         }
-        let operand = if ty.is_vector() && self.peek().is("(") && !self.starts_type(self.ahead(1)) {
+        let has_parts: bool =
+            self.peek().is("(") && !self.starts_type(self.ahead(1)) && !self.ahead(1).is("{");
+        let operand = if ty.is_vector() && has_parts {
             let mut parts = self.arguments()?;
             if parts.len() != 1 {
                 let literal = self.vector(parts, &ty, pos)?;
@@ -152,6 +154,7 @@ impl Parser<'_> {
     fn type_query(&mut self) -> Result<Expr> {
         let query = self.bump();
         let ty = match self.eat_type_name()? {
+            Some(ty) if self.peek().is("{") => self.after_type(ty, query.pos)?.ty,
             Some(ty) => ty,
             None => self.prefixed()?.ty,
         };

@@ -267,3 +267,10 @@ fn a_constant_that_divides_by_zero_has_a_value() {
         assert!(text.contains(value), "{text}");
     }
 }
+
+#[test]
+fn braces_may_follow_any_type_in_parentheses() {
+    accepted(&in_kernel(
+        "int4 v = (int4)({ n; }); _Static_assert(sizeof (int[]){1, 2, 3} == 12);",
+    ));
+}
