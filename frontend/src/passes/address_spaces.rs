@@ -61,7 +61,7 @@ fn first_change_of_space(program: &Program) -> Option<Pos> {
     found
 }
 
-/// Tells a built-in function that depends on the space of its first argument which that is.
+/// Holds a built-in function to the spaces that it can take, and tells it which it has if it must know.
 fn fit_builtin(expr: &mut Expr) -> Result<()> {
     let ExprKind::Builtin(builtin, arguments) = &mut expr.kind else {
         return Ok(());
@@ -76,7 +76,19 @@ fn fit_builtin(expr: &mut Expr) -> Result<()> {
             *is_local = (space == Some(Space::Local)).into();
         }
     }
-    Ok(())
+    let spaces: Vec<Space> = arguments.iter().filter_map(|own| space(&own.ty)).collect();
+    let broken_rule: &str = match (builtin.name, &spaces[..]) {
+        (_, [Space::Global] | [Space::Global, Space::Local] | [Space::Local, Space::Global]) => {
+            return Ok(());
+        }
+        ("load" | "store", _) => "a signal must be `global`",
+        ("prefetch", _) => "`prefetch` needs `global` memory",
+        ("async_work_group_copy" | "async_work_group_strided_copy", _) => {
+            "an asynchronous copy must be between `global` and `local` memory"
+        }
+        _ => return Ok(()),
+    };
+    expr.pos.fail(broken_rule)
 }
 
 /// What holds a pointer, or an array of them.

@@ -274,3 +274,37 @@ fn braces_may_follow_any_type_in_parentheses() {
         "int4 v = (int4)({ n; }); _Static_assert(sizeof (int[]){1, 2, 3} == 12);",
     ));
 }
+
+/// Otherwise only some backends' own compilers would refuse these.
+#[test]
+fn a_built_in_takes_only_the_memory_that_it_is_for() {
+    for (statements, part) in [
+        (
+            "async_work_group_copy(p, p, 1, 0);",
+            "between `global` and `local`",
+        ),
+        (
+            "async_work_group_copy(&shared, &n, 1, 0);",
+            "between `global` and `local`",
+        ),
+        (
+            "async_work_group_strided_copy(&shared, &shared, 1, 1, 0);",
+            "between `global` and `local`",
+        ),
+        ("prefetch(&shared, 1);", "`prefetch` needs `global`"),
+        (
+            "pq_load((local pq_signal32 *)&shared);",
+            "a signal must be `global`",
+        ),
+        (
+            "pq_store((local pq_signal32 *)&shared, 1);",
+            "a signal must be `global`",
+        ),
+    ] {
+        refused(&in_kernel(&format!("local int shared; {statements}")), part);
+    }
+    accepted(&in_kernel(
+        "local int shared; int *to = &shared, *from = p; \
+         prefetch(from, 1); async_work_group_copy(to, from, 1, 0);",
+    ));
+}
