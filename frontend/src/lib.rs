@@ -42,6 +42,7 @@ use std::sync::{Arc, OnceLock};
 
 use abi::Target;
 use ir::Program;
+use parser::Author;
 use source::Files;
 
 pub use abi::{
@@ -88,7 +89,8 @@ pub fn parse(input: &Input<'_>) -> Result<Unit, Error> {
 
 fn read(input: &Input<'_>, files: &mut Files) -> source::Result<Program> {
     let source = preprocess::preprocess(input, files)?;
-    parser::parse(&source, Program::new(input.features), &mut files.faults)
+    let program = Program::new(input.features);
+    parser::parse(&source, Author::User, program, &mut files.faults)
 }
 
 fn lower(mut program: Program) -> source::Result<Program> {

@@ -100,6 +100,11 @@ impl Builtin {
         }
     }
 
+    /// Whether only the library may call it, as not every target has it.
+    pub fn is_internal(&self) -> bool {
+        self.name.starts_with("lane_") || matches!(self.name, "device_fence" | "atomic_add_real")
+    }
+
     pub fn is_collective(&self) -> bool {
         matches!(self.form, Form::Collective | Form::Query)
     }

@@ -7,8 +7,9 @@ pub use builtins::implement;
 pub use collectives::{Exchange, Shape, collective, value_type};
 
 use crate::ir::{Expr, Program};
+use crate::parser::{self, Author};
 use crate::source::{Faults, Files, Pos};
-use crate::{Input, parser, preprocess};
+use crate::{Input, preprocess};
 
 pub const CHECKS: &str = include_str!("checks.h");
 pub const GROUP_COPY: &str = include_str!("group_copy.h");
@@ -38,7 +39,12 @@ pub fn link(
     let (mut faults, first) = (Faults::default(), program.functions.len());
     let linked = preprocess::preprocess(&input, &mut Files::default()).and_then(|mut source| {
         source.tokens.iter_mut().for_each(|token| token.pos = pos);
-        parser::parse(&source, std::mem::take(program), &mut faults)
+        parser::parse(
+            &source,
+            Author::Library,
+            std::mem::take(program),
+            &mut faults,
+        )
     });
     *program = linked.unwrap_or_else(|fault| {
         panic!("the library is faulty: {fault:?}, {faults:?}, {:?}", key.1)

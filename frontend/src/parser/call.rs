@@ -1,6 +1,6 @@
 //! Calls of the program's functions and of built-in ones.
 
-use super::{Parser, atomic};
+use super::{Author, Parser, atomic};
 use crate::builtins;
 use crate::builtins::overload::Miss;
 use crate::features::{INT64_BASE_ATOMICS, INT64_EXTENDED_ATOMICS};
@@ -68,6 +68,9 @@ impl Parser<'_> {
                 .ok_or_else(|| Miss::NoFit.explain(name, &arguments, &self.program.records));
         }
         let found = builtins::resolve(name, &arguments, &self.program)?;
+        if found.builtin.is_internal() && self.author == Author::User {
+            return Err(Miss::Unknown.explain(name, &arguments, &self.program.records));
+        }
         self.require(&found.result, name.pos)?;
         let converted = arguments
             .into_iter()

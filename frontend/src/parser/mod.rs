@@ -34,13 +34,26 @@ pub use attribute::has_attribute;
 pub use clang::has_builtin;
 use specifiers::Declared;
 
+/// Whose text is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    User,
+    Library,
+}
+
 /// Adds what `source` declares to `program`.
-pub fn parse(source: &Preprocessed, program: Program, faults: &mut Faults) -> Result<Program> {
+pub fn parse(
+    source: &Preprocessed,
+    author: Author,
+    program: Program,
+    faults: &mut Faults,
+) -> Result<Program> {
     let mut parser = Parser {
         tokens: &source.tokens,
         pragmas: &source.pragmas,
         packing: &source.packing,
         at: 0,
+        author,
         features: program.features,
         faults,
         depth: 0,
@@ -66,6 +79,7 @@ struct Parser<'a> {
     pragmas: &'a [(usize, Pragma)],
     packing: &'a Packing,
     at: usize,
+    author: Author,
     features: Features,
     faults: &'a mut Faults,
     depth: usize,

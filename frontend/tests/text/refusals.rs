@@ -308,3 +308,15 @@ fn a_built_in_takes_only_the_memory_that_it_is_for() {
          prefetch(from, 1); async_work_group_copy(to, from, 1, 0);",
     ));
 }
+
+#[test]
+fn what_only_the_library_may_call_is_unknown() {
+    for call in [
+        "pq_lane_id()",
+        "pq_lane_barrier(n)",
+        "pq_device_fence()",
+        "pq_atomic_add_real((global float *)p, 1)",
+    ] {
+        refused(&in_kernel(&format!("{call};")), "neither declared nor");
+    }
+}
