@@ -4,11 +4,14 @@
 use crate::ir::{Expr, ExprKind, Program};
 use crate::operator::Op;
 use crate::source::Result;
-use crate::types::{BOOL, Ty};
+use crate::types::{BOOL, Records, Ty};
 
 pub fn run(program: &mut Program) -> Result<()> {
     for (_, value) in &mut program.constants {
         value.rewrite(&mut |expr| {
+            if let Some(member) = member_of_literal(expr, &program.records) {
+                *expr = member;
+            }
             let Some(mut lanes) = fold(expr) else { return };
             *expr = match expr.ty {
                 Ty::Vector(..) => Expr::new(ExprKind::Vector(lanes), expr.ty.clone(), expr.pos),
@@ -17,6 +20,19 @@ pub fn run(program: &mut Program) -> Result<()> {
         });
     }
     Ok(())
+}
+
+fn member_of_literal(expr: &Expr, records: &Records) -> Option<Expr> {
+    let ExprKind::Member(of, index) = &expr.kind else {
+        return None;
+    };
+    let (ExprKind::Aggregate(members), Ty::Record(id)) = (&of.kind, &of.ty) else {
+        return None;
+    };
+    // What was set of a union lies in its other members too.
+    let is_zero: bool = members.is_empty() || !records.all[*id].is_union;
+    let given: Option<Expr> = members.get(&(*index as u64)).cloned();
+    given.or_else(|| is_zero.then(|| Expr::zero(&expr.ty, expr.pos)))
 }
 
 /// The lanes of an operand that is already folded.

@@ -320,3 +320,17 @@ fn what_only_the_library_may_call_is_unknown() {
         refused(&in_kernel(&format!("{call};")), "neither declared nor");
     }
 }
+
+/// Left to the target, the sum of `half`s would be one of their bits.
+#[test]
+fn a_constant_can_take_a_member_of_a_literal() {
+    let unit = accepted(
+        "typedef struct { half h; float2 v, unset; } S;
+         constant half a = ((S){2}).h + 1;
+         constant float b = ((S){2, 3}).v.y + ((S){2, 3}).unset.x;",
+    );
+    let text = unit.opencl(OpenClDialect::Standard);
+    for value in [&format!("a = (ushort){};", 0x4200), "b = 3.0f;"] {
+        assert!(text.contains(value), "{text}");
+    }
+}
