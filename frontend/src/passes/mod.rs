@@ -6,6 +6,7 @@
 mod address_spaces;
 mod array_values;
 mod barrier_statements;
+mod bool_members;
 mod called_kernels;
 mod collectives;
 mod constant_vectors;
@@ -56,6 +57,7 @@ const OPENCL: &[Pass] = &[
     ("ilogb", ilogb::run),
     ("printf_lengths", printf_lengths::run),
     ("array_values", array_values::run),
+    ("bool_members", bool_members::run),
     ("struct_parameters", struct_parameters::run),
     ("hidden_parameter", hidden_parameter::run),
     ("slice_offsets", slice_offsets::run),

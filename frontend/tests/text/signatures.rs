@@ -137,3 +137,20 @@ fn the_device_decides_the_width_of_size_t() {
         assert_eq!(found, sizes);
     }
 }
+
+/// Drivers refuse such a kernel.
+#[test]
+fn no_struct_that_a_kernel_takes_has_a_bool_in_opencl() {
+    let unit = accepted(
+        "typedef struct { bool all[2]; } Inner;
+         typedef struct { bool is_on; Inner inner[2]; } Outer;
+         kernel void k(global int *p, Outer o) { *p = o.is_on + o.inner[1].all[*p]; }",
+    );
+    for unit in [&unit, &super::checked_forms(&unit).full] {
+        let text = unit.opencl(OpenClDialect::Standard);
+        assert!(
+            text.contains("uchar m0_all[2];") && text.contains("uchar m0_is_on;"),
+            "{text}"
+        );
+    }
+}
