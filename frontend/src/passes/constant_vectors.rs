@@ -4,7 +4,7 @@
 use crate::ir::{Expr, ExprKind, Program};
 use crate::operator::Op;
 use crate::source::Result;
-use crate::types::{BOOL, Records, Ty};
+use crate::types::{BOOL, Records, Scalar, Ty};
 
 pub fn run(program: &mut Program) -> Result<()> {
     for (_, value) in &mut program.constants {
@@ -18,8 +18,20 @@ pub fn run(program: &mut Program) -> Result<()> {
                 _ => lanes.remove(0),
             };
         });
+        if value.any(&mut computes_with_half) {
+            return value.pos.fail("this initialiser is not constant");
+        }
     }
     Ok(())
+}
+
+fn computes_with_half(expr: &Expr) -> bool {
+    let is_half = |own: &Expr| matches!(own.ty.lanes(), Some((Scalar::Half, _)));
+    matches!(
+        expr.kind,
+        ExprKind::Negate(_) | ExprKind::Binary(..) | ExprKind::Cast(_)
+    ) && expr.ty != Ty::Void
+        && (is_half(expr) || expr.kind.operands().into_iter().any(is_half))
 }
 
 fn member_of_literal(expr: &Expr, records: &Records) -> Option<Expr> {

@@ -333,4 +333,6 @@ fn a_constant_can_take_a_member_of_a_literal() {
     for value in [&format!("a = (ushort){};", 0x4200), "b = 3.0f;"] {
         assert!(text.contains(value), "{text}");
     }
+    let pun = "typedef union { ushort bits; half h; } U; constant half a = ((U){1}).h + 1;";
+    refused(pun, "not constant");
 }
