@@ -75,7 +75,7 @@ impl Expr {
 
     /// Both operands have one type, or this is a pointer and the other an index.
     pub fn binary(self, op: Op, other: Expr) -> Expr {
-        let ty = match op.compares() || op.is_logical() {
+        let ty = match op.tests() {
             true => self.ty.truth(),
             false => self.ty.clone(),
         };
@@ -85,6 +85,18 @@ impl Expr {
 
     pub fn builtin(builtin: Builtin, arguments: Vec<Expr>, ty: Ty, pos: Pos) -> Expr {
         Expr::new(ExprKind::Builtin(builtin, arguments), ty, pos)
+    }
+}
+
+impl Stmt {
+    /// An `if` with no `else`.
+    pub fn when(test: Expr, then: Stmt) -> Stmt {
+        Stmt::If(test.cast(&BOOL), vec![then], Vec::new())
+    }
+
+    /// An `if` with only an `else`.
+    pub fn unless(test: Expr, otherwise: Stmt) -> Stmt {
+        Stmt::If(test.cast(&BOOL), Vec::new(), vec![otherwise])
     }
 }
 
@@ -127,11 +139,28 @@ impl Program {
         self.variables.len() - 1
     }
 
+    pub fn add_private(&mut self, name: &str, ty: Ty) -> usize {
+        self.add_variable(name.into(), ty, Qualifiers::default())
+    }
+
     /// A private variable that is assigned to after its declaration.
     pub fn add_mutable(&mut self, name: &str, ty: Ty) -> usize {
-        let id = self.add_variable(name.into(), ty, Qualifiers::default());
+        let id = self.add_private(name, ty);
         self.variables[id].is_assigned = true;
         id
+    }
+
+    /// The declaration of a variable that gets its value later. An array has none and becomes one of the
+    /// `temporaries`, as only those can be assigned a whole array.
+    pub fn declare_early(&mut self, id: usize, temporaries: &mut Vec<usize>) -> Option<Stmt> {
+        let variable: &mut Variable = &mut self.variables[id];
+        variable.is_assigned = true;
+        if !matches!(variable.ty, Ty::Array(..)) {
+            return Some(Stmt::Declare(id, None));
+        }
+        variable.is_addressed = true;
+        temporaries.push(id);
+        None
     }
 
     pub fn variable(&self, id: usize, pos: Pos) -> Expr {
@@ -144,22 +173,31 @@ impl Program {
         Expr::new(ExprKind::Call(id, arguments), result, pos)
     }
 
-    /// Puts a new variable in the place of a parameter, and starts the body by copying it to the
-    /// old one.
-    pub fn copy_parameter(&mut self, function: usize, index: usize, body: &mut Body) {
-        let own: usize = self.functions[function].params[index].variable;
-        let Variable { name, ty, .. } = self.variables[own].clone();
-        let passed = self.add_variable(name, ty, Qualifiers::default());
-        self.functions[function].params[index].variable = passed;
-        let value = self.variable(passed, self.functions[function].pos);
-        body.statements.insert(0, Stmt::Declare(own, Some(value)));
+    /// Puts a new variable in the place of each parameter that may change and whose type is `wanted`,
+    /// and starts the body by copying it to the old one.
+    pub fn copy_changing_parameters(
+        &mut self,
+        function: usize,
+        body: &mut Body,
+        wanted: fn(&Ty) -> bool,
+    ) {
+        for index in 0..self.functions[function].params.len() {
+            let id: usize = self.functions[function].params[index].variable;
+            let own: Variable = self.variables[id].clone();
+            if (own.is_assigned || own.is_addressed) && wanted(&own.ty) {
+                let passed: usize = self.add_private(&own.name, own.ty);
+                self.functions[function].params[index].variable = passed;
+                let value = self.variable(passed, self.functions[function].pos);
+                body.statements.insert(0, Stmt::Declare(id, Some(value)));
+            }
+        }
     }
 
     /// A member of a struct, with at least this alignment.
     pub fn field(&self, name: &str, ty: Ty, align: u64) -> Field {
         Field {
             name: name.into(),
-            align: (self.records.layout(&ty)).map_or(align, |layout| layout.align.max(align)),
+            align: self.records.align(&ty).max(align),
             qualifiers: Qualifiers::default(),
             offset: 0,
             ty,

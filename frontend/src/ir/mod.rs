@@ -6,6 +6,7 @@
 
 mod build;
 mod copy;
+mod fold;
 mod verify;
 mod visit;
 
@@ -118,6 +119,21 @@ pub struct Function {
     pub body: Option<Body>,
 }
 
+impl Function {
+    /// Its parameters as the source has them: without the shapes of images.
+    pub fn declared(&self) -> impl Iterator<Item = &Parameter> {
+        let mut is_shape = false;
+        (self.params.iter())
+            .filter(move |param| !std::mem::replace(&mut is_shape, param.image.is_some()))
+    }
+
+    /// The work-items of the group that it requires.
+    pub fn required_items(&self) -> Option<u64> {
+        let size: [usize; 3] = self.required_group?;
+        Some(size.iter().map(|&axis| axis as u64).product())
+    }
+}
+
 /// What a kernel asks of its groups, apart from an exact size.
 #[derive(Clone, Copy, Default)]
 pub struct GroupRules {
@@ -136,8 +152,9 @@ pub struct Body {
     pub statements: Vec<Stmt>,
     /// From brace to brace.
     pub tokens: Range<usize>,
-    /// The variables that no statement declares: those without a name, and those in `local` memory.
+    /// The private variables that no statement declares, which last as long as the call.
     pub temporaries: Vec<usize>,
+    /// The variables in `local` memory, which no statement declares either.
     pub locals: Vec<usize>,
     pub labels: BTreeSet<Arc<str>>,
 }
@@ -250,8 +267,22 @@ impl Expr {
         }
     }
 
+    /// The lane of `vector` that this index names, if it is a literal. Three lanes count as four.
+    pub fn literal_lane(&self, vector: &Ty) -> Option<u8> {
+        let lane: u8 = self.integer()?.try_into().ok()?;
+        (lane < vector.width().next_power_of_two()).then_some(lane)
+    }
+
     pub fn is_literal(&self) -> bool {
         matches!(self.kind, ExprKind::Integer(_) | ExprKind::Float(_))
+    }
+
+    /// Whether it is C's null pointer constant: 0, perhaps cast to `void *`.
+    pub fn is_null(&self) -> bool {
+        match (&self.kind, &self.ty) {
+            (ExprKind::Cast(zero), Ty::Pointer(to, _)) => **to == Ty::Void && zero.is_null(),
+            _ => self.integer() == Some(0),
+        }
     }
 
     /// Of any pointer type, unlike [`Self::is_null`].
@@ -266,7 +297,7 @@ impl Expr {
     /// The operands, if this is a floating-point product, which a sum may take unrounded.
     pub fn factors(&self) -> Option<[&Expr; 2]> {
         match &self.kind {
-            ExprKind::Binary(Op::Mul, a, b) if self.ty.lanes()?.0.is_float() => Some([a, b]),
+            ExprKind::Binary(Op::Mul, a, b) if self.ty.is_float() => Some([a, b]),
             _ => None,
         }
     }
@@ -277,6 +308,18 @@ impl Expr {
             ExprKind::Variable(id) => Some(*id),
             ExprKind::Member(of, _) | ExprKind::Lane(of, _) | ExprKind::Swizzle(of, _) => of.root(),
             _ => None,
+        }
+    }
+
+    /// The least alignment among the members that lead to this place, which `packed` can lower.
+    pub fn member_alignment(&self, records: &Records) -> u64 {
+        match &self.kind {
+            ExprKind::Member(of, index) => records
+                .field(&of.ty, *index)
+                .align
+                .min(of.member_alignment(records)),
+            ExprKind::Lane(of, _) => of.member_alignment(records),
+            _ => u64::MAX,
         }
     }
 

@@ -3,7 +3,6 @@
 use super::link;
 use crate::features::SubGroups;
 use crate::ir::{Expr, Program};
-
 use crate::types::{Scalar, Ty, UINT};
 
 /// How the work-items of a sub-group exchange values.
@@ -129,15 +128,11 @@ pub fn collective(
             ("IDENTITY", identity(operation, lane)),
         ]);
     }
-    let macros: Vec<(&str, &str)> = macros
-        .iter()
-        .map(|(name, value)| (*name, &**value))
-        .collect();
     link(program, include_str!("collectives.h"), &macros, call.pos)
 }
 
 fn identity(operation: &str, ty: Scalar) -> String {
-    let most: u64 = u64::MAX >> (64 - ty.bits() + u32::from(ty.is_signed()));
+    let most: u64 = ty.most();
     match operation {
         "min" if ty.is_float() => "INFINITY".into(),
         "max" if ty.is_float() => "-INFINITY".into(),

@@ -45,7 +45,7 @@ pub fn has_attribute(name: &str) -> bool {
 
 impl Parser<'_> {
     pub(super) fn attributes(&mut self, found: &mut Attributes) -> Result<()> {
-        while self.eat("__attribute__") || self.eat("__attribute") {
+        while self.eat_attribute_keyword() {
             self.expect("(")?;
             self.expect("(")?;
             while !self.eat(")") {
@@ -56,6 +56,25 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         Ok(())
+    }
+
+    /// It does not read the attributes, whose expressions can declare things and hold more of them.
+    pub(super) fn declares_after_attributes(&mut self) -> bool {
+        let start: usize = self.at;
+        while self.eat_attribute_keyword() && self.skip_parentheses().is_ok() {}
+        let declares: bool = self.starts_declaration();
+        self.at = start;
+        declares
+    }
+
+    fn eat_attribute_keyword(&mut self) -> bool {
+        self.eat("__attribute__") || self.eat("__attribute")
+    }
+
+    fn attribute_number(&mut self) -> Result<i128> {
+        self.expect("(")?;
+        let number: i128 = self.constant_integer()?;
+        self.expect(")").map(|()| number)
     }
 
     fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
@@ -69,22 +88,19 @@ impl Parser<'_> {
             "noinline" => found.inlines = Some(false),
             "overloadable" => found.overloadable = true,
             "ext_vector_type" => {
-                self.expect("(")?;
-                found.lanes = match self.constant_integer()? {
+                found.lanes = match self.attribute_number()? {
                     lanes @ (2 | 3 | 4 | 8 | 16) => Some(lanes as u8),
                     other => return name.pos.unsupported(format!("a vector of {other} lanes")),
                 };
-                self.expect(")")?;
             }
-            "aligned" if self.eat("(") => {
-                let align = self.constant_integer()?;
+            "aligned" if self.peek().is("(") => {
+                let align = self.attribute_number()?;
                 if !(1..=4096).contains(&align) || align.count_ones() != 1 {
                     return name
                         .pos
                         .fail("an alignment must be a power of two up to 4096");
                 }
                 found.align = found.align.max(align as u64);
-                self.expect(")")?;
             }
             "aligned" => return name.pos.unsupported("`aligned` without a size"),
             "reqd_work_group_size" => {
@@ -100,16 +116,13 @@ impl Parser<'_> {
                 self.expect(")")?;
             }
             "pq_resident_groups" => {
-                self.expect("(")?;
-                found.resident_groups = match self.constant_integer()? {
+                found.resident_groups = match self.attribute_number()? {
                     count @ 1..=32 => Some(count as u32),
                     _ => return name.pos.fail("resident groups must be from 1 to 32"),
                 };
-                self.expect(")")?;
             }
             "intel_reqd_sub_group_size" => {
-                self.expect("(")?;
-                found.sub_group_size = match self.constant_integer()? {
+                found.sub_group_size = match self.attribute_number()? {
                     size @ 1..=128 if size.count_ones() == 1 => Some(size as u32),
                     _ => {
                         return name
@@ -117,7 +130,6 @@ impl Parser<'_> {
                             .fail("a sub-group's size must be a power of two up to 128");
                     }
                 };
-                self.expect(")")?;
             }
             // Of the 128 lanes that Qualcomm's larger GPUs have.
             "qcom_reqd_sub_group_size" => {
@@ -137,15 +149,20 @@ impl Parser<'_> {
                     let message = format!("the attribute `{hint}` is unknown, and has no effect");
                     self.faults.warn(name.pos, message);
                 }
-                let mut open = usize::from(self.eat("("));
-                while open > 0 {
-                    if self.peek().kind == Kind::End {
-                        return self.expected("`)`");
-                    }
-                    let token = self.bump();
-                    open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
-                }
+                self.skip_parentheses()?;
             }
+        }
+        Ok(())
+    }
+
+    fn skip_parentheses(&mut self) -> Result<()> {
+        let mut open = usize::from(self.eat("("));
+        while open > 0 {
+            if self.peek().kind == Kind::End {
+                return self.expected("`)`");
+            }
+            let token = self.bump();
+            open = open + usize::from(token.is("(")) - usize::from(token.is(")"));
         }
         Ok(())
     }

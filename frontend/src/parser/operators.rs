@@ -7,35 +7,6 @@ use crate::operator::Op;
 use crate::source::{Pos, Result};
 use crate::types::{INT, Scalar, Ty};
 
-impl Expr {
-    /// The literal that an operator on scalar literals gives.
-    pub fn fold(op: Op, a: &Expr, b: &Expr, result: &Ty) -> Option<Expr> {
-        let Ty::Scalar(ty) = a.ty else { return None };
-        let value = match (&a.kind, &b.kind) {
-            (&ExprKind::Integer(x), &ExprKind::Integer(y)) => {
-                Expr::constant(op.on_integers(x, y, ty)?, result, a.pos)
-            }
-            (&ExprKind::Integer(x), _) if op.is_logical() && (x != 0) == (op == Op::Or) => {
-                Expr::int(x, a.pos)
-            }
-            (&ExprKind::Float(x), &ExprKind::Float(y)) => {
-                Expr::float(op.on_floats(x, y)?, ty, a.pos)
-            }
-            _ => return None,
-        };
-        Some(value.cast(result))
-    }
-
-    pub fn negated(self) -> Expr {
-        let (ty, pos) = (self.ty.clone(), self.pos);
-        match (&self.kind, &ty) {
-            (ExprKind::Integer(value), _) => Expr::constant(-value, &ty, pos),
-            (ExprKind::Float(value), Ty::Scalar(ty)) => Expr::float(-value, *ty, pos),
-            _ => Expr::new(ExprKind::Negate(self.into()), ty, pos),
-        }
-    }
-}
-
 /// The type to which both operands of an arithmetic operator are converted.
 fn common_type(a: &Ty, b: &Ty) -> Option<Ty> {
     match (a, b) {
@@ -59,7 +30,7 @@ impl Parser<'_> {
                 let ones = Expr::constant(-1, &value.ty, pos);
                 self.binary(Op::BitXor, value, ones, pos)
             }
-            ("!", lanes) if lanes.is_some() || matches!(value.ty, Ty::Pointer(..)) => {
+            ("!", lanes) if lanes.is_some() || value.ty.is_pointer() => {
                 let zero = Expr::constant(0, &value.ty, pos);
                 self.binary(Op::Eq, value, zero, pos)
             }
@@ -133,11 +104,7 @@ impl Parser<'_> {
                     1 => Ty::Scalar(x.promoted()),
                     _ => left,
                 };
-                let result = if op.compares() || op.is_logical() {
-                    ty.truth()
-                } else {
-                    ty.clone()
-                };
+                let result = if op.tests() { ty.truth() } else { ty.clone() };
                 Some([ty.clone(), ty, result])
             }
         }
@@ -200,11 +167,6 @@ impl Parser<'_> {
         let before = self.in_order(&mut operands)?;
         let ([test, yes, no], ty) = (operands, Ty::Vector(lane, width));
         let arguments = vec![no.cast(&ty), yes.cast(&ty), test];
-        Ok(Expr::new(
-            ExprKind::Builtin(Builtin::select_lanes(), arguments),
-            ty,
-            pos,
-        )
-        .after(before))
+        Ok(Expr::builtin(Builtin::select_lanes(), arguments, ty, pos).after(before))
     }
 }

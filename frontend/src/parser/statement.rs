@@ -50,12 +50,10 @@ impl Parser<'_> {
         while let Some(label) = self.label()? {
             block.push(label);
         }
-        let start = self.at;
-        self.attributes(&mut Attributes::default())?;
-        if self.starts_declaration() {
-            self.at = start;
+        if self.declares_after_attributes() {
             return self.declaration(block);
         }
+        self.attributes(&mut Attributes::default())?;
         let token = self.peek();
         block.push(match &*token.text {
             "{" => Stmt::Block(self.branch()?),
@@ -63,15 +61,8 @@ impl Parser<'_> {
                 self.bump();
                 let test = self.parenthesised_test()?;
                 let then = self.branch()?;
-                Stmt::If(
-                    test,
-                    then,
-                    if self.eat("else") {
-                        self.branch()?
-                    } else {
-                        Vec::new()
-                    },
-                )
+                let otherwise = self.eat("else").then(|| self.branch()).transpose()?;
+                Stmt::If(test, then, otherwise.unwrap_or_default())
             }
             "for" | "while" | "do" => self.scoped(Self::loop_statement)?,
             "switch" => self.switch()?,
@@ -120,12 +111,8 @@ impl Parser<'_> {
             Ok(Some(Stmt::Case(value)))
         } else if self.ahead(1).is(":") && self.eat_name().is_some() {
             self.bump();
-            if !self
-                .open_function(token.pos)?
-                .body
-                .labels
-                .insert(token.text.clone())
-            {
+            let labels = &mut self.open_function(token.pos)?.body.labels;
+            if !labels.insert(token.text.clone()) {
                 return token
                     .pos
                     .fail(format!("the label `{}` is already defined", token.text));

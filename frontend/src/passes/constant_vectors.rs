@@ -4,19 +4,47 @@
 use crate::ir::{Expr, ExprKind, Program};
 use crate::operator::Op;
 use crate::source::Result;
-use crate::types::{BOOL, Ty};
+use crate::types::{BOOL, Records, Scalar, Ty};
 
 pub fn run(program: &mut Program) -> Result<()> {
     for (_, value) in &mut program.constants {
         value.rewrite(&mut |expr| {
+            if let Some(member) = member_of_literal(expr, &program.records) {
+                *expr = member;
+            }
             let Some(mut lanes) = fold(expr) else { return };
             *expr = match expr.ty {
                 Ty::Vector(..) => Expr::new(ExprKind::Vector(lanes), expr.ty.clone(), expr.pos),
                 _ => lanes.remove(0),
             };
         });
+        if value.any(&mut computes_with_half) {
+            return value.pos.fail("this initialiser is not constant");
+        }
     }
     Ok(())
+}
+
+fn computes_with_half(expr: &Expr) -> bool {
+    let is_half = |own: &Expr| matches!(own.ty.lanes(), Some((Scalar::Half, _)));
+    matches!(
+        expr.kind,
+        ExprKind::Negate(_) | ExprKind::Binary(..) | ExprKind::Cast(_)
+    ) && expr.ty != Ty::Void
+        && (is_half(expr) || expr.kind.operands().into_iter().any(is_half))
+}
+
+fn member_of_literal(expr: &Expr, records: &Records) -> Option<Expr> {
+    let ExprKind::Member(of, index) = &expr.kind else {
+        return None;
+    };
+    let (ExprKind::Aggregate(members), Ty::Record(id)) = (&of.kind, &of.ty) else {
+        return None;
+    };
+    // What was set of a union lies in its other members too.
+    let is_zero: bool = members.is_empty() || !records.all[*id].is_union;
+    let given: Option<Expr> = members.get(&(*index as u64)).cloned();
+    given.or_else(|| is_zero.then(|| Expr::zero(&expr.ty, expr.pos)))
 }
 
 /// The lanes of an operand that is already folded.
@@ -46,7 +74,7 @@ fn fold(expr: &Expr) -> Option<Vec<Expr>> {
         ExprKind::Lane(_, index) => vec![pick(index.integer()? as usize)],
         ExprKind::Swizzle(_, lanes) => lanes.iter().map(|&index| pick(index.into())).collect(),
         ExprKind::Binary(op, ..) => {
-            let sets_every_bit: bool = width > 1 && (op.compares() || op.is_logical());
+            let sets_every_bit: bool = width > 1 && op.tests();
             let signed = |value: Expr| {
                 if sets_every_bit {
                     value.negated()
@@ -65,6 +93,8 @@ fn fold(expr: &Expr) -> Option<Vec<Expr>> {
 fn binary(op: Op, a: &Expr, b: &Expr, result: &Ty) -> Option<Expr> {
     match op.is_logical() {
         true => Expr::fold(op, &a.clone().cast(&BOOL), &b.clone().cast(&BOOL), result),
-        false => Expr::fold(op, a, b, result),
+        // A division by zero, which no driver takes for a constant, is one by 1.
+        false => Expr::fold(op, a, b, result)
+            .or_else(|| Expr::fold(op, a, &Expr::constant(1, &b.ty, b.pos), result)),
     }
 }

@@ -6,10 +6,6 @@ use crate::source::{Pos, Result};
 use crate::types::Scalar;
 use crate::{limits, literal};
 
-pub fn evaluate(tokens: &[Token], pos: Pos) -> Result<bool> {
-    Ok(value(tokens, pos)? != 0)
-}
-
 pub fn value(tokens: &[Token], pos: Pos) -> Result<i128> {
     let mut reader = Reader {
         tokens,
@@ -89,14 +85,7 @@ impl Reader<'_> {
                 None if live => return self.pos.fail("the condition divides by zero"),
                 value => value.unwrap_or(0),
             };
-            left = (
-                value,
-                if op.compares() || op.is_logical() {
-                    Scalar::Long
-                } else {
-                    ty
-                },
-            );
+            left = (value, if op.tests() { Scalar::Long } else { ty });
         }
         Ok(left)
     }

@@ -257,3 +257,82 @@ fn rescanning_follows_the_c_standard() {
         );
     }
 }
+
+/// Drivers would not take the division for a constant.
+#[test]
+fn a_constant_that_divides_by_zero_has_a_value() {
+    let unit = accepted("constant int a = 7 / 0, b = 7 % 0; constant int2 c = 8 / (int2)(2, 0);");
+    let text = unit.opencl(OpenClDialect::Standard);
+    for value in ["a = 7;", "b = 0;", "c = (int2)(4, 8);"] {
+        assert!(text.contains(value), "{text}");
+    }
+}
+
+#[test]
+fn braces_may_follow_any_type_in_parentheses() {
+    accepted(&in_kernel(
+        "int4 v = (int4)({ n; }); _Static_assert(sizeof (int[]){1, 2, 3} == 12);",
+    ));
+}
+
+/// Otherwise only some backends' own compilers would refuse these.
+#[test]
+fn a_built_in_takes_only_the_memory_that_it_is_for() {
+    for (statements, part) in [
+        (
+            "async_work_group_copy(p, p, 1, 0);",
+            "between `global` and `local`",
+        ),
+        (
+            "async_work_group_copy(&shared, &n, 1, 0);",
+            "between `global` and `local`",
+        ),
+        (
+            "async_work_group_strided_copy(&shared, &shared, 1, 1, 0);",
+            "between `global` and `local`",
+        ),
+        ("prefetch(&shared, 1);", "`prefetch` needs `global`"),
+        (
+            "pq_load((local pq_signal32 *)&shared);",
+            "a signal must be `global`",
+        ),
+        (
+            "pq_store((local pq_signal32 *)&shared, 1);",
+            "a signal must be `global`",
+        ),
+    ] {
+        refused(&in_kernel(&format!("local int shared; {statements}")), part);
+    }
+    accepted(&in_kernel(
+        "local int shared; int *to = &shared, *from = p; \
+         prefetch(from, 1); async_work_group_copy(to, from, 1, 0);",
+    ));
+}
+
+#[test]
+fn what_only_the_library_may_call_is_unknown() {
+    for call in [
+        "pq_lane_id()",
+        "pq_lane_barrier(n)",
+        "pq_device_fence()",
+        "pq_atomic_add_real((global float *)p, 1)",
+    ] {
+        refused(&in_kernel(&format!("{call};")), "neither declared nor");
+    }
+}
+
+/// Left to the target, the sum of `half`s would be one of their bits.
+#[test]
+fn a_constant_can_take_a_member_of_a_literal() {
+    let unit = accepted(
+        "typedef struct { half h; float2 v, unset; } S;
+         constant half a = ((S){2}).h + 1;
+         constant float b = ((S){2, 3}).v.y + ((S){2, 3}).unset.x;",
+    );
+    let text = unit.opencl(OpenClDialect::Standard);
+    for value in [&format!("a = (ushort){};", 0x4200), "b = 3.0f;"] {
+        assert!(text.contains(value), "{text}");
+    }
+    let pun = "typedef union { ushort bits; half h; } U; constant half a = ((U){1}).h + 1;";
+    refused(pun, "not constant");
+}

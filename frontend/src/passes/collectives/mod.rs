@@ -80,16 +80,6 @@ struct Family {
     doubtful: HashSet<Pos>,
 }
 
-fn group_items(kernel: &Function) -> Option<u64> {
-    Some(
-        kernel
-            .required_group?
-            .iter()
-            .map(|&axis| axis as u64)
-            .product(),
-    )
-}
-
 /// The scratch memory that a function needs.
 #[derive(Clone, Copy, Default)]
 struct Need {
@@ -126,8 +116,8 @@ impl Lowering<'_> {
             program.add_copy(&program.functions[original].clone())
         };
         let pointer: Ty = UINT.pointer(Qualifiers::of(Space::Local));
-        let scratch: usize = program.add_variable("scratch".into(), pointer, Qualifiers::default());
-        let entered: usize = program.add_variable("is_active".into(), BOOL, Qualifiers::default());
+        let scratch: usize = program.add_private("scratch", pointer);
+        let entered: usize = program.add_private("is_active", BOOL);
         let mut is_active: Expr = Expr::constant(1, &BOOL, pos);
         if self.in_lockstep {
             let at_entry: Expr = if is_kernel {
@@ -208,7 +198,7 @@ fn allocate(program: &mut Program, id: usize, body: &mut Body, scratch: usize, n
     );
     let mut address: Expr = Expr::constant(0, &pointer, pos);
     if need.bytes > 0 {
-        let required: Option<u64> = group_items(&program.functions[id]);
+        let required: Option<u64> = program.functions[id].required_items();
         let items: u64 = required.unwrap_or(limits::SCRATCH_ITEMS);
         let part: u32 = Shape::of_work_group(program.features.sub_groups).width;
         let slots: u64 = if need.for_each_item {
