@@ -12,6 +12,7 @@ cases![
     a_kernel_can_call_a_kernel,
     rows_that_a_kernel_ignores_are_not_padded,
     vectors_and_aligned_structs_arrive_by_value,
+    a_struct_with_bools_arrives_by_value,
     a_kernel_may_have_any_name,
 ];
 
@@ -112,6 +113,24 @@ fn vectors_and_aligned_structs_arrive_by_value(cx: &Context) -> Outcome {
         &out,
         &[0, 1, 2].map(|item| (1 << 40) + 43_219 + item),
     )
+}
+
+/// OpenCL C itself forbids such a parameter.
+fn a_struct_with_bools_arrives_by_value(cx: &Context) -> Outcome {
+    const FLAGS: &str = "
+        typedef struct { bool is_on, others[2]; uchar digit; } Flags;
+        kernel void spell(global uint *out, Flags flags) {
+            flags.others[0] = flags.digit;
+            *out = flags.is_on * 1000 + flags.others[0] * 100 + flags.others[1] * 10 + flags.digit;
+        }";
+    #[repr(C)]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    struct Flags([u8; 4]);
+    let (queue, spell) = (cx.queue()?, kernel(cx, FLAGS, "spell")?);
+    let out = queue.upload(&[0u32])?;
+    // SAFETY: one work-item writes the one element.
+    unsafe { queue.launch(&spell, Grid::linear(1), (&out, Flags([1, 0, 0, 7])))? };
+    expect(&queue, &out, &[1107])
 }
 
 fn a_kernel_may_have_any_name(cx: &Context) -> Outcome {
