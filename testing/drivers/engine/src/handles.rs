@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::{Context, process, progress, violation};
+use crate::{Context, Switch, process, progress, violation};
 
 /// An opaque value of pointer size. 0 is null.
 pub type Handle = usize;
@@ -91,12 +91,11 @@ pub fn get<T: Any + Send + Sync>(handle: Handle) -> Ref<T> {
     }
 }
 
-/// How many objects of one kind are alive.
-pub fn count<T: Any>() -> usize {
-    LIVE.lock()
-        .values()
-        .filter(|live| (*live.object).is::<T>())
-        .count()
+/// Whether `max-events` allows another of the driver's events, whose type is `T`.
+pub fn has_room_for_event<T: Any>() -> bool {
+    let is_event = |live: &&AnyRef| (*live.object).is::<T>();
+    let limit = Switch::MaxEvents.number();
+    limit.is_none_or(|limit| LIVE.lock().values().filter(is_event).count() < limit)
 }
 
 fn kind_of<T>() -> &'static str {

@@ -184,3 +184,14 @@ pub fn free(address: usize) {
     RANGES.lock().insert(address, (allocation.len, None));
     allocation.release();
 }
+
+/// Like [`free`], where the API forbids freeing what a command uses or another context owns.
+pub fn free_unused(address: usize, context: &Arc<Context>) {
+    if Switch::FreeDrains.on() {
+        context.drain();
+    }
+    let allocation = known(address, 0);
+    allocation.check_usable_in(context);
+    allocation.check_unused("freed");
+    free(address);
+}

@@ -26,11 +26,12 @@ enum Takes {
 }
 
 macro_rules! switches {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal $takes:ident,)*) => {
+    ($($variant:ident = $name:literal $takes:ident,)*) => {
         /// One fault or setting.
+        #[allow(missing_docs, reason = "a test checks that docs/simulated-drivers.md has each")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Switch {
-            $($(#[$doc])* $variant,)*
+            $($variant,)*
         }
 
         impl Switch {
@@ -50,130 +51,67 @@ macro_rules! switches {
 }
 
 switches! {
-    /// Work is held until its own queue is queried or synchronised.
     Batch = "batch" Nothing,
-    /// An OpenCL flush leaves the queues that this one waits for unflushed.
     OwnFlushOnly = "own-flush-only" Nothing,
-    /// Queues share this many serial hardware queues.
     Lanes = "lanes" Number,
-    /// An enqueue blocks until its wait list is met.
     BlockingAppend = "blocking-append" Nothing,
-    /// An enqueue blocks while its queue has this many unfinished commands.
     MaxPending = "max-pending" Number,
-    /// Beyond `max-pending`, an enqueue fails instead.
     RefuseOverflow = "refuse-overflow" Nothing,
-    /// A Level Zero command never sees another list's event that the host has not waited on.
     BarrierMissesEvents = "barrier-misses-events" Nothing,
-    /// A host wait with no limit, on an event that is not complete yet, never returns.
     UnboundedWaitHangs = "unbounded-wait-hangs" Nothing,
-    /// A host wait keeps other threads' calls out of its queue.
     WaitHoldsLock = "wait-holds-lock" Nothing,
-    /// Driver callbacks never run.
     WithholdCallbacks = "withhold-callbacks" Nothing,
-    /// No more than this many events exist at once.
     MaxEvents = "max-events" Number,
-    /// A copy into a running kernel's memory lands only after the kernel has ended.
     InvisibleCopies = "invisible-copies" Nothing,
-    /// A kernel works on a cached copy of host memory that is not coherent.
     StaleHostMemory = "stale-host-memory" Nothing,
-    /// The device has no memory that is coherent with the host.
     NoCoherentMemory = "no-coherent-memory" Nothing,
-    /// A wait on a word that the driver did not allocate watches a copy of it.
     WatchCopy = "watch-copy" Nothing,
-    /// Freeing memory waits for every queue, as it always does on HIP.
     FreeDrains = "free-drains" Nothing,
-    /// A copy of pageable memory waits for its queue, as it always does on HIP.
     PageableDrains = "pageable-drains" Nothing,
-    /// Level Zero does a small copy inside the call, after the whole list, unless it waits for an event.
     CpuCopies = "cpu-copies" Nothing,
-    /// A Level Zero list runs out of memory after this many fills, unless a poll finds it idle.
     KeepsPatterns = "keeps-patterns" Number,
-    /// Level Zero is at version 1.3, so only barriers order the commands of a list.
     NoInOrderLists = "no-in-order-lists" Nothing,
-    /// Level Zero is at version 1.10, which refuses the hint to offload copies.
     NoCopyOffload = "no-copy-offload" Nothing,
-    /// Loading a kernel waits for every queue, and keeps all other calls out meanwhile.
     LoadDrains = "load-drains" Nothing,
-    /// The device has 16 GiB and allows 4 GiB at once. OpenCL wraps offsets into more at 32 bits.
     WrapOffsets = "wrap-offsets" Nothing,
-    /// The Level Zero clock has this many bits, and wraps just after the first timestamp.
     TimestampBits = "timestamp-bits" Number,
-    /// The clock runs backwards.
     BackwardTimestamps = "backward-timestamps" Nothing,
-    /// A query for a time succeeds and writes nothing.
     AbsentTimestamps = "absent-timestamps" Nothing,
-    /// OpenCL refuses a profiling queue.
     NoProfiling = "no-profiling" Nothing,
-    /// A kernel whose name ends so faults, which loses its context.
     Fault = "fault" Text,
-    /// The context is lost at its nth command.
     FaultAfter = "fault-after" Number,
-    /// A wait that began before a loss does not notice it.
     SilentLoss = "silent-loss" Nothing,
-    /// Level Zero reports a loss only from a wait of half a second, or when asked for the status.
     LossNeedsAsking = "loss-needs-asking" Nothing,
-    /// A kernel whose name ends so never completes.
     Stall = "stall" Text,
-    /// HIP keeps "not ready" as the thread's last error.
     StickyNotReady = "sticky-not-ready" Nothing,
-    /// OpenCL refuses a strided copy unless the buffer holds its last row's whole pitch.
     WholeRows = "whole-rows" Nothing,
-    /// OpenCL fails a process's first build, whatever the program.
     RacingBuild = "racing-build" Nothing,
-    /// An OpenCL marker has the time at which it was enqueued.
     EarlyMarkers = "early-markers" Nothing,
-    /// OpenCL gives this as every kernel's largest group, and still runs larger ones.
     KernelGroups = "kernel-groups" Number,
-    /// OpenCL keeps a byte of each kernel's local memory, and pads it to 128 before a `local` argument.
     ReservedLocal = "reserved-local" Nothing,
-    /// OpenCL makes a buffer for which there is no room, and fails the commands that use it.
     LazyBuffers = "lazy-buffers" Nothing,
-    /// The device has 32 GiB and allows all at once, and a fill counts its words in 32 bits.
     WrapFills = "wrap-fills" Nothing,
-    /// An OpenCL fill that ends 2 GiB or more into its buffer loses the context.
     SignedFills = "signed-fills" Nothing,
-    /// OpenCL's device has pointers of this many bits. Kernels keep the host's.
     AddressBits = "address-bits" Number,
-    /// Kernels' output is dropped without `cl_arm_printf`'s callback. Level Zero holds it until the
-    /// host waits for the launch's own event, or finds its list idle.
     HeldPrintf = "held-printf" Nothing,
-    /// OpenCL's driver version is "3.0", and only the device's version has this release.
     Release = "release" Text,
-    /// Program binaries that were made under another number are refused.
     BinaryFormat = "binary-format" Number,
-    /// Failing an OpenCL user event loses its context.
     FailedEventKills = "failed-event-kills" Nothing,
-    /// This call fails: the nth of all (`17`), or of one entry point (`hipMalloc:2`).
     FailCall = "fail-call" Text,
-    /// Every call after the one that `fail-call` names fails too.
     KeepFailing = "keep-failing" Nothing,
-    /// What `fail-call` names as the nth fails at each multiple of n too.
     FailAgain = "fail-again" Nothing,
-    /// Once a device has had time to open, one call in this many fails, by chance.
     FailOneIn = "fail-one-in" Number,
-    /// A HIP launch takes this many microseconds more.
     SlowLaunches = "slow-launches" Number,
-    /// So does the update of a node in a HIP graph.
     SlowUpdates = "slow-updates" Number,
-    /// HIP refuses to create an empty graph.
     NoGraphs = "no-graphs" Nothing,
-    /// The GPU shares the host's memory.
     Integrated = "integrated" Nothing,
-    /// The number of devices.
     Devices = "devices" Number,
-    /// Devices have no UUID and no PCI address.
     NoIdentifiers = "no-identifiers" Nothing,
-    /// Level Zero's drivers in order, from `gpu`, `npu` and `failing`, joined by `+`.
     Drivers = "drivers" Text,
-    /// An OpenCL platform with no device comes first.
     EmptyPlatform = "empty-platform" Nothing,
-    /// The OpenCL platform's name, by which a program may choose its calls.
     PlatformName = "platform-name" Text,
-    /// The first call takes a while, and other threads find no device meanwhile.
     SlowInit = "slow-init" Nothing,
-    /// The exit handler lingers, so that a late call is sure to be caught.
     SlowExit = "slow-exit" Nothing,
-    /// Every call is printed.
     Trace = "trace" Nothing,
 }
 

@@ -9,7 +9,7 @@ use simulated_engine::{self as engine, Context, Switch, identity, memory};
 use crate::entry::{MAX_BLOCK, MAX_GRID, SHARED_MEMORY};
 use crate::*;
 
-/// HIP 6.3.
+/// HIP 7.2.
 const VERSION: i32 = 70_200_000;
 const ARCHITECTURE: &str = "gfx1201";
 

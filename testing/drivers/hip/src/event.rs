@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use simulated_engine::ffi::Out;
-use simulated_engine::{Command, Handle, Point, Status, Switch, handles, violation};
+use simulated_engine::{Command, Handle, Point, Status, handles, violation};
 
 use crate::stream::Stream;
 use crate::*;
@@ -22,10 +22,7 @@ fn recorded(event: Handle) -> Option<Arc<Point>> {
 extern "C" fn hipEventCreateWithFlags(event: Out<Handle>, flags: u32) -> Code {
     const DISABLE_TIMING: u32 = 2;
     call("hipEventCreateWithFlags", || {
-        if Switch::MaxEvents
-            .number()
-            .is_some_and(|limit| handles::count::<Event>() >= limit)
-        {
+        if !handles::has_room_for_event::<Event>() {
             return Err(OUT_OF_MEMORY);
         }
         let created = Event {

@@ -128,8 +128,3 @@ extern "C" fn hipPeekAtLastError() -> Code {
         LAST_ERROR.get()
     }
 }
-
-#[unsafe(no_mangle)]
-extern "C" fn hipGetErrorString(code: Code) -> *const c_char {
-    hipGetErrorName(code)
-}

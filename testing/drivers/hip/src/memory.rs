@@ -184,11 +184,6 @@ fn fill(to: usize, pattern: &[u8], count: usize, stream: Handle) -> Result {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hipMemsetAsync(to: usize, value: i32, len: usize, stream: Handle) -> Code {
-    call("hipMemsetAsync", || fill(to, &[value as u8], len, stream))
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn hipMemsetD8Async(to: usize, value: u8, count: usize, stream: Handle) -> Code {
     call("hipMemsetD8Async", || fill(to, &[value], count, stream))
 }

@@ -190,12 +190,3 @@ pub(crate) extern "C" fn zeContextDestroy(context: Handle) -> Code {
         handles::get::<Context>(context).destroy()
     })
 }
-
-pub(crate) extern "C" fn zeContextGetStatus(context: Handle) -> Code {
-    call("zeContextGetStatus", || {
-        match handles::get::<Context>(context).0.is_lost() {
-            true => Err(DEVICE_LOST),
-            false => Ok(()),
-        }
-    })
-}

@@ -109,10 +109,7 @@ pub(crate) extern "C" fn zeEventCreate(
     call("zeEventCreate", || {
         description.header.expect(EVENT_DESC);
         let (pool, index) = (handles::get::<EventPool>(pool), description.index);
-        if Switch::MaxEvents
-            .number()
-            .is_some_and(|limit| handles::count::<Event>() >= limit)
-        {
+        if !handles::has_room_for_event::<Event>() {
             return Err(OUT_OF_HOST_MEMORY);
         }
         if index >= pool.count || !pool.taken.lock().insert(index) {
@@ -162,14 +159,6 @@ pub(crate) extern "C" fn zeEventHostSynchronize(event: Handle, nanoseconds: u64)
         }
         event.host_waited.fetch_or(nanoseconds > 0, SeqCst);
         host_wait(nanoseconds, |limit| event.point.wait(limit)).map(|()| event.printers.print())
-    })
-}
-
-pub(crate) extern "C" fn zeEventQueryStatus(event: Handle) -> Code {
-    call("zeEventQueryStatus", || {
-        let event = handles::get::<Event>(event);
-        event.check_host_visible();
-        host_wait(0, |limit| event.point.wait(limit))
     })
 }
 

@@ -292,16 +292,6 @@ pub(crate) extern "C" fn zeCommandListAppendSignalEvent(list: Handle, signal: Ha
     })
 }
 
-pub(crate) extern "C" fn zeCommandListAppendWaitOnEvents(
-    list: Handle,
-    count: u32,
-    waits: In<Handle>,
-) -> Code {
-    call("zeCommandListAppendWaitOnEvents", || {
-        enqueue(list, Work::default(), Events(0, count, waits))
-    })
-}
-
 pub(crate) extern "C" fn zeCommandListImmediateAppendCommandListsExp(
     list: Handle,
     list_count: u32,

@@ -80,14 +80,7 @@ pub(crate) extern "C" fn zeMemAllocHost(
 
 pub(crate) extern "C" fn zeMemFree(context: Handle, address: usize) -> Code {
     release("zeMemFree", || {
-        let context = &handles::get::<Context>(context).0;
-        if Switch::FreeDrains.on() {
-            context.drain();
-        }
-        let allocation = memory::known(address, 0);
-        allocation.check_usable_in(context);
-        allocation.check_unused("freed");
-        memory::free(address);
+        memory::free_unused(address, &handles::get::<Context>(context).0)
     })
 }
 

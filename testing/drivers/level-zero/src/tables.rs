@@ -38,7 +38,6 @@ tables! {
     zeGetContextProcAddrTable {
         0 => driver::zeContextCreate,
         1 => driver::zeContextDestroy,
-        2 => driver::zeContextGetStatus,
         4 => memory::zeContextMakeMemoryResident,
     }
     zeGetCommandListProcAddrTable {
@@ -52,7 +51,6 @@ tables! {
         9 => memory::zeCommandListAppendMemoryFill,
         10 => memory::zeCommandListAppendMemoryCopyRegion,
         18 => list::zeCommandListAppendSignalEvent,
-        19 => list::zeCommandListAppendWaitOnEvents,
         22 => module::zeCommandListAppendLaunchKernel,
         28 => list::zeCommandListHostSynchronize,
     }
@@ -74,7 +72,6 @@ tables! {
         1 => event::zeEventDestroy,
         2 => event::zeEventHostSignal,
         3 => event::zeEventHostSynchronize,
-        4 => event::zeEventQueryStatus,
         5 => event::zeEventHostReset,
     }
     zeGetModuleProcAddrTable {

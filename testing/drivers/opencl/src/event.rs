@@ -21,10 +21,9 @@ pub(crate) struct Event {
 }
 
 pub(crate) fn check_room() -> Result {
-    match Switch::MaxEvents.number() {
-        Some(limit) if handles::count::<Event>() >= limit => Err(OUT_OF_HOST_MEMORY),
-        _ => Ok(()),
-    }
+    handles::has_room_for_event::<Event>()
+        .then_some(())
+        .ok_or(OUT_OF_HOST_MEMORY)
 }
 
 #[unsafe(no_mangle)]
@@ -101,14 +100,6 @@ extern "C" fn clWaitForEvents(count: u32, events: In<Handle>) -> Code {
             true => Ok(()),
             false => Err(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
         }
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn clRetainEvent(event: Handle) -> Code {
-    call("clRetainEvent", || {
-        handles::get::<Event>(event).retain();
-        Ok(())
     })
 }
 

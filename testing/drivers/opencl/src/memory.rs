@@ -247,16 +247,9 @@ extern "C" fn clSVMAlloc(context: Handle, flags: usize, len: usize, _align: u32)
 extern "C" fn clSVMFree(context: Handle, address: usize) {
     release("clSVMFree", || {
         let context = &handles::get::<Context>(context).engine;
-        if address == 0 {
-            return;
+        if address != 0 {
+            memory::free_unused(address, context);
         }
-        if Switch::FreeDrains.on() {
-            context.drain();
-        }
-        let allocation = memory::known(address, 0);
-        allocation.check_usable_in(context);
-        allocation.check_unused("freed");
-        memory::free(address);
     });
 }
 

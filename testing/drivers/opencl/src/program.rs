@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use simulated_engine::ffi::{In, Out, c_bytes};
 use simulated_engine::pocl::{self, NdRange, Param};
-use simulated_engine::{self as engine, Arg, Handle, Ref, Switch, Work, handles};
+use simulated_engine::{self as engine, Arg, Handle, Switch, Work, handles};
 
 use crate::memory::Buffer;
 use crate::platform::{Context, Printer};
@@ -20,7 +20,10 @@ struct Program {
     log: Mutex<String>,
 }
 
-struct Kernel(pocl::Kernel, Option<Printer>);
+struct Kernel {
+    code: pocl::Kernel,
+    printer: Option<Printer>,
+}
 
 fn new_program(context: Handle, source: Vec<u8>) -> Handle {
     let context = handles::get::<Context>(context);
@@ -172,32 +175,12 @@ extern "C" fn clCreateKernel(program: Handle, name: In<u8>, status: Out<Code>) -
     create("clCreateKernel", status, || {
         let program = handles::get::<Program>(program);
         let built = program.built.get().ok_or(INVALID_PROGRAM_EXECUTABLE)?;
-        let kernel = built.kernel(&name.text()).ok_or(INVALID_KERNEL_NAME)?;
+        let kernel = Kernel {
+            code: built.kernel(&name.text()).ok_or(INVALID_KERNEL_NAME)?,
+            printer: program.printer,
+        };
         program.context.load_code();
-        Ok(handles::create(
-            Kernel(kernel, program.printer),
-            Some(&program.context),
-            None,
-        )
-        .handle())
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn clGetKernelInfo(
-    kernel: Handle,
-    name: u32,
-    capacity: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> Code {
-    call("clGetKernelInfo", || {
-        answer(
-            &handles::get::<Kernel>(kernel).0.info(name)?,
-            capacity,
-            value,
-            size,
-        )
+        Ok(handles::create(kernel, Some(&program.context), None).handle())
     })
 }
 
@@ -220,22 +203,17 @@ extern "C" fn clGetKernelWorkGroupInfo(
                     .number()
                     .unwrap_or(pocl::MAX_GROUP_SIZE),
             ),
-            LOCAL_MEM_SIZE if Switch::ReservedLocal.on() => ulong(kernel.0.local_memory + 1),
-            _ => kernel.0.group_info(name)?,
+            LOCAL_MEM_SIZE if Switch::ReservedLocal.on() => ulong(kernel.code.local_memory + 1),
+            _ => kernel.code.group_info(name)?,
         };
         answer(&bytes, capacity, value, size)
     })
 }
 
-fn set_arg(kernel: &Ref<Kernel>, index: u32, arg: impl FnOnce(Param) -> Result<Arg>) -> Result {
-    let param = *kernel
-        .0
-        .params
-        .get(index as usize)
-        .ok_or(INVALID_ARG_INDEX)?;
-    kernel
-        .0
-        .set_arg(index as usize, arg(param)?)
+fn set_arg(kernel: Handle, index: u32, arg: impl FnOnce(Param) -> Result<Arg>) -> Result {
+    let (code, index) = (&handles::get::<Kernel>(kernel).code, index as usize);
+    let arg = arg(*code.params.get(index).ok_or(INVALID_ARG_INDEX)?)?;
+    code.set_arg(index, arg)
         .then_some(())
         .ok_or(INVALID_ARG_SIZE)
 }
@@ -243,20 +221,18 @@ fn set_arg(kernel: &Ref<Kernel>, index: u32, arg: impl FnOnce(Param) -> Result<A
 #[unsafe(no_mangle)]
 extern "C" fn clSetKernelArg(kernel: Handle, index: u32, len: usize, value: In<u8>) -> Code {
     call("clSetKernelArg", || {
-        set_arg(&handles::get(kernel), index, |param| {
-            match (param, value.is_null()) {
-                _ if len == 0 => Err(INVALID_ARG_SIZE),
-                (Param::Value, false) => Ok(Arg::Bytes(value.slice(len).to_vec())),
-                (Param::Local, true) => Ok(Arg::Local(len)),
-                (Param::Value | Param::Local, _) => Err(INVALID_ARG_VALUE),
-                (Param::Pointer, true) => Ok(Arg::Pointer(0)),
-                (Param::Pointer, false) => {
-                    let bytes = value.slice(len).try_into().map_err(|_| INVALID_ARG_SIZE)?;
-                    Ok(Arg::Pointer(match Handle::from_ne_bytes(bytes) {
-                        0 => 0,
-                        buffer => handles::get::<Buffer>(buffer).address,
-                    }))
-                }
+        set_arg(kernel, index, |param| match (param, value.is_null()) {
+            _ if len == 0 => Err(INVALID_ARG_SIZE),
+            (Param::Value, false) => Ok(Arg::Bytes(value.slice(len).to_vec())),
+            (Param::Local, true) => Ok(Arg::Local(len)),
+            (Param::Value | Param::Local, _) => Err(INVALID_ARG_VALUE),
+            (Param::Pointer, true) => Ok(Arg::Pointer(0)),
+            (Param::Pointer, false) => {
+                let bytes = value.slice(len).try_into().map_err(|_| INVALID_ARG_SIZE)?;
+                Ok(Arg::Pointer(match Handle::from_ne_bytes(bytes) {
+                    0 => 0,
+                    buffer => handles::get::<Buffer>(buffer).address,
+                }))
             }
         })
     })
@@ -265,7 +241,7 @@ extern "C" fn clSetKernelArg(kernel: Handle, index: u32, len: usize, value: In<u
 #[unsafe(no_mangle)]
 extern "C" fn clSetKernelArgSVMPointer(kernel: Handle, index: u32, address: usize) -> Code {
     call("clSetKernelArgSVMPointer", || {
-        set_arg(&handles::get(kernel), index, |param| match param {
+        set_arg(kernel, index, |param| match param {
             Param::Pointer => Ok(Arg::Pointer(address)),
             _ => Err(INVALID_ARG_VALUE),
         })
@@ -311,24 +287,24 @@ extern "C" fn clEnqueueNDRangeKernel(
         };
         if let Some(group) = range.group {
             let divides = (0..3).all(|axis| range.global[axis].is_multiple_of(group[axis]));
-            if !divides || !kernel.0.takes_group(group) {
+            if !divides || !kernel.code.takes_group(group) {
                 return Err(INVALID_WORK_GROUP_SIZE);
             }
         }
-        let launch = kernel.0.launch(range).ok_or(INVALID_KERNEL_ARGS)?;
+        let launch = kernel.code.launch(range).ok_or(INVALID_KERNEL_ARGS)?;
         for arg in &launch.args {
             if let Arg::Pointer(address) = arg {
                 crate::memory::check_not_mapped_for_writing(*address);
             }
         }
         let own = match Switch::ReservedLocal.on() && launch.local_memory() > 0 {
-            true => (kernel.0.local_memory + 1).next_multiple_of(128),
-            false => kernel.0.local_memory,
+            true => (kernel.code.local_memory + 1).next_multiple_of(128),
+            false => kernel.code.local_memory,
         };
         if own + launch.local_memory() > pocl::LOCAL_MEMORY {
             return Err(OUT_OF_RESOURCES);
         }
-        let printer = kernel.1;
+        let printer = kernel.printer;
         let launch = launch.printing_to(move |text| {
             printer.inspect(|(print, data)| print(text.as_ptr(), text.len(), 1, *data));
         });

@@ -78,25 +78,6 @@ fn finish(queue: &Queue) -> Result {
     }
 }
 
-fn new_queue(context: Handle, device: Handle, properties: usize) -> Result<Handle> {
-    let context = handles::get::<Context>(context);
-    if device != context.device {
-        violation!("the device is not of this context");
-    }
-    let profiling = properties & QUEUE_PROFILING != 0;
-    if properties & !QUEUE_PROFILING != 0 || profiling && Switch::NoProfiling.on() {
-        return Err(INVALID_QUEUE_PROPERTIES);
-    }
-    let engine = Queue::new(&context.engine, Submission::AtAFlush);
-    let queue = CommandQueue {
-        engine,
-        profiling,
-        context: context.handle(),
-        device,
-    };
-    Ok(handles::create(queue, None, None).handle())
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn clCreateCommandQueue(
     context: Handle,
@@ -105,7 +86,22 @@ extern "C" fn clCreateCommandQueue(
     status: Out<Code>,
 ) -> Handle {
     create("clCreateCommandQueue", status, || {
-        new_queue(context, device, properties)
+        let context = handles::get::<Context>(context);
+        if device != context.device {
+            violation!("the device is not of this context");
+        }
+        let profiling = properties & QUEUE_PROFILING != 0;
+        if properties & !QUEUE_PROFILING != 0 || profiling && Switch::NoProfiling.on() {
+            return Err(INVALID_QUEUE_PROPERTIES);
+        }
+        let engine = Queue::new(&context.engine, Submission::AtAFlush);
+        let queue = CommandQueue {
+            engine,
+            profiling,
+            context: context.handle(),
+            device,
+        };
+        Ok(handles::create(queue, None, None).handle())
     })
 }
 

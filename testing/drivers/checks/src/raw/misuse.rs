@@ -55,20 +55,23 @@ fn fill_freed_memory() {
     let hip = Hip::open();
     let memory = hip.memory(64);
     hip.0.ok("hipFree", &[memory]);
-    hip.0.call("hipMemsetAsync", &[memory, 0, 64, hip.stream()]);
+    hip.0
+        .call("hipMemsetD8Async", &[memory, 0, 64, hip.stream()]);
 }
 
 fn fill_past_the_end() {
     let hip = Hip::open();
-    hip.0
-        .call("hipMemsetAsync", &[hip.memory(64) + 1, 0, 64, hip.stream()]);
+    hip.0.call(
+        "hipMemsetD8Async",
+        &[hip.memory(64) + 1, 0, 64, hip.stream()],
+    );
 }
 
 fn replay_freed_memory() {
     let hip = Hip::open();
     let (stream, memory) = (hip.stream(), hip.memory(64));
     hip.0.ok("hipStreamBeginCapture", &[stream]);
-    hip.0.ok("hipMemsetAsync", &[memory, 0, 64, stream]);
+    hip.0.ok("hipMemsetD8Async", &[memory, 0, 64, stream]);
     let graph = hip.0.make("hipStreamEndCapture", &[stream], &[]);
     let exec = hip.0.make("hipGraphInstantiateWithFlags", &[], &[graph]);
     hip.0.ok("hipFree", &[memory]);
@@ -85,7 +88,8 @@ fn use_another_devices_memory() {
     let hip = Hip::open();
     let memory = hip.memory(64);
     hip.0.ok("hipSetDevice", &[1]);
-    hip.0.call("hipMemsetAsync", &[memory, 0, 64, hip.stream()]);
+    hip.0
+        .call("hipMemsetD8Async", &[memory, 0, 64, hip.stream()]);
 }
 
 fn launch_on_an_unbound_thread() {

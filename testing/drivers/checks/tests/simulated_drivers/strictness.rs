@@ -18,7 +18,7 @@ violations! {
     leak_a_stream: HIP, "" => "leaked {\"Stream\": 1}";
     use_a_destroyed_event: HIP, "" => "hipEventQuery: use after free of Event";
     pass_an_event_as_a_stream: HIP, "" => "is no Stream handle";
-    fill_freed_memory: HIP, "" => "hipMemsetAsync: use after free of the memory";
+    fill_freed_memory: HIP, "" => "hipMemsetD8Async: use after free of the memory";
     fill_past_the_end: HIP, "" => "64 bytes at offset 1 run over an allocation of 64";
     replay_freed_memory: HIP, "" => "hipGraphLaunch: use after free of Allocation";
     record_a_pending_event: HIP, "" => "is recorded again while it is pending";

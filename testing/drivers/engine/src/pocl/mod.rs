@@ -152,8 +152,7 @@ pub struct NdRange {
 
 /// A kernel, and the arguments that have been set on it.
 pub struct Kernel {
-    /// Its name.
-    pub name: String,
+    name: String,
     /// Its parameters.
     pub params: Vec<Param>,
     /// The work-group memory that it declares.
@@ -170,8 +169,7 @@ struct Code {
 }
 
 impl Kernel {
-    /// PoCL's answer to `clGetKernelInfo`.
-    pub fn info(&self, name: u32) -> Result<Vec<u8>, i32> {
+    fn info(&self, name: u32) -> Result<Vec<u8>, i32> {
         // SAFETY: the kernel is alive, and `query` sizes the buffer.
         query(|len, to, size| unsafe {
             (api().clGetKernelInfo)(self.code.object, name, len, to, size)
