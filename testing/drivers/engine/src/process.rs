@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
+use crate::ffi::In;
 use crate::{Switch, launch, violation};
 
 /// The exit status of a process that misused a driver.
@@ -19,6 +20,8 @@ const VIOLATION_STATUS: c_int = 86;
 
 static EXITED: AtomicBool = AtomicBool::new(false);
 static FORKED: AtomicBool = AtomicBool::new(false);
+static CALLS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 static DRIVER_LOCK: RwLock<()> = RwLock::new(());
 
 thread_local! {
@@ -48,38 +51,51 @@ pub fn enter(name: &'static str) -> bool {
     if Switch::Trace.on() {
         print(&format!("simulated call: {name}\n"));
     }
-    Switch::FailCall
-        .text()
-        .is_some_and(|target| fails(name, target))
-        || Switch::FailOneIn.number().is_some_and(fails_by_chance)
+    let (of_all, of_its_own) = count_call(name);
+    is_told_to_fail(name, of_all, of_its_own) || fails_by_chance(of_all)
 }
 
-fn fails_by_chance(odds: usize) -> bool {
+/// The call's number among all, and among those of its entry point.
+fn count_call(name: &'static str) -> (usize, usize) {
+    static ALL: AtomicUsize = AtomicUsize::new(0);
+    let mut calls = CALLS.lock();
+    let own = calls.entry(name).or_default();
+    *own += 1;
+    (ALL.fetch_add(1, SeqCst) + 1, *own)
+}
+
+fn fails_by_chance(call: usize) -> bool {
     const SPARED: usize = 300;
-    static CALLS: AtomicUsize = AtomicUsize::new(0);
-    let call = CALLS.fetch_add(1, SeqCst);
-    let draw = BuildHasherDefault::<DefaultHasher>::new().hash_one(call);
-    call >= SPARED && draw.is_multiple_of(odds as u64)
+    Switch::FailOneIn.number().is_some_and(|odds| {
+        let draw = BuildHasherDefault::<DefaultHasher>::new().hash_one(call);
+        call > SPARED && draw.is_multiple_of(odds as u64)
+    })
 }
 
-fn fails(name: &'static str, target: &str) -> bool {
-    static COUNTS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
-    static FAILED: AtomicBool = AtomicBool::new(false);
-    let (wanted, nth) = target.split_once(':').unwrap_or(("", target));
+fn is_told_to_fail(name: &str, of_all: usize, of_its_own: usize) -> bool {
+    let Some(target) = Switch::FailCall.text() else {
+        return false;
+    };
+    let (count, nth) = match target.split_once(':') {
+        Some((wanted, nth)) => ((wanted == name).then_some(of_its_own), nth),
+        None => (Some(of_all), target),
+    };
     let Ok(nth) = nth.parse::<usize>() else {
         violation!("`fail-call={target}` is neither N nor NAME:N");
     };
-    let key = if wanted.is_empty() { "" } else { name };
-    let mut counts = COUNTS.lock();
-    let count = counts.entry(key).or_default();
-    *count += 1;
-    if key == wanted && (*count == nth || Switch::FailAgain.on() && count.is_multiple_of(nth)) {
-        FAILED.store(true, SeqCst);
-    } else if !Switch::KeepFailing.on() || !FAILED.load(SeqCst) {
-        return false;
+    let is_due = |count: usize| count == nth || Switch::FailAgain.on() && count.is_multiple_of(nth);
+    let fails = count.is_some_and(is_due) || Switch::KeepFailing.on() && HAS_FAILED.load(SeqCst);
+    if fails {
+        print(&format!("simulated failure: {name}\n"));
+        HAS_FAILED.store(true, SeqCst);
     }
-    print(&format!("simulated failure: {name}\n"));
-    true
+    fails
+}
+
+/// How often the entry point of this name has been called.
+#[unsafe(no_mangle)]
+extern "C" fn simulated_calls(name: In<u8>) -> usize {
+    CALLS.lock().get(&*name.text()).copied().unwrap_or(0)
 }
 
 /// Keeps every other call out of the driver while `wait` runs.

@@ -1,4 +1,7 @@
 //! Bursts of launches that go out as graphs.
+//!
+//! Whether one does depends on its pace, and on another thread having made the graph. So a scenario
+//! goes on until the driver has seen the calls that it is about.
 
 use std::time::Instant;
 
@@ -6,13 +9,15 @@ use polyqueue::{ErrorKind, Grid, Program, Result};
 
 use super::Unreleased;
 use super::rig::{LEN, LONG, Rig, expect_error};
+use crate::raw::calls_of;
 
 crate::scenarios![
     leave_a_burst_behind,
     name_a_gathered_launch_that_is_refused,
     burst_while_graphs_fail,
     burst_until_a_graph_is_refused,
-    keep_the_faster_way_to_launch,
+    go_on_with_graphs,
+    go_on_without_graphs,
     update_graphs_for_long,
 ];
 
@@ -21,10 +26,21 @@ const BURST: u32 = 200;
 fn burst(rig: &Rig, digits: &mut Vec<u32>) -> Result<()> {
     for _ in 0..BURST {
         // No two bursts are alike, so that their nodes need updates.
-        digits.push(digits.len() as u32);
-        rig.step(&rig.queue, &rig.buffer, digits[digits.len() - 1])?;
+        let digit = digits.len() as u32;
+        digits.push(digit);
+        rig.step(&rig.queue, &rig.buffer, digit)?;
     }
     rig.queue.finish()
+}
+
+#[track_caller]
+fn burst_until(rig: &Rig, digits: &mut Vec<u32>, is_done: impl Fn() -> bool) -> Result<()> {
+    let began = Instant::now();
+    while !is_done() {
+        assert!(began.elapsed() < LONG, "no burst gets that far");
+        burst(rig, digits)?;
+    }
+    Ok(())
 }
 
 /// A kernel that seems only to read is ordered with nothing, so another queue can watch it.
@@ -60,6 +76,7 @@ fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
             .map(|_| rig.queue.zeros(LEN))
             .collect::<Result<_>>()?;
         rig.queue.finish()?;
+        let before = calls_of("hipModuleLaunchKernel");
         let taken = buffers
             .iter()
             .take_while(|buffer| rig.step(&rig.queue, buffer, 1).is_ok());
@@ -78,38 +95,39 @@ fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
                 .and_then(|mut pending| pending.wait());
             other.recover().and(found)
         };
-        let ran: usize = (buffers.iter().map(read))
-            .take_while(|found| found.as_ref().is_ok_and(|x| x == &[1; LEN]))
-            .count();
-        assert!(ran < taken, "all {taken} ran");
-        buffers[ran..taken]
-            .iter()
-            .for_each(|buffer| _ = expect_error(ErrorKind::Driver, read(buffer)));
+        let accepted = calls_of("hipModuleLaunchKernel") - before - 1;
+        assert!(accepted < taken, "all {taken} were accepted");
+        for buffer in &buffers[..accepted] {
+            assert_eq!(read(buffer)?, [1; LEN]);
+        }
+        for buffer in &buffers[accepted..taken] {
+            expect_error(ErrorKind::Driver, read(buffer));
+        }
         return Ok(Unreleased);
     }
     panic!("no gathered launch was refused")
 }
 
+/// Under `fail-call` and `fail-again`, with the same call in `FAILING_CALL`.
 fn burst_while_graphs_fail() -> Result<()> {
+    let failing = std::env::var("FAILING_CALL").unwrap();
+    let (name, nth) = failing.split_once(':').unwrap();
     let (rig, mut digits) = (Rig::open()?, Vec::new());
-    (0..20).try_for_each(|_| burst(&rig, &mut digits))?;
+    burst_until(&rig, &mut digits, || calls_of(name) >= nth.parse().unwrap())?;
+    (0..15).try_for_each(|_| burst(&rig, &mut digits))?;
     rig.expect_steps(digits)
 }
 
 fn burst_until_a_graph_is_refused() -> Result<()> {
     let rig = Rig::open()?;
-    let error = expect_error(
-        ErrorKind::Driver,
-        (0..1000).try_for_each(|_| burst(&rig, &mut Vec::new())),
-    );
+    let refusal = burst_until(&rig, &mut Vec::new(), || false);
+    let message = expect_error(ErrorKind::Driver, refusal).to_string();
     assert!(
-        error
-            .to_string()
-            .contains("(kernel append_digit) or a later command"),
-        "{error}"
+        message.contains("(kernel append_digit) or a later command"),
+        "{message}"
     );
     rig.queue.recover()?;
-    expect_error(ErrorKind::Driver, rig.expect_steps([]).map(|()| "a result"));
+    expect_error(ErrorKind::Driver, rig.expect_steps([]));
     rig.queue.recover()?;
     rig.queue.fill(&rig.buffer, 0)?;
     let mut digits: Vec<u32> = Vec::new();
@@ -117,15 +135,24 @@ fn burst_until_a_graph_is_refused() -> Result<()> {
     rig.expect_steps(digits)
 }
 
-/// The test counts the driver's calls after the line.
-fn keep_the_faster_way_to_launch() -> Result<()> {
-    let (rig, mut digits, began) = (Rig::open()?, Vec::new(), Instant::now());
-    while rig.device.info().launch_times().is_none() {
-        assert!(began.elapsed() < LONG, "no burst is batched");
-        burst(&rig, &mut digits)?;
-    }
-    println!("decided");
+/// Bursts until both ways to launch have been timed. Gives the number of graphs that have run by then.
+fn decide(rig: &Rig, digits: &mut Vec<u32>) -> Result<usize> {
+    burst_until(rig, digits, || rig.device.info().launch_times().is_some())?;
+    Ok(calls_of("hipGraphLaunch"))
+}
+
+fn go_on_with_graphs() -> Result<()> {
+    let (rig, mut digits) = (Rig::open()?, Vec::new());
+    let graphs = decide(&rig, &mut digits)?;
+    burst_until(&rig, &mut digits, || calls_of("hipGraphLaunch") > graphs)?;
+    rig.expect_steps(digits)
+}
+
+fn go_on_without_graphs() -> Result<()> {
+    let (rig, mut digits) = (Rig::open()?, Vec::new());
+    let graphs = decide(&rig, &mut digits)?;
     (0..3).try_for_each(|_| burst(&rig, &mut digits))?;
+    assert_eq!(calls_of("hipGraphLaunch"), graphs);
     rig.expect_steps(digits)
 }
 

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use polyqueue::{Grid, Program, Queue, Result};
 
 use super::rig::{LEN, Rig};
+use crate::raw::calls_of;
 
 crate::scenarios![
     launch_without_allocating,
@@ -82,9 +83,11 @@ fn batch_without_allocating() -> Result<()> {
     let rig = Rig::open()?;
     let step = |digit: u32| rig.step(&rig.queue, &rig.buffer, digit);
     for batches in 1..2000 {
+        let graphs = calls_of("hipGraphLaunch");
         let allocations: usize = allocations(step)?;
         rig.queue.finish()?;
-        if allocations == 0 && rig.device.info().launch_times().is_some() {
+        let is_batched = calls_of("hipGraphLaunch") > graphs;
+        if allocations == 0 && is_batched && rig.device.info().launch_times().is_some() {
             return rig.expect_steps(digits(batches));
         }
     }

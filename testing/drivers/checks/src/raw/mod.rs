@@ -7,7 +7,8 @@ mod opencl;
 mod other_library;
 mod quirks;
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use libloading::Library;
@@ -75,6 +76,12 @@ impl Raw {
         self.ok(name, &[before, &[out(&mut made)], after].concat());
         made
     }
+}
+
+/// How often the simulated driver's entry point has been called.
+pub fn calls_of(name: &str) -> usize {
+    static DRIVER: LazyLock<Raw> = LazyLock::new(|| Raw::open("POLYQUEUE_SIMULATED_LIBRARY"));
+    DRIVER.call("simulated_calls", &[at(&*CString::new(name).unwrap())])
 }
 
 pub fn at<T: ?Sized>(value: &T) -> usize {

@@ -1,11 +1,11 @@
 //! Batches on the simulated HIP driver.
 
-use crate::child::{HIP, Outcome, scenario};
+use crate::child::{HIP, scenario};
 
-fn run(switches: &str, name: &str, mode: &str) -> Outcome {
+fn run(switches: &str, name: &str, mode: &str) {
     scenario(HIP, switches, name)
         .env("POLYQUEUE_BATCH", mode)
-        .passes()
+        .passes();
 }
 
 #[test]
@@ -29,7 +29,11 @@ fn launches_go_singly_when_a_graph_cannot_be_made_or_updated() {
         "hipGraphExecKernelNodeSetParams:7",
     ] {
         let switches = format!("fail-call={call},fail-again");
-        run(&switches, "burst_while_graphs_fail", "on").says("simulated failure");
+        scenario(HIP, &switches, "burst_while_graphs_fail")
+            .env("POLYQUEUE_BATCH", "on")
+            .env("FAILING_CALL", call)
+            .passes()
+            .says("simulated failure");
     }
 }
 
@@ -48,19 +52,8 @@ fn a_refusal_fails_the_queue_from_its_own_launch_on() {
 #[test]
 #[ignore = "needs g++"]
 fn the_faster_way_is_kept() {
-    let graphs = |switches: &str, mode: &str| {
-        let output = run(switches, "keep_the_faster_way_to_launch", mode).output;
-        output
-            .split_once("decided")
-            .unwrap()
-            .1
-            .matches("hipGraphLaunch")
-            .count()
-    };
-    let slow_graphs = "trace,slow-launches=200,slow-updates=2000";
-    assert_ne!(graphs("trace,slow-launches=2000", "auto"), 0);
-    assert_eq!(graphs(slow_graphs, "auto"), 0);
-    assert_ne!(graphs(slow_graphs, "on"), 0);
-    let output = run("trace", "burst_while_graphs_fail", "off").output;
-    assert!(output.contains("hipModuleLaunchKernel") && !output.contains("hipGraph"));
+    let slow_graphs = "slow-launches=200,slow-updates=2000";
+    run("slow-launches=2000", "go_on_with_graphs", "auto");
+    run(slow_graphs, "go_on_without_graphs", "auto");
+    run(slow_graphs, "go_on_with_graphs", "on");
 }

@@ -145,6 +145,11 @@ impl Outcome {
             .filter_map(|line| line.strip_prefix("simulated call: "))
     }
 
+    /// How many of those have a name that begins so.
+    pub fn count(&self, start: &str) -> usize {
+        self.calls().filter(|name| name.starts_with(start)).count()
+    }
+
     #[track_caller]
     pub fn says(&self, text: &str) {
         assert!(self.output.contains(text), "no {text:?} from {self}");

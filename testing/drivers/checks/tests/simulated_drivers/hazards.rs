@@ -160,13 +160,10 @@ fn a_batching_driver_is_not_flushed_for_each_launch() {
     let outcome = scenario(HIP, "batch,trace", "launch_many_times")
         .env("POLYQUEUE_BATCH", "off")
         .passes();
-    let count = |call: &str| outcome.calls().filter(|name| *name == call).count();
-    assert_eq!(count("hipModuleLaunchKernel"), 1000);
-    assert!(
-        (1..100).contains(&count("hipStreamQuery")),
-        "{} flushes",
-        count("hipStreamQuery")
-    );
+    assert_eq!(outcome.count("hipModuleLaunchKernel"), 1000);
+    assert_eq!(outcome.count("hipGraph"), 0);
+    let flushes = outcome.count("hipStreamQuery");
+    assert!((1..100).contains(&flushes), "{flushes} flushes");
 }
 
 #[test]
@@ -180,7 +177,7 @@ fn only_nvidias_platform_gets_sub_buffers_and_barriers_between_queues() {
     ] {
         let outcome = scenario(OPENCL, switches, name).passes();
         let called = ["clCreateSubBuffer", "clEnqueueBarrierWithWaitList"]
-            .map(|call| outcome.calls().any(|name| name == call));
+            .map(|call| outcome.count(call) > 0);
         assert_eq!(called, expected, "{name} with `{switches}`");
     }
 }

@@ -15,16 +15,8 @@ fn what_is_not_ours_is_never_released() {
 fn an_adopted_stream_is_never_batched() {
     let child = scenario(HIP, "trace", "release_nothing_of_another_library");
     let outcome = child.env("POLYQUEUE_BATCH", "on").passes();
-    let count = |name: &str| {
-        outcome
-            .calls()
-            .filter(|call| call.starts_with(name))
-            .count()
-    };
-    assert_eq!(
-        (count("hipModuleLaunchKernel"), count("hipGraph")),
-        (301, 0)
-    );
+    assert_eq!(outcome.count("hipModuleLaunchKernel"), 301);
+    assert_eq!(outcome.count("hipGraph"), 0);
 }
 
 #[test]
