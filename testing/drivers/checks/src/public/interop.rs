@@ -9,7 +9,7 @@ use polyqueue::{
 
 use super::Unreleased;
 use super::rig::{LONG, expect_error};
-use crate::raw::{Cl, OtherLibrary, at};
+use crate::raw::{Cl, Hip, OtherLibrary, at};
 
 crate::scenarios![
     release_nothing_of_another_library,
@@ -165,10 +165,7 @@ fn refuse_a_stream_under_capture() -> Result<Unreleased> {
     shared.flush()?;
     go();
     await_owners(&owners);
-    let graph = other.raw.make("hipStreamEndCapture", &[stream], &[]);
-    let graph = other
-        .raw
-        .make("hipGraphInstantiateWithFlags", &[], &[graph]);
+    let graph = Hip(other.raw).end_capture(stream);
     other.raw.ok("hipGraphLaunch", &[graph, stream]);
     guest.step(shared, &ours, 3)?;
     assert_eq!((shared.download(&ours)?.wait()?[0], other.get()), (3, 7));

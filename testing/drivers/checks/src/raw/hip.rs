@@ -41,13 +41,15 @@ impl Hip {
         event
     }
 
-    /// A stream that stands still until the word at `address` is 1.
+    /// Makes the stream stand still until the word at `address` is 1.
+    pub fn hold(self, stream: usize, address: usize) {
+        let args = [stream, address, 1, 0, u32::MAX as usize];
+        self.0.ok("hipStreamWaitValue32", &args);
+    }
+
     pub fn stream_behind(self, address: usize) -> usize {
         let stream = self.stream();
-        self.0.ok(
-            "hipStreamWaitValue32",
-            &[stream, address, 1, 0, u32::MAX as usize],
-        );
+        self.hold(stream, address);
         stream
     }
 
@@ -57,6 +59,20 @@ impl Hip {
 
     pub fn is_idle(self, stream: usize) -> bool {
         self.0.status("hipStreamQuery", &[stream]) == 0
+    }
+
+    /// An executable graph with a fill of one byte.
+    pub fn graph_that_fills(self, address: usize) -> usize {
+        let stream = self.stream();
+        self.0.ok("hipStreamBeginCapture", &[stream]);
+        self.0.ok("hipMemsetD8Async", &[address, 0, 1, stream]);
+        self.end_capture(stream)
+    }
+
+    /// Gives an executable graph.
+    pub fn end_capture(self, stream: usize) -> usize {
+        let graph = self.0.make("hipStreamEndCapture", &[stream], &[]);
+        self.0.make("hipGraphInstantiateWithFlags", &[], &[graph])
     }
 
     pub fn module(self) -> usize {

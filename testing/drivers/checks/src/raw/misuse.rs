@@ -12,6 +12,7 @@ crate::scenarios![
     fill_freed_memory,
     fill_past_the_end,
     replay_freed_memory,
+    update_a_running_graph,
     record_a_pending_event,
     use_another_devices_memory,
     launch_on_an_unbound_thread,
@@ -31,6 +32,8 @@ crate::scenarios![
     append_from_two_threads,
     launch_with_a_released_buffer,
     free_shared_memory_in_use,
+    fill_a_mapped_buffer,
+    release_a_mapped_buffer,
     release_twice,
 ];
 
@@ -69,13 +72,17 @@ fn fill_past_the_end() {
 
 fn replay_freed_memory() {
     let hip = Hip::open();
-    let (stream, memory) = (hip.stream(), hip.memory(64));
-    hip.0.ok("hipStreamBeginCapture", &[stream]);
-    hip.0.ok("hipMemsetD8Async", &[memory, 0, 64, stream]);
-    let graph = hip.0.make("hipStreamEndCapture", &[stream], &[]);
-    let exec = hip.0.make("hipGraphInstantiateWithFlags", &[], &[graph]);
+    let memory = hip.memory(64);
+    let graph = hip.graph_that_fills(memory);
     hip.0.ok("hipFree", &[memory]);
-    hip.0.call("hipGraphLaunch", &[exec, stream]);
+    hip.0.call("hipGraphLaunch", &[graph, hip.stream()]);
+}
+
+fn update_a_running_graph() {
+    let hip = Hip::open();
+    let graph = hip.graph_that_fills(hip.memory(64));
+    hip.0.ok("hipGraphLaunch", &[graph, hip.stuck_stream()]);
+    hip.0.call("hipGraphExecKernelNodeSetParams", &[graph]);
 }
 
 fn record_a_pending_event() {
@@ -228,6 +235,25 @@ fn free_shared_memory_in_use() {
     cl.raw.ok("clSetKernelArgSVMPointer", &[kernel, 0, memory]);
     cl.launch(kernel);
     cl.raw.call("clSVMFree", &[cl.context, memory]);
+}
+
+fn fill_a_mapped_buffer() {
+    let cl = Cl::open();
+    let args = [
+        cl.queue,
+        cl.buffer_mapped_for_writing(),
+        at(&0_u32),
+        4,
+        0,
+        4,
+    ];
+    cl.raw.call("clEnqueueFillBuffer", &args);
+}
+
+fn release_a_mapped_buffer() {
+    let cl = Cl::open();
+    cl.raw
+        .call("clReleaseMemObject", &[cl.buffer_mapped_for_writing()]);
 }
 
 fn release_twice() {

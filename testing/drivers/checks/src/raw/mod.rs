@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use libloading::Library;
 
+pub use self::hip::Hip;
 pub use self::opencl::Cl;
 pub use self::other_library::OtherLibrary;
 
@@ -36,28 +37,11 @@ impl Raw {
     pub fn call(self, name: &str, args: &[usize]) -> usize {
         type U = usize;
         type Function = unsafe extern "C" fn(U, U, U, U, U, U, U, U, U, U, U, U, U, U) -> U;
-        let a = |index| args.get(index).copied().unwrap_or(0);
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] =
+            std::array::from_fn(|index| args.get(index).copied().unwrap_or(0));
         // SAFETY: the C calling conventions of 64-bit Linux give every integer a word, and ignore
         // extra arguments. A scenario that passes a bad one does so in a process of its own.
-        unsafe {
-            let f = self.0.get::<Function>(name).unwrap();
-            f(
-                a(0),
-                a(1),
-                a(2),
-                a(3),
-                a(4),
-                a(5),
-                a(6),
-                a(7),
-                a(8),
-                a(9),
-                a(10),
-                a(11),
-                a(12),
-                a(13),
-            )
-        }
+        unsafe { self.0.get::<Function>(name).unwrap()(a, b, c, d, e, f, g, h, i, j, k, l, m, n) }
     }
 
     /// The call's result, as a status.

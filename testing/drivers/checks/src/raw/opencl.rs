@@ -37,6 +37,15 @@ impl Cl {
         self.raw.call("clCreateBuffer", &[self.context, flags, len])
     }
 
+    /// Of 4 bytes.
+    pub fn buffer_mapped_for_writing(self) -> usize {
+        const MAP_WRITE: usize = 2;
+        let buffer = self.buffer(0, 4);
+        let args = [self.queue, buffer, 1, MAP_WRITE, 0, 4];
+        assert_ne!(self.raw.call("clEnqueueMapBuffer", &args), 0);
+        buffer
+    }
+
     pub fn marker(self) -> usize {
         self.raw
             .make("clEnqueueMarkerWithWaitList", &[self.queue, 0, 0], &[])

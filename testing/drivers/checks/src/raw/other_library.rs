@@ -48,9 +48,7 @@ impl OtherLibrary {
 
     /// Enqueues a write of its word.
     pub fn set(&self, value: u32) {
-        let Self {
-            raw, queue, memory, ..
-        } = *self;
+        let (raw, queue, memory) = (self.raw, self.queue, self.memory);
         match self.native.backend {
             Backend::Hip => raw.ok("hipMemsetD32Async", &[memory, value as usize, 1, queue]),
             Backend::LevelZero => raw.ok(
@@ -63,9 +61,7 @@ impl OtherLibrary {
 
     /// Enqueues a copy to its word, from one that it has borrowed.
     pub fn copy_from(&self, handle: usize, offset: usize) {
-        let Self {
-            raw, queue, memory, ..
-        } = *self;
+        let (raw, queue, memory) = (self.raw, self.queue, self.memory);
         match self.native.backend {
             Backend::Hip => raw.ok("hipMemcpyDtoDAsync", &[memory, handle + offset, 4, queue]),
             Backend::LevelZero => raw.ok(
@@ -81,22 +77,17 @@ impl OtherLibrary {
 
     /// Waits for its queue, and gives its word.
     pub fn get(&self) -> u32 {
-        let (
-            Self {
-                raw, queue, memory, ..
-            },
-            mut value,
-        ) = (self, 0_u32);
+        let (raw, queue, memory, mut value) = (self.raw, self.queue, self.memory, 0_u32);
         if let Some(ze) = self.ze {
-            ze.finish(*queue);
-            value = word(*memory).load(SeqCst);
+            ze.finish(queue);
+            value = word(memory).load(SeqCst);
         } else if self.native.backend == Backend::Hip {
-            raw.ok("hipMemcpyDtoHAsync", &[out(&mut value), *memory, 4, *queue]);
-            raw.ok("hipStreamSynchronize", &[*queue]);
+            raw.ok("hipMemcpyDtoHAsync", &[out(&mut value), memory, 4, queue]);
+            raw.ok("hipStreamSynchronize", &[queue]);
         } else {
             raw.ok(
                 "clEnqueueReadBuffer",
-                &[*queue, *memory, 1, 0, 4, out(&mut value)],
+                &[queue, memory, 1, 0, 4, out(&mut value)],
             );
         }
         value
@@ -111,31 +102,24 @@ impl OtherLibrary {
             return Box::new(move || raw.ok("zeEventHostSignal", &[gate]));
         }
         let gate: usize = Hip(raw).host_word(COHERENT);
-        raw.ok(
-            "hipStreamWaitValue32",
-            &[queue, gate, 1, 0, u32::MAX as usize],
-        );
+        Hip(raw).hold(queue, gate);
         Box::new(move || word(gate).store(1, SeqCst))
     }
 
     /// Releases all that it has made, which is a violation if someone else has.
     pub fn close(self) {
-        let (
-            Self {
-                raw, queue, memory, ..
-            },
-            context,
-        ) = (&self, self.native.context as usize);
+        let (raw, queue, memory) = (self.raw, self.queue, self.memory);
+        let context = self.native.context as usize;
         let calls: &[(&str, &[usize])] = match self.native.backend {
-            Backend::Hip => &[("hipFree", &[*memory]), ("hipStreamDestroy", &[*queue])],
+            Backend::Hip => &[("hipFree", &[memory]), ("hipStreamDestroy", &[queue])],
             Backend::LevelZero => &[
-                ("zeMemFree", &[context, *memory]),
-                ("zeCommandListDestroy", &[*queue]),
+                ("zeMemFree", &[context, memory]),
+                ("zeCommandListDestroy", &[queue]),
                 ("zeContextDestroy", &[context]),
             ],
             _ => &[
-                ("clReleaseMemObject", &[*memory]),
-                ("clReleaseCommandQueue", &[*queue]),
+                ("clReleaseMemObject", &[memory]),
+                ("clReleaseCommandQueue", &[queue]),
                 ("clReleaseContext", &[context]),
             ],
         };

@@ -21,6 +21,7 @@ violations! {
     fill_freed_memory: HIP, "" => "hipMemsetD8Async: use after free of the memory";
     fill_past_the_end: HIP, "" => "64 bytes at offset 1 run over an allocation of 64";
     replay_freed_memory: HIP, "" => "hipGraphLaunch: use after free of Allocation";
+    update_a_running_graph: HIP, "" => "is updated while a command still uses it";
     record_a_pending_event: HIP, "" => "is recorded again while it is pending";
     use_another_devices_memory: HIP, "devices=2" => "belongs to another context or device";
     launch_on_an_unbound_thread: HIP, "devices=2" => "hipModuleLaunchKernel: Stream";
@@ -40,5 +41,7 @@ violations! {
     append_from_two_threads: LEVEL_ZERO, "blocking-append" => "two threads append";
     launch_with_a_released_buffer: OPENCL, "" => "clEnqueueNDRangeKernel: use after free";
     free_shared_memory_in_use: OPENCL, "" => "is freed while a command still uses it";
+    fill_a_mapped_buffer: OPENCL, "" => "is used while it is mapped for writing";
+    release_a_mapped_buffer: OPENCL, "" => "is released while it is mapped";
     release_twice: OPENCL, "" => "use after free of CommandQueue";
 }
