@@ -1,9 +1,12 @@
 //! Scenarios for AMD's real runtime on the simulated GPU.
 
+use std::ops::Range;
 use std::process::{Command, exit};
 use std::thread;
 
-use polyqueue::{Buffer, Device, Grid, Kernel, NativeFormat, Program, Queue, Result};
+use polyqueue::{Device, Grid, NativeFormat, Program, Queue, Result};
+
+use super::rig::{Rig, build_kernel};
 
 crate::scenarios![
     exit_on_every_kind_of_thread,
@@ -22,66 +25,42 @@ crate::scenarios![
     write_to_unmapped_memory,
 ];
 
-struct Job {
-    device: Device,
-    queue: Queue,
-    step: Kernel,
-    word: Buffer<u32>,
+fn launch_once(rig: &Rig) -> Result<()> {
+    rig.step(&rig.queue, &rig.buffer, 7)?;
+    rig.expect_steps([7])
 }
 
-impl Job {
-    fn open() -> Result<Self> {
-        const SOURCE: &str = "kernel void step(global uint *x, uint d) { *x = *x * 3 + d; }";
-        let device = Device::open_default()?;
-        let queue = device.queue()?;
-        Ok(Self {
-            step: device.build(&Program::portable(SOURCE))?.kernel("step")?,
-            word: queue.upload(&[0])?,
-            device,
-            queue,
-        })
-    }
-
-    fn step(&self, queue: &Queue, digit: u32) -> Result<()> {
-        // SAFETY: one work-item touches the one word.
-        unsafe { queue.launch(&self.step, Grid::linear(1), (&self.word, digit)) }
-    }
-
-    fn value(&self) -> Result<u32> {
-        Ok(self.queue.download(&self.word)?.wait()?[0])
-    }
-
-    fn launch_once(&self) -> Result<()> {
-        self.step(&self.queue, 7)?;
-        self.value().map(|value| assert_eq!(value, 7))
-    }
+/// Its death by a signal becomes a panic that names the signal.
+fn run_in_a_child(scenario: &str, variables: &[(&str, &str)]) {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.arg(scenario).envs(variables.iter().copied());
+    let status = child.status().unwrap();
+    assert!(status.success(), "{scenario}: {status}");
 }
 
 fn exit_on_every_kind_of_thread() {
-    let others = SCENARIOS.iter().map(|(name, _)| name).skip(1);
-    for name in others.filter(|name| name.contains("exit")) {
-        let mut child = Command::new(std::env::current_exe().unwrap());
+    for scenario in [
+        "open_and_exit_on_main",
+        "open_on_a_thread_and_exit_on_main",
+        "open_on_main_and_exit_on_a_thread",
+        "exit_on_a_thread_that_never_called_the_driver",
+    ] {
         // Freed memory is overwritten, so that a use of it cannot go well by chance.
-        let status = child
-            .arg(name)
-            .env("MALLOC_PERTURB_", "165")
-            .status()
-            .unwrap();
-        assert!(status.success(), "{name}: {status}");
+        run_in_a_child(scenario, &[("MALLOC_PERTURB_", "165")]);
     }
 }
 
 fn open_and_exit_on_main() -> Result<()> {
-    Job::open()?.launch_once()
+    launch_once(&Rig::open()?)
 }
 
 fn open_on_a_thread_and_exit_on_main() -> Result<()> {
-    thread::spawn(Job::open).join().unwrap()?.launch_once()
+    launch_once(&thread::spawn(Rig::open).join().unwrap()?)
 }
 
 fn open_on_main_and_exit_on_a_thread() -> Result<()> {
-    let job = Job::open()?;
-    let work = move || job.launch_once().map(|()| exit(0));
+    let rig = Rig::open()?;
+    let work = move || launch_once(&rig).map(|()| exit(0));
     thread::spawn(work).join().unwrap()
 }
 
@@ -90,9 +69,7 @@ fn exit_on_a_thread_that_never_called_the_driver() -> Result<()> {
 }
 
 fn end_beside_a_spinning_kernel() {
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let status = child.arg("leave_a_kernel_spinning").status().unwrap();
-    assert!(status.success(), "{status}");
+    run_in_a_child("leave_a_kernel_spinning", &[]);
 }
 
 fn leave_a_kernel_spinning() -> Result<()> {
@@ -107,7 +84,7 @@ fn leave_a_kernel_spinning() -> Result<()> {
     // SAFETY: the handler is a plain function.
     unsafe { libc::atexit(linger) };
     let device = Device::open_default()?;
-    let spin = device.build(&Program::portable(SOURCE))?.kernel("spin")?;
+    let spin = build_kernel(&device, SOURCE, "spin")?;
     let (queue, state) = (device.queue()?, device.signal(0u32)?);
     // SAFETY: the kernel touches only its signal.
     unsafe { queue.launch(&spin, Grid::linear(1), (&state,))? };
@@ -118,15 +95,16 @@ fn leave_a_kernel_spinning() -> Result<()> {
 }
 
 fn run_a_graph_behind_launches() -> Result<()> {
-    let job = Job::open()?;
-    let graph = (job.device).graph(|queue| (1..=3).try_for_each(|digit| job.step(queue, digit)))?;
-    let mut expected = 0_u32;
+    let rig = Rig::open()?;
+    let steps = |queue: &Queue, mut digits: Range<u32>| {
+        digits.try_for_each(|digit| rig.step(queue, &rig.buffer, digit))
+    };
+    let (graph, mut digits) = (rig.device.graph(|queue| steps(queue, 1..4))?, Vec::new());
     for _ in 0..50 {
-        (10..110).try_for_each(|digit| job.step(&job.queue, digit))?;
-        job.queue.run(&graph)?;
-        let digits = (10..110).chain(1..=3);
-        expected = digits.fold(expected, |x, digit| x.wrapping_mul(3).wrapping_add(digit));
-        assert_eq!(job.value()?, expected, "the steps ran out of order");
+        steps(&rig.queue, 10..110)?;
+        rig.queue.run(&graph)?;
+        digits.extend((10..110).chain(1..4));
+        rig.expect_steps(digits.iter().copied())?;
     }
     Ok(())
 }
@@ -134,7 +112,8 @@ fn run_a_graph_behind_launches() -> Result<()> {
 /// The runtime keeps a node's sizes in structs of their own.
 fn move_over_4_gib_in_a_graph() -> Result<()> {
     const LEN: usize = (4 << 30) + 4099;
-    let Job { device, queue, .. } = Job::open()?;
+    let device = Device::open_default()?;
+    let queue = device.queue()?;
     let (from, to) = (queue.alloc::<u8>(LEN)?, queue.alloc::<u8>(LEN)?);
     queue.run(&device.graph(|queue| {
         queue.fill(&from, 7)?;
@@ -170,13 +149,11 @@ fn copy_over_four_billion_rows() -> Result<()> {
 
 fn launch_over_four_billion_items() -> Result<()> {
     let device = Device::open_default()?;
-    let (queue, module) = (
-        device.queue()?,
-        device.build(&Program::portable("kernel void idle() {}"))?,
-    );
+    let queue = device.queue()?;
+    let idle = build_kernel(&device, "kernel void idle() {}", "idle")?;
     end_set_up(&queue)?;
     // SAFETY: the kernel touches nothing.
-    unsafe { queue.launch(&module.kernel("idle")?, Grid::linear((1 << 33) + 1024), ())? };
+    unsafe { queue.launch(&idle, Grid::linear((1 << 33) + 1024), ())? };
     queue.finish()
 }
 

@@ -5,10 +5,10 @@
 
 use std::time::Instant;
 
-use polyqueue::{ErrorKind, Grid, Program, Result};
+use polyqueue::{ErrorKind, Grid, Result};
 
 use super::Unreleased;
-use super::rig::{LEN, LONG, Rig, expect_error};
+use super::rig::{LEN, LONG, Rig, build_kernel, expect_error, process_sizes};
 use crate::raw::calls_of;
 
 crate::scenarios![
@@ -48,10 +48,7 @@ fn leave_a_burst_behind() -> Result<()> {
     const SOURCE: &str =
         "kernel void count(global const uint *x) { ++*(global volatile uint *)x; }";
     let rig = Rig::open()?;
-    let count = rig
-        .device
-        .build(&Program::portable(SOURCE))?
-        .kernel("count")?;
+    let count = build_kernel(&rig.device, SOURCE, "count")?;
     let (watcher, began) = (rig.device.queue()?, Instant::now());
     for launches in 1..40 {
         let sum = rig.queue.zeros::<u32>(1)?;
@@ -159,12 +156,9 @@ fn go_on_without_graphs() -> Result<()> {
 fn update_graphs_for_long() -> Result<()> {
     const SOURCE: &str = "typedef struct { uint at[200]; } Table; kernel void idle(Table table) {}";
     let rig = Rig::open()?;
-    let idle = rig
-        .device
-        .build(&Program::portable(SOURCE))?
-        .kernel("idle")?;
+    let idle = build_kernel(&rig.device, SOURCE, "idle")?;
     let mut values = 0_u32..;
-    let mut taken_after = |bursts: u32| -> Result<u64> {
+    let mut taken_after = |bursts: u32| -> Result<usize> {
         for _ in 0..bursts {
             for value in (&mut values).take(12) {
                 // SAFETY: the kernel touches no memory.
@@ -172,13 +166,8 @@ fn update_graphs_for_long() -> Result<()> {
             }
             rig.queue.finish()?;
         }
-        let status = std::fs::read_to_string("/proc/self/statm").expect("Linux");
-        Ok(status
-            .split(' ')
-            .nth(1)
-            .and_then(|pages| pages.parse::<u64>().ok())
-            .expect("a number")
-            * 4096)
+        let [_, resident] = process_sizes();
+        Ok(resident)
     };
     let (early, late) = (taken_after(500)?, taken_after(2500)?);
     println!("{early} bytes, then {late}");

@@ -3,9 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use polyqueue::{Grid, Program, Queue, Result};
+use polyqueue::{Grid, Queue, Result};
 
-use super::rig::{LEN, Rig};
+use super::rig::{LEN, Rig, build_kernel};
 use crate::raw::calls_of;
 
 crate::scenarios![
@@ -99,7 +99,7 @@ fn hold_wide_values_without_allocating() -> Result<()> {
         x[get_global_id(0)] = x[get_global_id(0)] * 3 + wide.sf - narrower.s7;
     }";
     let rig = Rig::open()?;
-    let kernel = (rig.device.build(&Program::portable(SOURCE))?).kernel("append_sum")?;
+    let kernel = build_kernel(&rig.device, SOURCE, "append_sum")?;
     let step = |digit: u32| {
         let args = (&rig.buffer, [3 * digit; 16], [2 * digit; 8]);
         // SAFETY: each work-item touches its own element.

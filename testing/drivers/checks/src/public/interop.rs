@@ -3,12 +3,12 @@
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 
 use polyqueue::{
-    Buffer, Device, ErrorKind, ForeignMemory, Grid, Kernel, NativeContext, Options, Program, Queue,
+    Buffer, Device, ErrorKind, ForeignMemory, Grid, Kernel, NativeContext, Options, Queue,
     QueueOptions, Result,
 };
 
 use super::Unreleased;
-use super::rig::{LONG, expect_error};
+use super::rig::{LONG, build_kernel, expect_error};
 use crate::raw::{Cl, Hip, OtherLibrary, at};
 
 crate::scenarios![
@@ -43,8 +43,7 @@ impl Guest {
             let device = Device::adopt(native, owner.clone(), &Options::new())?;
             device.adopt_queue(queue as _, owner.clone(), &QueueOptions::new())?
         };
-        let module = shared.device().build(&Program::portable(SOURCE))?;
-        let step = module.kernel("append_digit")?;
+        let step = build_kernel(shared.device(), SOURCE, "append_digit")?;
         Ok(Self { shared, step })
     }
 
@@ -209,10 +208,8 @@ fn respect_the_kinds_of_opencl_objects() -> Result<Unreleased> {
     const REGION: usize = 0x1220;
     let other = OtherLibrary::open();
     let (guest, raw) = (Guest::of(&other)?, other.raw);
-    let (shared, [context, device]) = (
-        &guest.shared,
-        [other.native.context, other.native.device].map(|own| own as usize),
-    );
+    let shared = &guest.shared;
+    let [context, device] = [other.native.context, other.native.device].map(|own| own as usize);
     let queue = |properties| raw.call("clCreateCommandQueue", &[context, device, properties]);
     // SAFETY: each handle is a live queue.
     let adopt = |queue: usize| unsafe {
@@ -232,10 +229,7 @@ fn respect_the_kinds_of_opencl_objects() -> Result<Unreleased> {
 
     let host: &[u128] = vec![0; 300].leak();
     let skewed = guest.import(buffer(USE_HOST_PTR, at(host) + 4), 4, ())?;
-    let wide = shared
-        .device()
-        .build(&Program::portable(SOURCE))?
-        .kernel("wide")?;
+    let wide = build_kernel(shared.device(), SOURCE, "wide")?;
     // SAFETY: the buffer has four elements.
     expect_error(ErrorKind::InvalidArgument, unsafe {
         shared.launch(&wide, Grid::linear(1), (&skewed,))
@@ -279,15 +273,12 @@ fn adopt_a_context_of_two_devices() -> Result<Unreleased> {
         ..native
     };
     assert!(Guest::new(outside, queue, &mpsc::channel().0).is_err());
+    let inside = NativeContext {
+        context: context as _,
+        ..outside
+    };
     for _ in 0..2 {
-        let guest = Guest::new(
-            NativeContext {
-                context: context as _,
-                ..outside
-            },
-            queue,
-            &mpsc::channel().0,
-        )?;
+        let guest = Guest::new(inside, queue, &mpsc::channel().0)?;
         let word = guest.shared.upload(&[1])?;
         guest.step(&guest.shared, &word, 2)?;
         assert_eq!(guest.shared.download(&word)?.wait()?, [12]);

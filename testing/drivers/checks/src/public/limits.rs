@@ -3,7 +3,7 @@
 use polyqueue::{Device, ErrorKind, Grid, Local, Program, Result};
 
 use super::Unreleased;
-use super::rig::{Rig, expect_error};
+use super::rig::{Rig, expect_error, process_sizes};
 use crate::raw::Cl;
 
 crate::scenarios![
@@ -117,16 +117,13 @@ fn allocate_what_another_context_holds() -> Result<Unreleased> {
 
 fn allocate_beyond_the_address_space() -> Result<Unreleased> {
     let rig = Rig::open()?;
-    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
-    let pages: usize = sizes.split(' ').next().unwrap().parse().unwrap();
-    // SAFETY: the calls only read their arguments.
-    unsafe {
-        let bytes = (pages * libc::sysconf(libc::_SC_PAGESIZE) as usize + GIB * 3 / 4) as u64;
-        let limit = libc::rlimit {
-            rlim_cur: bytes,
-            rlim_max: bytes,
-        };
-        assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
-    }
+    let [address_space, _] = process_sizes();
+    let bytes = (address_space + GIB * 3 / 4) as u64;
+    let limit = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
+    // SAFETY: the call only reads its arguments.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
     expect_a_refusal_and_no_harm(&rig)
 }

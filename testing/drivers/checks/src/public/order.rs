@@ -132,7 +132,6 @@ fn launch_many_times() -> Result<()> {
     rig.expect_steps(0..1000)
 }
 
-/// A hundred times what the tests let a driver hold. Each copy moves a word one place on.
 fn fill_many_times() -> Result<()> {
     let rig = Rig::open()?;
     for _ in 0..200 {
@@ -143,6 +142,7 @@ fn fill_many_times() -> Result<()> {
     rig.expect_steps([1, 2])
 }
 
+/// A hundred times what the tests let a driver hold. Each copy moves a word one place on.
 fn enqueue_far_ahead() -> Result<()> {
     const COMMANDS: usize = 100 * 600;
     let queue = Device::open_default()?.queue()?;
@@ -199,10 +199,8 @@ fn share_through_local_memory() -> Result<()> {
     let device = Device::open_default()?;
     let (queue, module) = (device.queue()?, device.build(&Program::portable(SOURCE))?);
     let buffer = queue.upload(&Vec::from_iter(0..96_u32))?;
-    let (kernel, grid) = (
-        module.kernel("reverse_twice")?,
-        Grid::linear(96).group([32]),
-    );
+    let kernel = module.kernel("reverse_twice")?;
+    let grid = Grid::linear(96).group([32]);
     // SAFETY: barriers part the writes from the reads, and each work-item has its own element.
     unsafe { queue.launch(&kernel, grid, (&buffer, Local::<u32>::new(32)))? };
     assert_eq!(
@@ -242,14 +240,12 @@ fn pass_a_padded_struct() -> Result<()> {
     }
     let device = Device::open_default()?;
     let (queue, module) = (device.queue()?, device.build(&Program::portable(SOURCE))?);
-    let (pair, sum) = (
-        Pair {
-            wide: 1 << 40,
-            narrow: 2,
-            padding: 0,
-        },
-        queue.zeros::<u64>(1)?,
-    );
+    let pair = Pair {
+        wide: 1 << 40,
+        narrow: 2,
+        padding: 0,
+    };
+    let sum = queue.zeros::<u64>(1)?;
     // SAFETY: one work-item writes the one element.
     unsafe { queue.launch(&module.kernel("add")?, Grid::linear(1), (pair, &sum))? };
     assert_eq!(queue.download(&sum)?.wait()?, [(1 << 40) + 2]);

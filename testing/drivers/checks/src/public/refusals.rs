@@ -1,14 +1,13 @@
 //! Calls that the driver refuses, or never returns from.
 
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use polyqueue::{Device, ErrorKind, Grid, Program, Result};
+use polyqueue::{Device, ErrorKind, Grid, Result};
 
 use super::Unreleased;
-use super::rig::{LEN, Rig, expect_error, must_return};
+use super::rig::{LEN, Rig, build_kernel, expect_error, must_return};
 
 crate::scenarios![
     hear_of_a_refusal_in_its_own_call,
@@ -30,36 +29,32 @@ fn hear_of_a_refusal_in_its_own_call() -> Result<Unreleased> {
 
 /// A write that is refused for lack of memory is tried again, and may be held by then.
 fn retry_writes_among_host_functions() -> Result<()> {
-    let (rig, is_over) = (Rig::open()?, AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_over.load(SeqCst) {
-                _ = rig.queue.host_fn(|| Ok(()));
-                std::thread::sleep(Duration::from_micros(300));
-            }
-        });
-        let round = |value: u32| {
-            let written = rig.queue.write(&rig.buffer, &[value; LEN]);
-            match written.and_then(|()| rig.queue.download(&rig.buffer)?.wait()) {
-                Ok(found) => assert_eq!(found, [value; LEN]),
-                Err(error) => assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}"),
-            }
-            rig.queue.recover()
-        };
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            (0..500).try_for_each(round)
-        }));
-        is_over.store(true, SeqCst);
-        outcome.expect("no panic")
-    })
+    let rig = Rig::open()?;
+    let round = |value: u32| -> Result<usize> {
+        let written = rig.queue.write(&rig.buffer, &[value; LEN]);
+        let read = written.and_then(|()| rig.queue.download(&rig.buffer)?.wait());
+        match &read {
+            Ok(found) => assert_eq!(found, &[value; LEN]),
+            Err(error) => assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}"),
+        }
+        rig.queue.recover().map(|()| read.is_ok().into())
+    };
+    let landed: usize = std::thread::scope(|scope| {
+        let writer = scope.spawn(|| (0..500).map(round).sum::<Result<usize>>());
+        while !writer.is_finished() {
+            _ = rig.queue.host_fn(|| Ok(()));
+            std::thread::sleep(Duration::from_micros(300));
+        }
+        writer.join().unwrap()
+    })?;
+    assert_ne!(landed, 0, "every write failed");
+    Ok(())
 }
 
 /// A free would wait for the stalled kernel, and `trim` with it.
 fn leak_a_command_that_the_driver_has_in_part() -> Result<Unreleased> {
     let device = Device::open_default()?;
-    let doomed = device
-        .build(&Program::portable("kernel void doomed() {}"))?
-        .kernel("doomed")?;
+    let doomed = build_kernel(&device, "kernel void doomed() {}", "doomed")?;
     let queue = device.queue()?;
     let (from, to) = (queue.alloc::<u8>(1 << 20)?, queue.alloc::<u8>(1 << 20)?);
     let (from, to) = (from.slice(..1)?, to.slice(..1)?);

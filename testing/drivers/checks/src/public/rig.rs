@@ -71,12 +71,33 @@ impl Rig {
 
     /// Checks that the buffer has been through exactly these steps.
     pub fn expect_steps(&self, digits: impl IntoIterator<Item = u32>) -> Result<()> {
-        let value = digits
-            .into_iter()
-            .fold(0_u32, |x, digit| x.wrapping_mul(3).wrapping_add(digit));
-        assert_eq!(self.queue.download(&self.buffer)?.wait()?, [value; LEN]);
+        let found = self.queue.download(&self.buffer)?.wait()?;
+        assert_eq!(
+            found,
+            [after_steps(digits); LEN],
+            "the steps are not those, in that order"
+        );
         Ok(())
     }
+}
+
+pub fn build_kernel(device: &Device, source: &str, name: &str) -> Result<Kernel> {
+    device.build(&Program::portable(source))?.kernel(name)
+}
+
+/// What an element that was 0 holds after these steps.
+pub fn after_steps(digits: impl IntoIterator<Item = u32>) -> u32 {
+    let step = |x: u32, digit| x.wrapping_mul(3).wrapping_add(digit);
+    digits.into_iter().fold(0, step)
+}
+
+/// The sizes of this process in bytes: its address space, and what is resident.
+pub fn process_sizes() -> [usize; 2] {
+    // SAFETY: the call only reads its argument.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let text = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let mut pages = text.split(' ').map(str::parse::<usize>);
+    [(); 2].map(|()| pages.next().unwrap().unwrap() * page)
 }
 
 #[track_caller]

@@ -18,11 +18,9 @@ crate::scenarios![
 ];
 
 fn list_what_is_found() -> Result<()> {
-    let inventory = polyqueue::devices();
-    inventory
-        .skipped
-        .iter()
-        .for_each(|skipped| println!("skipped {skipped}"));
+    for skipped in polyqueue::devices().skipped {
+        println!("skipped {skipped}");
+    }
     let rig = Rig::open()?;
     println!("opened {}", rig.device.info());
     println!("driver {}", rig.device.info().driver());
@@ -109,11 +107,9 @@ fn open_without_a_compiler() -> Result<()> {
 /// The program makes another device current between our calls, and expects it to stay so.
 fn keep_the_programs_own_device() -> Result<()> {
     let (rig, hip) = (Rig::open()?, Raw::open("POLYQUEUE_HIP_LIBRARY"));
-    assert_eq!(hip.status("hipSetDevice", &[1]), 0);
+    hip.ok("hipSetDevice", &[1]);
     rig.step(&rig.queue, &rig.buffer, 1)?;
     rig.expect_steps([1])?;
-    let mut current = 0_i32;
-    assert_eq!(hip.status("hipGetDevice", &[&raw mut current as usize]), 0);
-    assert_eq!(current, 1);
+    assert_eq!(hip.make("hipGetDevice", &[], &[]), 1);
     Ok(())
 }

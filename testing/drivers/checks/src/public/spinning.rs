@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use polyqueue::{Buffer, Device, ErrorKind, Grid, Kernel, Options, Program, Result, Signal};
+use polyqueue::{Buffer, Device, ErrorKind, Grid, Kernel, Options, Queue, Result, Signal};
 
-use super::rig::{LONG, Rig, expect_error, must_return};
+use super::rig::{LONG, Rig, after_steps, build_kernel, expect_error, must_return};
 use crate::raw::Raw;
 
 crate::scenarios![
@@ -38,19 +38,29 @@ struct Spinner {
     seen: Buffer<u32>,
 }
 
-fn spin_kernel(rig: &Rig) -> Result<Kernel> {
-    rig.device.build(&Program::portable(SOURCE))?.kernel("spin")
+struct Spin(Kernel);
+
+impl Spin {
+    fn build(device: &Device) -> Result<Self> {
+        build_kernel(device, SOURCE, "spin").map(Self)
+    }
+
+    fn launch(
+        &self,
+        queue: &Queue,
+        [started, go]: [&Signal<u32>; 2],
+        seen: &Buffer<u32>,
+    ) -> Result<()> {
+        // SAFETY: one work-item writes the first element.
+        unsafe { queue.launch(&self.0, Grid::linear(1), (started, go, seen)) }
+    }
 }
 
 impl Spinner {
     fn start(rig: Rig) -> Result<Self> {
         let (started, go) = (rig.device.signal(0_u32)?, rig.device.signal(0_u32)?);
-        let (kernel, seen) = (spin_kernel(&rig)?, rig.queue.zeros(1)?);
-        // SAFETY: one work-item writes the one element.
-        unsafe {
-            rig.queue
-                .launch(&kernel, Grid::linear(1), (&started, &go, &seen))?
-        };
+        let (spin, seen) = (Spin::build(&rig.device)?, rig.queue.zeros(1)?);
+        spin.launch(&rig.queue, [&started, &go], &seen)?;
         started.reaches(1).wait_timeout(LONG)?;
         Ok(Self { rig, go, seen })
     }
@@ -94,11 +104,7 @@ fn release_beside_the_programs_own_streams() -> Result<()> {
     let (rig, hip) = (Rig::open()?, Raw::open("POLYQUEUE_HIP_LIBRARY"));
     let others: usize = std::env::var("OTHER_STREAMS").unwrap().parse().unwrap();
     for _ in 0..others {
-        let mut stream = 0_usize;
-        assert_eq!(
-            hip.status("hipStreamCreate", &[&raw mut stream as usize]),
-            0
-        );
+        hip.make("hipStreamCreate", &[], &[]);
     }
     let feeder = rig.device.queue()?;
     let spinner = Spinner::start(rig)?;
@@ -109,16 +115,12 @@ fn release_beside_the_programs_own_streams() -> Result<()> {
 /// A write that was enqueued first must not end up behind the kernel that waits for it.
 fn release_before_the_launch() -> Result<()> {
     let rig = Rig::open()?;
-    let (kernel, feeder) = (spin_kernel(&rig)?, rig.device.queue()?);
+    let (spin, feeder) = (Spin::build(&rig.device)?, rig.device.queue()?);
     for _ in 0..20 {
         let (started, go) = (rig.device.signal(0_u32)?, rig.device.signal(0_u32)?);
         (0..100).try_for_each(|_| feeder.write_signal(&started, 0))?;
         feeder.write_signal(&go, 5)?;
-        // SAFETY: one work-item writes the first element.
-        unsafe {
-            rig.queue
-                .launch(&kernel, Grid::linear(1), (&started, &go, &rig.buffer))?
-        };
+        spin.launch(&rig.queue, [&started, &go], &rig.buffer)?;
         assert_eq!(rig.queue.download(&rig.buffer)?.wait()?[0], 5);
     }
     Ok(())
@@ -157,7 +159,7 @@ fn run_graphs_on_many_queues_meanwhile() -> Result<()> {
             (0..runs).try_for_each(|_| queue.run(graph))?;
         }
         spinner.release()?;
-        let expected = (0..nodes * runs).fold(0_u32, |x, _| x.wrapping_mul(3).wrapping_add(1));
+        let expected = after_steps(std::iter::repeat_n(1, nodes * runs));
         for (_, queue, word) in &lanes {
             assert_eq!(queue.download(word)?.wait()?, [expected]);
         }
@@ -169,13 +171,8 @@ fn refuse_signals_before_the_launch() -> Result<()> {
     let rig = Rig::open()?;
     assert!(!rig.device.info().kernel_signals());
     let signal = rig.device.signal(0_u32)?;
-    let launched = spin_kernel(&rig).and_then(|kernel| {
-        // SAFETY: one work-item writes the first element.
-        unsafe {
-            rig.queue
-                .launch(&kernel, Grid::linear(1), (&signal, &signal, &rig.buffer))
-        }
-    });
+    let launched = Spin::build(&rig.device)
+        .and_then(|spin| spin.launch(&rig.queue, [&signal; 2], &rig.buffer));
     expect_error(ErrorKind::Unsupported, launched);
     rig.expect_steps([])
 }
@@ -227,14 +224,8 @@ fn build_meanwhile() -> Result<()> {
     must_return(|| {
         let spinner = Spinner::start(Rig::impatient()?)?;
         let feeder = spinner.rig.device.queue()?;
-        let built = spinner
-            .rig
-            .device
-            .build(&Program::portable("kernel void late() {}"));
-        expect_error(
-            ErrorKind::Timeout,
-            built.and_then(|module| module.kernel("late")),
-        );
+        let late = build_kernel(&spinner.rig.device, "kernel void late() {}", "late");
+        expect_error(ErrorKind::Timeout, late);
         // The load goes on, and keeps every call out of the driver.
         let queue = &spinner.rig.queue;
         assert!(!queue.record()?.is_complete()?);
@@ -247,17 +238,10 @@ fn build_meanwhile() -> Result<()> {
 /// Only failures in a row may cost the device, and "not ready" is an answer.
 fn outlast_queries_that_fail_now_and_then() -> Result<()> {
     let device = Device::open(&Options::new().timeout(Some(Duration::from_secs(2))))?;
-    let (queue, module) = (device.queue()?, device.build(&Program::portable(SOURCE))?);
+    let (queue, spin) = (device.queue()?, Spin::build(&device)?);
     let (started, go) = (device.signal(0_u32)?, device.signal(0_u32)?);
     let seen = queue.alloc::<u32>(1)?;
-    // SAFETY: one work-item writes the one element.
-    unsafe {
-        queue.launch(
-            &module.kernel("spin")?,
-            Grid::linear(1),
-            (&started, &go, &seen),
-        )?
-    };
+    spin.launch(&queue, [&started, &go], &seen)?;
     started.reaches(1).wait_timeout(LONG)?;
     expect_error(ErrorKind::Driver, queue.finish());
     expect_error(ErrorKind::Timeout, queue.recover());

@@ -9,10 +9,9 @@ crate::scenarios![open_a_device, small_job];
 fn open_a_device() -> Result<()> {
     let device = Device::open_default()?;
     println!("opened {}\n{:?}", device.info(), device.info());
-    device
-        .skipped()
-        .iter()
-        .for_each(|skipped| println!("skipped {skipped}"));
+    for skipped in device.skipped() {
+        println!("skipped {skipped}");
+    }
     Ok(())
 }
 

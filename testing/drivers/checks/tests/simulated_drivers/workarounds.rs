@@ -69,7 +69,7 @@ proofs! {
     }
     "graphs-need-direct-dispatch" {
         on_amd_gpu("6.3", "run_a_graph_behind_launches").env("AMD_DIRECT_DISPATCH", "0")
-            => "the steps ran out of order",
+            => "the steps are not those, in that order",
     }
     "host-wait-before-barrier" {
         scenario(LEVEL_ZERO, "aurora", "hop_between_queues") => TIMED_OUT,
