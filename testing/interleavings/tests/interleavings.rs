@@ -15,51 +15,27 @@ use shuttle::scheduler::RandomScheduler;
 
 type Scenario = fn(&Rig) -> Result<()>;
 
-const SCENARIOS: &[(&str, Scenario)] = &[
-    (
-        "crossed accesses form no cycle",
-        crossed_accesses_form_no_cycle,
-    ),
-    (
-        "a repeated launch races with a crossing one",
-        a_repeated_launch_races_with_a_crossing_one,
-    ),
-    (
-        "threads add to shared buffers",
-        threads_add_to_shared_buffers,
-    ),
-    (
-        "held work is released in order",
-        held_work_is_released_in_order,
-    ),
-    (
-        "every kind of waiter is woken",
-        every_kind_of_waiter_is_woken,
-    ),
-    (
-        "failure travels and is recovered",
-        failure_travels_and_is_recovered,
-    ),
-    (
-        "an event is complete once its waiter is",
-        an_event_is_complete_once_its_waiter_is,
-    ),
-    ("recover races with enqueues", recover_races_with_enqueues),
-    ("crossed waits are a deadlock", crossed_waits_are_a_deadlock),
-    (
-        "dropped work runs and retires",
-        dropped_work_runs_and_retires,
-    ),
-    ("signals pass between queues", signals_pass_between_queues),
-    (
-        "polled commands start in order",
-        polled_commands_start_in_order,
-    ),
-    (
-        "a cancel races with a polled command",
-        a_cancel_races_with_a_polled_command,
-    ),
-    ("a lost device wakes everyone", a_lost_device_wakes_everyone),
+macro_rules! scenarios {
+    ($($function:ident,)*) => {
+        const SCENARIOS: &[(&str, Scenario)] = &[$((stringify!($function), $function)),*];
+    };
+}
+
+scenarios![
+    crossed_accesses_form_no_cycle,
+    a_repeated_launch_races_with_a_crossing_one,
+    threads_add_to_shared_buffers,
+    held_work_is_released_in_order,
+    every_kind_of_waiter_is_woken,
+    failure_travels_and_is_recovered,
+    an_event_is_complete_once_its_waiter_is,
+    recover_races_with_enqueues,
+    crossed_waits_are_a_deadlock,
+    dropped_work_runs_and_retires,
+    signals_pass_between_queues,
+    polled_commands_start_in_order,
+    a_cancel_races_with_a_polled_command,
+    a_lost_device_wakes_everyone,
 ];
 
 fn main() {

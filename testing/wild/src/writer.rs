@@ -145,18 +145,17 @@ impl Writer {
                 random: random.fork(),
                 wildness,
             };
-            let body: String = writer.block(2, 6);
+            let body: String = writer.block(2, 4);
             source += &format!("\nKERNEL(k{index}) {{\nVARIABLES\n{body}\na[id] += x;\n}}\n");
         }
         source
     }
 
-    fn block(&mut self, depth: u8, most: u8) -> String {
+    fn block(&mut self, depth: u8, count: u8) -> String {
         let statement = |_| match depth > 0 && self.random.u8(..3) == 0 {
             true => self.one_of(CONTROLS, depth),
             false => self.one_of(STATEMENTS, 2),
         };
-        let count: u8 = most / 2 + 1;
         format!(
             "{{\n{}\n}}",
             Vec::from_iter((0..count).map(statement)).join("\n")

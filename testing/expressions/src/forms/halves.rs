@@ -10,10 +10,7 @@ pub fn arithmetic(b: &mut Builder<'_>, ty: Ty) -> Option<String> {
         return None;
     }
     let way: &str = b.operation("half_operators half_operators half_fma half_sqrt");
-    let operands: [String; 3] = [(); 3].map(|()| {
-        let value: String = b.value(ty);
-        b.bind(ty, &value)
-    });
+    let operands: [String; 3] = [(); 3].map(|()| b.variable(ty));
     let [first, second] = [(); 2].map(|()| b.pick(&["+", "-", "*", "/"]));
     let expression = |[x, y, z]: [String; 3], round: &dyn Fn(String) -> String| match way {
         "half_fma" => round(format!("fma({x}, {y}, {z})")),
