@@ -87,14 +87,15 @@ fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let product = f64::from(queue.download(number)?.wait()?[0]);
-    let counted: u32 = queue.download(counts)?.wait()?.iter().sum();
+    let bins = queue.download(counts)?.wait()?;
+    let counted: f64 = bins.into_iter().map(f64::from).sum();
     let near = |value: f64, right: usize| (value / right as f64 - 1.0).abs() < 1e-4;
     ensure!(
         near(product, 2 * len),
         "the dot product is wrong: {product}"
     );
     ensure!(
-        near(counted.into(), len),
+        near(counted, len),
         "the histogram is wrong: {counted} counted"
     );
     Ok(())
