@@ -16,6 +16,7 @@ mod stream;
 
 use std::cell::Cell;
 use std::ffi::c_char;
+use std::time::{Duration, Instant};
 
 use simulated_engine::{Status, Switch, enter};
 
@@ -92,8 +93,18 @@ fn release(name: &'static str, body: impl FnOnce()) -> Code {
 }
 
 fn delay(switch: Switch) {
-    let micros: u64 = switch.number().unwrap_or(0) as u64;
-    std::thread::sleep(std::time::Duration::from_micros(micros));
+    /// On a busy machine a sleep lasts some milliseconds, however short it was meant to be.
+    const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
+    let Some(micros) = switch.number() else {
+        return;
+    };
+    let (began, time) = (Instant::now(), Duration::from_micros(micros as u64));
+    if time >= SHORTEST_SLEEP {
+        std::thread::sleep(time);
+    }
+    while began.elapsed() < time {
+        std::hint::spin_loop();
+    }
 }
 
 fn remember(code: Code) -> Code {

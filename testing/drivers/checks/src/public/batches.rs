@@ -22,25 +22,53 @@ crate::scenarios![
 ];
 
 const BURST: u32 = 200;
+/// Just enough for one batch, so that a slow driver gets few launches that time nothing new.
+const SHORT_BURST: u32 = 8;
 
-fn burst(rig: &Rig, digits: &mut Vec<u32>) -> Result<()> {
-    for _ in 0..BURST {
-        // No two bursts are alike, so that their nodes need updates.
-        let digit = digits.len() as u32;
-        digits.push(digit);
-        rig.step(&rig.queue, &rig.buffer, digit)?;
-    }
-    rig.queue.finish()
+/// The rig, and the digits that its buffer has been given.
+struct Bursts {
+    rig: Rig,
+    digits: Vec<u32>,
 }
 
-#[track_caller]
-fn burst_until(rig: &Rig, digits: &mut Vec<u32>, is_done: impl Fn() -> bool) -> Result<()> {
-    let began = Instant::now();
-    while !is_done() {
-        assert!(began.elapsed() < LONG, "no burst gets that far");
-        burst(rig, digits)?;
+impl Bursts {
+    fn open() -> Result<Self> {
+        let (rig, digits) = (Rig::open()?, Vec::new());
+        Ok(Self { rig, digits })
     }
-    Ok(())
+
+    fn once(&mut self, launches: u32) -> Result<()> {
+        let Self { rig, digits } = self;
+        for _ in 0..launches {
+            // No two bursts are alike, so that their nodes need updates.
+            let digit = digits.len() as u32;
+            digits.push(digit);
+            rig.step(&rig.queue, &rig.buffer, digit)?;
+        }
+        rig.queue.finish()
+    }
+
+    #[track_caller]
+    fn until(&mut self, launches: u32, is_done: impl Fn() -> bool) -> Result<()> {
+        let began = Instant::now();
+        while !is_done() {
+            assert!(began.elapsed() < LONG, "no burst gets that far");
+            self.once(launches)?;
+        }
+        Ok(())
+    }
+
+    /// Goes on until both ways to launch have been timed. Gives how many graphs have run by then.
+    fn decide(&mut self) -> Result<usize> {
+        let info = self.rig.device.info().clone();
+        self.until(SHORT_BURST, || info.launch_times().is_some())?;
+        println!("singly and batched: {:?}", info.launch_times());
+        Ok(calls_of("hipGraphLaunch"))
+    }
+
+    fn check(self) -> Result<()> {
+        self.rig.expect_steps(self.digits)
+    }
 }
 
 /// A kernel that seems only to read is ordered with nothing, so another queue can watch it.
@@ -109,48 +137,42 @@ fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
 fn burst_while_graphs_fail() -> Result<()> {
     let failing = std::env::var("FAILING_CALL").unwrap();
     let (name, nth) = failing.split_once(':').unwrap();
-    let (rig, mut digits) = (Rig::open()?, Vec::new());
-    burst_until(&rig, &mut digits, || calls_of(name) >= nth.parse().unwrap())?;
-    (0..15).try_for_each(|_| burst(&rig, &mut digits))?;
-    rig.expect_steps(digits)
+    let mut bursts = Bursts::open()?;
+    bursts.until(BURST, || calls_of(name) >= nth.parse().unwrap())?;
+    (0..15).try_for_each(|_| bursts.once(BURST))?;
+    bursts.check()
 }
 
 fn burst_until_a_graph_is_refused() -> Result<()> {
-    let rig = Rig::open()?;
-    let refusal = burst_until(&rig, &mut Vec::new(), || false);
-    let message = expect_error(ErrorKind::Driver, refusal).to_string();
+    let mut bursts = Bursts::open()?;
+    let message = expect_error(ErrorKind::Driver, bursts.until(BURST, || false)).to_string();
     assert!(
         message.contains("(kernel append_digit) or a later command"),
         "{message}"
     );
+    let rig = &bursts.rig;
     rig.queue.recover()?;
     expect_error(ErrorKind::Driver, rig.expect_steps([]));
     rig.queue.recover()?;
     rig.queue.fill(&rig.buffer, 0)?;
-    let mut digits: Vec<u32> = Vec::new();
-    burst(&rig, &mut digits)?;
-    rig.expect_steps(digits)
-}
-
-/// Bursts until both ways to launch have been timed. Gives the number of graphs that have run by then.
-fn decide(rig: &Rig, digits: &mut Vec<u32>) -> Result<usize> {
-    burst_until(rig, digits, || rig.device.info().launch_times().is_some())?;
-    Ok(calls_of("hipGraphLaunch"))
+    bursts.digits.clear();
+    bursts.once(BURST)?;
+    bursts.check()
 }
 
 fn go_on_with_graphs() -> Result<()> {
-    let (rig, mut digits) = (Rig::open()?, Vec::new());
-    let graphs = decide(&rig, &mut digits)?;
-    burst_until(&rig, &mut digits, || calls_of("hipGraphLaunch") > graphs)?;
-    rig.expect_steps(digits)
+    let mut bursts = Bursts::open()?;
+    let graphs = bursts.decide()?;
+    bursts.until(SHORT_BURST, || calls_of("hipGraphLaunch") > graphs)?;
+    bursts.check()
 }
 
 fn go_on_without_graphs() -> Result<()> {
-    let (rig, mut digits) = (Rig::open()?, Vec::new());
-    let graphs = decide(&rig, &mut digits)?;
-    (0..3).try_for_each(|_| burst(&rig, &mut digits))?;
+    let mut bursts = Bursts::open()?;
+    let graphs = bursts.decide()?;
+    (0..3).try_for_each(|_| bursts.once(BURST))?;
     assert_eq!(calls_of("hipGraphLaunch"), graphs);
-    rig.expect_steps(digits)
+    bursts.check()
 }
 
 fn update_graphs_for_long() -> Result<()> {

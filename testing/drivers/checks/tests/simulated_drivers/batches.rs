@@ -52,8 +52,9 @@ fn a_refusal_fails_the_queue_from_its_own_launch_on() {
 #[test]
 #[ignore = "needs g++"]
 fn the_faster_way_is_kept() {
-    let slow_graphs = "slow-launches=200,slow-updates=2000";
-    run("slow-launches=2000", "go_on_with_graphs", "auto");
+    // Launches are a little slow too, or the program might not keep pace with them.
+    let slow_graphs = "slow-launches=30,slow-updates=2000";
+    run("slow-launches=500", "go_on_with_graphs", "auto");
     run(slow_graphs, "go_on_without_graphs", "auto");
     run(slow_graphs, "go_on_with_graphs", "on");
 }
