@@ -1,30 +1,74 @@
 //! Bursts of launches that go out as graphs.
+//!
+//! Whether one does depends on its pace, and on another thread having made the graph. So a scenario
+//! goes on until the driver has seen the calls that it is about.
 
 use std::time::Instant;
 
-use polyqueue::{ErrorKind, Grid, Program, Result};
+use polyqueue::{ErrorKind, Grid, Result};
 
 use super::Unreleased;
-use super::rig::{LEN, LONG, Rig, expect_error};
+use super::rig::{LEN, LONG, Rig, build_kernel, expect_error, process_sizes};
+use crate::raw::calls_of;
 
 crate::scenarios![
     leave_a_burst_behind,
     name_a_gathered_launch_that_is_refused,
     burst_while_graphs_fail,
     burst_until_a_graph_is_refused,
-    keep_the_faster_way_to_launch,
+    go_on_with_graphs,
+    go_on_without_graphs,
     update_graphs_for_long,
 ];
 
 const BURST: u32 = 200;
+/// Just enough for one batch, so that a slow driver gets few launches that time nothing new.
+const SHORT_BURST: u32 = 8;
 
-fn burst(rig: &Rig, digits: &mut Vec<u32>) -> Result<()> {
-    for _ in 0..BURST {
-        // No two bursts are alike, so that their nodes need updates.
-        digits.push(digits.len() as u32);
-        rig.step(&rig.queue, &rig.buffer, digits[digits.len() - 1])?;
+/// The rig, and the digits that its buffer has been given.
+struct Bursts {
+    rig: Rig,
+    digits: Vec<u32>,
+}
+
+impl Bursts {
+    fn open() -> Result<Self> {
+        let (rig, digits) = (Rig::open()?, Vec::new());
+        Ok(Self { rig, digits })
     }
-    rig.queue.finish()
+
+    fn once(&mut self, launches: u32) -> Result<()> {
+        let Self { rig, digits } = self;
+        for _ in 0..launches {
+            // No two bursts are alike, so that their nodes need updates.
+            let digit = digits.len() as u32;
+            digits.push(digit);
+            rig.step(&rig.queue, &rig.buffer, digit)?;
+        }
+        rig.queue.finish()
+    }
+
+    #[track_caller]
+    fn until(&mut self, launches: u32, is_done: impl Fn() -> bool) -> Result<()> {
+        let began = Instant::now();
+        while !is_done() {
+            assert!(began.elapsed() < LONG, "no burst gets that far");
+            self.once(launches)?;
+        }
+        Ok(())
+    }
+
+    /// Goes on until both ways to launch have been timed. Gives how many graphs have run by then.
+    fn decide(&mut self) -> Result<usize> {
+        let info = self.rig.device.info().clone();
+        self.until(SHORT_BURST, || info.launch_times().is_some())?;
+        println!("singly and batched: {:?}", info.launch_times());
+        Ok(calls_of("hipGraphLaunch"))
+    }
+
+    fn check(self) -> Result<()> {
+        self.rig.expect_steps(self.digits)
+    }
 }
 
 /// A kernel that seems only to read is ordered with nothing, so another queue can watch it.
@@ -32,10 +76,7 @@ fn leave_a_burst_behind() -> Result<()> {
     const SOURCE: &str =
         "kernel void count(global const uint *x) { ++*(global volatile uint *)x; }";
     let rig = Rig::open()?;
-    let count = rig
-        .device
-        .build(&Program::portable(SOURCE))?
-        .kernel("count")?;
+    let count = build_kernel(&rig.device, SOURCE, "count")?;
     let (watcher, began) = (rig.device.queue()?, Instant::now());
     for launches in 1..40 {
         let sum = rig.queue.zeros::<u32>(1)?;
@@ -60,6 +101,7 @@ fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
             .map(|_| rig.queue.zeros(LEN))
             .collect::<Result<_>>()?;
         rig.queue.finish()?;
+        let before = calls_of("hipModuleLaunchKernel");
         let taken = buffers
             .iter()
             .take_while(|buffer| rig.step(&rig.queue, buffer, 1).is_ok());
@@ -78,66 +120,67 @@ fn name_a_gathered_launch_that_is_refused() -> Result<Unreleased> {
                 .and_then(|mut pending| pending.wait());
             other.recover().and(found)
         };
-        let ran: usize = (buffers.iter().map(read))
-            .take_while(|found| found.as_ref().is_ok_and(|x| x == &[1; LEN]))
-            .count();
-        assert!(ran < taken, "all {taken} ran");
-        buffers[ran..taken]
-            .iter()
-            .for_each(|buffer| _ = expect_error(ErrorKind::Driver, read(buffer)));
+        let accepted = calls_of("hipModuleLaunchKernel") - before - 1;
+        assert!(accepted < taken, "all {taken} were accepted");
+        for buffer in &buffers[..accepted] {
+            assert_eq!(read(buffer)?, [1; LEN]);
+        }
+        for buffer in &buffers[accepted..taken] {
+            expect_error(ErrorKind::Driver, read(buffer));
+        }
         return Ok(Unreleased);
     }
     panic!("no gathered launch was refused")
 }
 
+/// Under `fail-call` and `fail-again`, with the same call in `FAILING_CALL`.
 fn burst_while_graphs_fail() -> Result<()> {
-    let (rig, mut digits) = (Rig::open()?, Vec::new());
-    (0..20).try_for_each(|_| burst(&rig, &mut digits))?;
-    rig.expect_steps(digits)
+    let failing = std::env::var("FAILING_CALL").unwrap();
+    let (name, nth) = failing.split_once(':').unwrap();
+    let mut bursts = Bursts::open()?;
+    bursts.until(BURST, || calls_of(name) >= nth.parse().unwrap())?;
+    (0..15).try_for_each(|_| bursts.once(BURST))?;
+    bursts.check()
 }
 
 fn burst_until_a_graph_is_refused() -> Result<()> {
-    let rig = Rig::open()?;
-    let error = expect_error(
-        ErrorKind::Driver,
-        (0..1000).try_for_each(|_| burst(&rig, &mut Vec::new())),
-    );
+    let mut bursts = Bursts::open()?;
+    let message = expect_error(ErrorKind::Driver, bursts.until(BURST, || false)).to_string();
     assert!(
-        error
-            .to_string()
-            .contains("(kernel append_digit) or a later command"),
-        "{error}"
+        message.contains("(kernel append_digit) or a later command"),
+        "{message}"
     );
+    let rig = &bursts.rig;
     rig.queue.recover()?;
-    expect_error(ErrorKind::Driver, rig.expect_steps([]).map(|()| "a result"));
+    expect_error(ErrorKind::Driver, rig.expect_steps([]));
     rig.queue.recover()?;
     rig.queue.fill(&rig.buffer, 0)?;
-    let mut digits: Vec<u32> = Vec::new();
-    burst(&rig, &mut digits)?;
-    rig.expect_steps(digits)
+    bursts.digits.clear();
+    bursts.once(BURST)?;
+    bursts.check()
 }
 
-/// The test counts the driver's calls after the line.
-fn keep_the_faster_way_to_launch() -> Result<()> {
-    let (rig, mut digits, began) = (Rig::open()?, Vec::new(), Instant::now());
-    while rig.device.info().launch_times().is_none() {
-        assert!(began.elapsed() < LONG, "no burst is batched");
-        burst(&rig, &mut digits)?;
-    }
-    println!("decided");
-    (0..3).try_for_each(|_| burst(&rig, &mut digits))?;
-    rig.expect_steps(digits)
+fn go_on_with_graphs() -> Result<()> {
+    let mut bursts = Bursts::open()?;
+    let graphs = bursts.decide()?;
+    bursts.until(SHORT_BURST, || calls_of("hipGraphLaunch") > graphs)?;
+    bursts.check()
+}
+
+fn go_on_without_graphs() -> Result<()> {
+    let mut bursts = Bursts::open()?;
+    let graphs = bursts.decide()?;
+    (0..3).try_for_each(|_| bursts.once(BURST))?;
+    assert_eq!(calls_of("hipGraphLaunch"), graphs);
+    bursts.check()
 }
 
 fn update_graphs_for_long() -> Result<()> {
     const SOURCE: &str = "typedef struct { uint at[200]; } Table; kernel void idle(Table table) {}";
     let rig = Rig::open()?;
-    let idle = rig
-        .device
-        .build(&Program::portable(SOURCE))?
-        .kernel("idle")?;
+    let idle = build_kernel(&rig.device, SOURCE, "idle")?;
     let mut values = 0_u32..;
-    let mut taken_after = |bursts: u32| -> Result<u64> {
+    let mut taken_after = |bursts: u32| -> Result<usize> {
         for _ in 0..bursts {
             for value in (&mut values).take(12) {
                 // SAFETY: the kernel touches no memory.
@@ -145,13 +188,8 @@ fn update_graphs_for_long() -> Result<()> {
             }
             rig.queue.finish()?;
         }
-        let status = std::fs::read_to_string("/proc/self/statm").expect("Linux");
-        Ok(status
-            .split(' ')
-            .nth(1)
-            .and_then(|pages| pages.parse::<u64>().ok())
-            .expect("a number")
-            * 4096)
+        let [_, resident] = process_sizes();
+        Ok(resident)
     };
     let (early, late) = (taken_after(500)?, taken_after(2500)?);
     println!("{early} bytes, then {late}");

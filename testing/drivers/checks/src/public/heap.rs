@@ -3,9 +3,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use polyqueue::{Grid, Program, Queue, Result};
+use polyqueue::{Grid, Queue, Result};
 
-use super::rig::{LEN, Rig};
+use super::rig::{LEN, Rig, build_kernel};
+use crate::raw::calls_of;
 
 crate::scenarios![
     launch_without_allocating,
@@ -82,9 +83,11 @@ fn batch_without_allocating() -> Result<()> {
     let rig = Rig::open()?;
     let step = |digit: u32| rig.step(&rig.queue, &rig.buffer, digit);
     for batches in 1..2000 {
+        let graphs = calls_of("hipGraphLaunch");
         let allocations: usize = allocations(step)?;
         rig.queue.finish()?;
-        if allocations == 0 && rig.device.info().launch_times().is_some() {
+        let is_batched = calls_of("hipGraphLaunch") > graphs;
+        if allocations == 0 && is_batched && rig.device.info().launch_times().is_some() {
             return rig.expect_steps(digits(batches));
         }
     }
@@ -96,7 +99,7 @@ fn hold_wide_values_without_allocating() -> Result<()> {
         x[get_global_id(0)] = x[get_global_id(0)] * 3 + wide.sf - narrower.s7;
     }";
     let rig = Rig::open()?;
-    let kernel = (rig.device.build(&Program::portable(SOURCE))?).kernel("append_sum")?;
+    let kernel = build_kernel(&rig.device, SOURCE, "append_sum")?;
     let step = |digit: u32| {
         let args = (&rig.buffer, [3 * digit; 16], [2 * digit; 8]);
         // SAFETY: each work-item touches its own element.
