@@ -24,7 +24,8 @@ crate::scenarios![
 
 const SOURCE: &str = "
 kernel void append_digit(global uint *x, uint digit) { *x = *x * 10 + digit; }
-kernel void wide(global uint4 *x) { *x = 0; }";
+kernel void wide(global uint4 *x) { *x = 0; }
+kernel void widened(global uint *x) { *(global uint4 *)x = 0; }";
 
 /// Us, on the other library's context and queue.
 struct Guest {
@@ -235,6 +236,14 @@ fn respect_the_kinds_of_opencl_objects() -> Result<Unreleased> {
         shared.launch(&wide, Grid::linear(1), (&skewed,))
     });
     guest.step(shared, &skewed, 1)?;
+    // A launch's proof must not take the object for aligned either.
+    let widened = build_kernel(shared.device(), SOURCE, "widened")?;
+    let launched = shared.launch_checked(&widened, Grid::linear(1), (&skewed,));
+    expect_error(
+        ErrorKind::KernelFault,
+        launched.and_then(|()| shared.finish()),
+    );
+    shared.recover()?;
 
     let parent: usize = buffer(0, 0);
     let child: usize = raw.call(
