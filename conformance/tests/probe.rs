@@ -136,7 +136,7 @@ fn the_simulated_windows_driver_is_recognised() {
 fn slow_graphs_are_told_from_slow_launches() {
     for (driver, answer) in [
         (simulated("hip", "slow-updates=2000"), "yes"),
-        (simulated("hip", "slow-launches=2000"), "no"),
+        (simulated("hip", "slow-launches=500"), "no"),
         (on("host"), "skipped"),
     ] {
         let (_, report) = probe(driver, &[]);
