@@ -13,6 +13,7 @@ cases![
     rows_that_a_kernel_ignores_are_not_padded,
     vectors_and_aligned_structs_arrive_by_value,
     a_struct_with_bools_arrives_by_value,
+    a_misaligned_member_takes_swizzles_and_volatile_accesses,
     a_kernel_may_have_any_name,
 ];
 
@@ -131,6 +132,22 @@ fn a_struct_with_bools_arrives_by_value(cx: &Context) -> Outcome {
     // SAFETY: one work-item writes the one element.
     unsafe { queue.launch(&spell, Grid::linear(1), (&out, Flags([1, 0, 0, 7])))? };
     expect(&queue, &out, &[1107])
+}
+
+fn a_misaligned_member_takes_swizzles_and_volatile_accesses(cx: &Context) -> Outcome {
+    const TIGHT: &str = "
+        typedef struct __attribute__((packed)) { uint skew; uint4 lanes; } Tight;
+        kernel void reverse(global Tight *to, global const uint4 *from) { to->lanes.wzyx = *from; }
+        kernel void add(volatile global Tight *to) { to->lanes += to->lanes.y; }";
+    let (queue, one) = (cx.queue()?, Grid::linear(1));
+    let (to, from) = (queue.upload(&[9u32; 5])?, queue.upload(&[1u32, 2, 3, 4])?);
+    let tight = to.cast::<[u32; 5]>()?;
+    // SAFETY: one work-item touches the one element of each buffer.
+    unsafe {
+        queue.launch(&kernel(cx, TIGHT, "reverse")?, one, (&tight, &from))?;
+        queue.launch(&kernel(cx, TIGHT, "add")?, one, (&tight,))?;
+    }
+    expect(&queue, &to, &[9, 7, 6, 5, 4])
 }
 
 fn a_kernel_may_have_any_name(cx: &Context) -> Outcome {

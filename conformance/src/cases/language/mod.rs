@@ -93,11 +93,6 @@ checked! {
 }
 
 checked! {
-    packed, run:
-    a_misaligned_member_takes_swizzles_and_volatile_accesses,
-}
-
-checked! {
     pointers, run:
     a_function_takes_pointers_into_any_memory,
     variables_and_members_hold_generic_pointers,
