@@ -18,6 +18,7 @@ crate::scenarios![
     burst_until_a_graph_is_refused,
     go_on_with_graphs,
     go_on_without_graphs,
+    make_no_graph,
     update_graphs_for_long,
 ];
 
@@ -172,6 +173,13 @@ fn go_on_without_graphs() -> Result<()> {
     let graphs = bursts.decide()?;
     (0..3).try_for_each(|_| bursts.once(BURST))?;
     assert_eq!(calls_of("hipGraphLaunch"), graphs);
+    bursts.check()
+}
+
+fn make_no_graph() -> Result<()> {
+    let mut bursts = Bursts::open()?;
+    (0..20).try_for_each(|_| bursts.once(BURST))?;
+    assert_eq!(calls_of("hipGraphCreate"), 0);
     bursts.check()
 }
 

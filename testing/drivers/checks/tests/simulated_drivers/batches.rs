@@ -51,6 +51,12 @@ fn a_refusal_fails_the_queue_from_its_own_launch_on() {
 
 #[test]
 #[ignore = "needs g++"]
+fn batches_can_be_switched_off() {
+    run("", "make_no_graph", "off");
+}
+
+#[test]
+#[ignore = "needs g++"]
 fn the_faster_way_is_kept() {
     // Launches are a little slow too, or the program might not keep pace with them.
     let slow_graphs = "slow-launches=30,slow-updates=2000";
