@@ -20,10 +20,20 @@ struct Conversion<'a> {
     letter: u8,
 }
 
+/// C's `printf` takes no value for any other style, and so would give a later `%s` a number.
+fn is_in_order(style: &[u8]) -> bool {
+    let flags: usize = style
+        .iter()
+        .take_while(|own| b"-+ #0".contains(own))
+        .count();
+    let mut numbers = style[flags..].splitn(2, |own| *own == b'.');
+    numbers.all(|number| number.iter().all(u8::is_ascii_digit))
+}
+
 impl<'a> Conversion<'a> {
     fn read(rest: &mut &'a [u8]) -> Option<Conversion<'a>> {
         let mut take = |set: &[u8]| rest.split_off(..rest.iter().position(|b| !set.contains(b))?);
-        let style = take(b"-+ #.0123456789")?;
+        let style = take(b"-+ #.0123456789").filter(|own| is_in_order(own))?;
         let lanes = match split_width(str::from_utf8(take(b"v0123456789")?).ok()?)? {
             ("", 1) => 1,
             ("v", lanes @ 2..) => lanes,

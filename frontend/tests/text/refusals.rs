@@ -336,3 +336,14 @@ fn a_constant_can_take_a_member_of_a_literal() {
     let pun = "typedef union { ushort bits; half h; } U; constant half a = ((U){1}).h + 1;";
     refused(pun, "not constant");
 }
+
+#[test]
+fn a_conversion_has_flags_then_a_width_then_a_precision() {
+    let printing = |style: &str| in_kernel(&format!("printf(\"%{style}d %s\", n, \"x\");"));
+    for style in ["-+ #0", "0-10", "10.", ".05", "-010.3"] {
+        accepted(&printing(style));
+    }
+    for style in ["1-", ".1.1", ".-1", "5 ", "1.2#"] {
+        refused(&printing(style), "does not fit its arguments");
+    }
+}
