@@ -1,5 +1,7 @@
 //! What cannot be checked, mostly because a pointer's bounds could be lost or forged.
 
+use std::collections::HashSet;
+
 use crate::analysis;
 use crate::ir::{Expr, ExprKind, Function, Program};
 use crate::source::{Fault, Pos};
@@ -29,10 +31,32 @@ pub fn flaws(program: &Program) -> Vec<(usize, Fault)> {
         .collect()
 }
 
+/// PoCL pads a number to its precision in 64 bytes of stack, and nothing stops the padding to a width.
+fn is_wide(mut format: &[u8]) -> bool {
+    while let Some(start) = format.iter().position(|own| *own == b'%') {
+        format = &format[start + 1..];
+        let (mut number, mut most) = (0u32, 1024);
+        while let Some(&byte) = format.split_off_first() {
+            match byte {
+                b'0'..=b'9' => number = 10 * number + u32::from(byte - b'0'),
+                b'.' => (number, most) = (0, 64),
+                b'-' | b'+' | b' ' | b'#' => {}
+                _ => break,
+            }
+            if number > most {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 struct Rules<'a> {
     program: &'a Program,
     /// By record.
     contents: Vec<Contents>,
+    /// The strings that, as formats, would ask too much of a driver.
+    wide_formats: HashSet<usize>,
 }
 
 /// What a value of some type holds, at any depth of members and elements.
@@ -60,7 +84,14 @@ impl<'a> Rules<'a> {
     fn new(program: &'a Program) -> Self {
         let records: &Records = &program.records;
         let contents = vec![Contents::default(); records.all.len()];
-        let mut rules = Self { program, contents };
+        let wide = (program.constants.iter())
+            .filter(|(_, own)| matches!(&own.kind, ExprKind::String(text) if is_wide(text)));
+        let wide_formats: HashSet<usize> = wide.map(|own| own.0).collect();
+        let mut rules = Self {
+            program,
+            contents,
+            wide_formats,
+        };
         for &id in &records.in_order {
             let record = &records.all[id];
             let fields = record.fields.iter().map(|own| rules.contents(&own.ty));
@@ -133,7 +164,12 @@ impl<'a> Rules<'a> {
             ExprKind::Builtin(builtin, arguments) if builtin.name == "printf" => {
                 let mut pointers = arguments.iter().filter(|own| own.ty.is_pointer());
                 let are_literals: bool = pointers.all(|own| self.is_string(own));
-                (!are_literals).then_some("a `printf` of a pointer that is not a string literal")
+                let format: Option<usize> = arguments[0].kind.operands()[0].root();
+                match format.is_some_and(|id| self.wide_formats.contains(&id)) {
+                    true => Some("a `printf` with a width over 1,024 or a precision over 64"),
+                    false => (!are_literals)
+                        .then_some("a `printf` of a pointer that is not a string literal"),
+                }
             }
             _ => None,
         })

@@ -297,3 +297,17 @@ fn a_literal_that_becomes_an_integer_saturates() {
         accepted(&format!("_Static_assert({holds});"));
     }
 }
+
+#[test]
+fn a_printf_cannot_pad_without_bound() {
+    let printing = |format: &str| in_kernel(&format!("printf(\"{format}\", n, \"%.99d\");"));
+    for format in ["%.65d%s", "%-1025d%s", "%%%d%099999999999s"] {
+        assert_refused(&printing(format), "a precision over 64");
+    }
+    for format in ["%01024.64d%s", "%%9999 %d.99 %s"] {
+        assert!(
+            checked_forms(&accepted(&printing(format))).kernels[0].is_ok(),
+            "{format}"
+        );
+    }
+}
