@@ -5,7 +5,19 @@ use super::specifiers::{Declared, Specifiers};
 use super::{Parser, Symbol};
 use crate::ir::{Expr, ExprKind, Stmt};
 use crate::source::{Pos, Result};
-use crate::types::{Space, Ty};
+use crate::types::{BOOL, Space, Ty};
+
+/// Whether a constant is the address of a variable, give or take a number.
+fn is_address(value: &Expr) -> bool {
+    match &value.kind {
+        _ if value.ty.is_pointer() => {
+            value.any(&mut |part| matches!(part.kind, ExprKind::Variable(_)))
+        }
+        ExprKind::Cast(of) => value.ty != BOOL && is_address(of),
+        ExprKind::Binary(op, a, b) => op.adds() && is_address(a) != is_address(b),
+        _ => false,
+    }
+}
 
 impl Parser<'_> {
     /// One declaration or function definition. What it must do at run time is added to `block`.
@@ -113,6 +125,11 @@ impl Parser<'_> {
         }
         match (qualifiers.space, value) {
             (Space::Constant, Some(value)) if self.is_constant(&value) => {
+                if value.any(&mut |part| self.alters_address(part)) {
+                    let rule =
+                        "a constant cannot convert an address to a floating-point or narrower type";
+                    return name.pos.fail(rule);
+                }
                 self.program.constants.push((id, value));
             }
             (Space::Constant, _) => return name.pos.fail("this initialiser is not constant"),
@@ -143,6 +160,15 @@ impl Parser<'_> {
             }
             kind => !value.has_effects && kind.operands().into_iter().all(|e| self.is_constant(e)),
         }
+    }
+
+    /// Only the loader knows an address, and it can store it or add to it.
+    fn alters_address(&self, value: &Expr) -> bool {
+        let records = &self.program.records;
+        let is_narrow: bool = value.ty != BOOL && records.size(&value.ty) < records.address_bytes;
+        matches!(value.kind, ExprKind::Cast(_))
+            && (value.ty.is_float() || is_narrow)
+            && is_address(value)
     }
 
     fn has_constant_address(&self, place: &Expr) -> bool {

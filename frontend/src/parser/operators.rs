@@ -129,6 +129,7 @@ impl Parser<'_> {
                 )
             }
             (Ty::Void, _) | (_, Ty::Void) => Some(Ty::Void),
+            (Ty::Event, Ty::Event) => return pos.fail("`?:` cannot choose an `event_t`; use `if`"),
             (a, b) => common_type(a, b).or_else(|| (a == b).then(|| a.clone())),
         };
         let Some(ty) = ty else {

@@ -347,3 +347,27 @@ fn a_conversion_has_flags_then_a_width_then_a_precision() {
         refused(&printing(style), "does not fit its arguments");
     }
 }
+
+#[test]
+fn what_drivers_refuse_of_events_and_addresses_is_refused() {
+    refused(
+        &in_kernel("event_t a = 0, b = 0, c = n ? a : b;"),
+        "cannot choose an `event_t`",
+    );
+    let constant =
+        |own: &str| format!("struct s {{ int a, b; }}; constant int t[2] = {{0}}; constant {own};");
+    for own in [
+        "float f = (size_t)&t",
+        "double f[] = {(size_t)t + 1}",
+        "int i = (int)t",
+    ] {
+        refused(&constant(own), "cannot convert an address");
+    }
+    for own in [
+        "ulong u = (size_t)t + 1",
+        "float f = &t[1] - t",
+        "float f = (size_t)&((struct s *)0)->b",
+    ] {
+        accepted(&constant(own));
+    }
+}
