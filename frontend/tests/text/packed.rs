@@ -39,3 +39,27 @@ fn a_packed_member_is_reached_by_its_bytes() {
         );
     }
 }
+
+#[test]
+fn the_host_copies_a_packed_member_as_bytes() {
+    for (statement, copies) in [
+        ("x = n ? p[0].v : p[1].v", 2),
+        ("x = p[0].v = p[1].v", 2),
+        ("x = (n++, p->v)", 1),
+    ] {
+        let count = |attribute: &str| -> usize {
+            let unit = accepted(&format!(
+                "typedef struct {attribute} {{ char c; float4 v; }} Outer;
+                 kernel void k(global Outer *p, float4 x, int n) {{ {statement}; }}"
+            ));
+            unit.host_cpp()
+                .matches("(pq_array<pq_uchar, 16>*)&")
+                .count()
+        };
+        assert_eq!(
+            ["", "__attribute__((packed))"].map(count),
+            [0, copies],
+            "{statement}"
+        );
+    }
+}

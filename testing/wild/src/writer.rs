@@ -110,6 +110,7 @@ const STATEMENTS: &[&str] = &[
     "((char *)P)[#] = %;",
     "((local long *)L)[#] = %;",
     "record = *(local Record *)L;",
+    "lanes = % ? ((global Tight *)G)[#].lanes : (((global Tight *)G)[#].lanes = lanes);",
     "vstore4(lanes, #, G);",
     "vstore8((int8)(int)%, #, P);",
     "vstorea_half4((float4)1, #, (global half *)G);",

@@ -43,6 +43,10 @@ impl Writer<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> String {
         let text = self.place(expr);
         match expr.ty {
+            _ if !is_volatile(expr) && self.is_copied_as_bytes(expr) => {
+                let (ty, bytes) = (type_name(&expr.ty), self.bytes_of(&expr.ty));
+                format!("pq_as<{ty}>(*({bytes}*)&{text})")
+            }
             _ if !is_volatile(expr) => text,
             _ if self.is_misaligned(expr) => {
                 let (ty, bytes) = (type_name(&expr.ty), self.bytes_of(&expr.ty));
@@ -61,6 +65,11 @@ impl Writer<'_> {
     fn is_misaligned(&self, place: &Expr) -> bool {
         let records = &self.program.records;
         place.member_alignment(records) < records.align(&place.ty)
+    }
+
+    /// In C++ a choice, a comma or an assignment gives a reference, which g++ takes for aligned.
+    fn is_copied_as_bytes(&self, place: &Expr) -> bool {
+        self.dialect.is_none() && place.place.is_some() && self.is_misaligned(place)
     }
 
     /// An array of as many bytes.
@@ -191,6 +200,11 @@ impl Writer<'_> {
             _ if is_volatile(target) => {
                 let ty = type_name(&target.ty);
                 format!("pq_write_volatile<{ty}>(&{}, {text})", self.place(target))
+            }
+            _ if self.is_copied_as_bytes(target) => {
+                let (ty, bytes) = (type_name(&target.ty), self.bytes_of(&target.ty));
+                let to = format!("*({bytes}*)&{}", self.place(target));
+                format!("pq_as<{ty}>({to} = pq_as<{bytes}, {ty}>({text}))")
             }
             _ => format!("({} = {text})", self.place(target)),
         }
