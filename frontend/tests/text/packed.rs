@@ -63,3 +63,19 @@ fn the_host_copies_a_packed_member_as_bytes() {
         );
     }
 }
+
+#[test]
+fn a_store_to_lanes_of_a_volatile_vector_is_volatile() {
+    for (attribute, store, count) in [
+        ("", "((volatile float*)a0)[", 2),
+        ("__attribute__((packed))", "((volatile pq_uchar*)a0)[", 8),
+    ] {
+        let unit = accepted(&format!(
+            "typedef struct {attribute} {{ char c; float4 v; }} Outer;
+             kernel void k(volatile global Outer *p, float2 x) {{ p->v.wy = x; }}"
+        ));
+        for text in [unit.host_cpp(), unit.gpu_cpp(Dialect::Cuda)] {
+            assert_eq!(text.matches(store).count(), count, "{attribute}");
+        }
+    }
+}

@@ -184,6 +184,10 @@ impl Writer<'_> {
     fn assign(&mut self, target: &Expr, value: &Expr) -> String {
         let text = self.value(value);
         match &target.kind {
+            ExprKind::Swizzle(of, lanes) if target.is_volatile() => {
+                let function = self.volatile_setter(lanes, &target.ty, self.is_misaligned(of));
+                format!("{function}((pq_uchar*)&{}, {text})", self.place(of))
+            }
             ExprKind::Swizzle(of, lanes) if self.is_misaligned(of) => {
                 let function = self.byte_setter(lanes, &target.ty);
                 format!("{function}((pq_uchar*)&{}, {text})", self.place(of))

@@ -133,6 +133,20 @@ impl Writer<'_> {
         self.lane_function(value, &[&pointer, value], false, &body)
     }
 
+    /// Like [`Self::byte_setter`], with a volatile store of each lane, or else of each of its bytes.
+    pub(super) fn volatile_setter(&mut self, lanes: &[u8], value: &Ty, by_bytes: bool) -> String {
+        let (lane, _) = value.lanes().expect("a vector");
+        let piece: Scalar = if by_bytes { Scalar::UChar } else { lane };
+        let (name, count) = (scalar_name(piece), lane.size() / piece.size());
+        let places =
+            (lanes.iter()).flat_map(|&to| (0..count).map(move |at| u64::from(to) * count + at));
+        let stores = (places.enumerate())
+            .map(|(from, to)| format!("((volatile {name}*)a0)[{to}] = (({name}*)a1.s)[{from}]; "));
+        let body = stores.collect::<String>() + "return a1;";
+        let pointer = Ty::Scalar(Scalar::UChar).pointer(Default::default());
+        self.lane_function(value, &[&pointer, value], false, &body)
+    }
+
     /// Like [`Self::lane_setter`], given the address of the whole's first byte.
     pub(super) fn byte_setter(&mut self, lanes: &[u8], value: &Ty) -> String {
         let size: u64 = value.lanes().expect("a vector").0.size();
