@@ -11,7 +11,7 @@ use crate::types::{BOOL, UINT};
 /// The most turns between two looks: of one loop, and of loops within one another.
 const STRIP: u64 = 512;
 const MOST_TURNS: u64 = 8192;
-/// How many labels a work-item passes between two looks.
+/// The most labels that a work-item passes between two looks.
 const JUMPS: u64 = 256;
 
 /// Which loops are cut into strips.
@@ -49,8 +49,9 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) -> Vec<u64> {
             if body.labels.is_empty() || left == Left::Together {
                 return weight;
             }
-            cutter.stop_at_labels(&mut body.statements);
-            weight.max(1).saturating_mul(JUMPS)
+            let jumps: u64 = (MOST_TURNS / weight.max(1)).clamp(1, JUMPS);
+            cutter.stop_at_labels(&mut body.statements, jumps);
+            weight.max(1).saturating_mul(jumps)
         });
     }
     weights
@@ -156,10 +157,10 @@ impl Cutter<'_> {
         Stmt::Block(vec![declaration, Stmt::Loop(outer.into())])
     }
 
-    fn stop_at_labels(&mut self, statements: &mut Vec<Stmt>) {
+    fn stop_at_labels(&mut self, statements: &mut Vec<Stmt>, jumps: u64) {
         let (declaration, _, count) = self.counter("jumps");
         let is_due: Expr = count
-            .binary(Op::Rem, self.number(JUMPS))
+            .binary(Op::Rem, self.number(jumps))
             .binary(Op::Eq, self.number(0));
         let test: Expr = is_due
             .cast(&BOOL)

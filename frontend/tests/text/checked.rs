@@ -311,3 +311,15 @@ fn a_printf_cannot_pad_without_bound() {
         );
     }
 }
+
+#[test]
+fn a_goto_around_heavy_work_looks_for_a_stop_sooner() {
+    for (loops, jumps) in [(0, 256), (1, 16), (2, 1)] {
+        let work: String = "while (n) ".repeat(loops);
+        let checked = checked_forms(&accepted(&in_kernel(&format!(
+            "again: {work} n++; goto again;"
+        ))));
+        let text: String = checked.full.opencl(OpenClDialect::Standard);
+        assert!(text.contains(&format!(" % {jumps}u == 0u")), "{loops}");
+    }
+}
