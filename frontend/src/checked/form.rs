@@ -21,6 +21,18 @@ pub type Refused = (Vec<usize>, &'static str);
 
 const UNLED: &str = "a barrier that part of a group might miss, in a `switch` or beside a label,";
 const TOO_LARGE: &str = "a function whose variables and copies of structs take over 2 MiB";
+const TOO_HEAVY: &str =
+    "a function that could run over 16 million turns of its loops after a cancel";
+/// A stop ends no loop before its strip does, and no chain of calls.
+const HEAVIEST: u64 = 1 << 24;
+
+fn refuse(own: &[usize], test: impl Fn(usize) -> bool, what: &'static str) -> Result<(), Refused> {
+    let found: Vec<usize> = own.iter().copied().filter(|&id| test(id)).collect();
+    match found.is_empty() {
+        true => Ok(()),
+        false => Err((found, what)),
+    }
+}
 
 /// What the forms of a program are made from.
 pub struct Plan<'a> {
@@ -67,6 +79,7 @@ impl Plan<'_> {
             program.functions[id].body = Some(body);
         }
         let weights: Vec<u64> = loops::run(&mut program, &own, Left::Alone);
+        refuse(&own, |id| weights[id] > HEAVIEST, TOO_HEAVY)?;
         let mut faulting: BTreeSet<usize> =
             barriers::run(&mut program, &own, legend).map_err(|all| (all, UNLED))?;
         loops::run(&mut program, &own, Left::Together);
@@ -80,11 +93,7 @@ impl Plan<'_> {
             }
         }
         let bytes: Vec<u64> = validate::private_bytes(&program, &own);
-        let mut too_large: Vec<usize> = own.clone();
-        too_large.retain(|&id| bytes[id] > 2 * limits::PRIVATE_BYTES);
-        if !too_large.is_empty() {
-            return Err((too_large, TOO_LARGE));
-        }
+        refuse(&own, |id| bytes[id] > 2 * limits::PRIVATE_BYTES, TOO_LARGE)?;
 
         let analysis = Analysis::of(&program);
         let kernels = || self.source.kernels.iter().map(|own| own.function);

@@ -263,6 +263,9 @@ fn doubling_calls(depth: usize) -> String {
 #[test]
 fn what_could_not_be_stopped_or_would_overflow_the_stack_is_refused() {
     assert_refused(&doubling_calls(50), "a million calls");
+    let looping = |depth: usize| doubling_calls(depth).replace("*p = 0;", "while (*p);");
+    assert!(checked_forms(&accepted(&looping(13))).kernels[0].is_ok());
+    assert_refused(&looping(16), "after a cancel");
     let huge = "global struct Huge { int first, all[1 << 24]; } *all = (global void *)p;";
     assert_refused(
         &in_kernel(&format!("{huge} all[n] = all[*p];")),
