@@ -8,6 +8,7 @@ mod barriers;
 mod context;
 mod entry;
 mod form;
+mod gaps;
 mod group_copies;
 mod loops;
 mod pointers;

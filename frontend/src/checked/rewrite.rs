@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::arithmetic::{can_overflow, can_trap, safe_divisor, saturate, wrapped};
 use super::context::{self, frozen};
+use super::gaps::reads_fourth_lane;
 use super::pointers::{Bounded, Site, word};
 use super::proof::{Findings, Known};
 use super::reach::Reach;
@@ -149,6 +150,7 @@ impl Rewriter<'_> {
                 }
                 self.part(target, Some(value), &mut before)
             }
+            _ if reads_fourth_lane(expr) => self.with_fourth_lane(expr),
             ExprKind::Deref(_)
             | ExprKind::Member(..)
             | ExprKind::Lane(..)
@@ -229,7 +231,7 @@ impl Rewriter<'_> {
         let whole: &Expr = whole(part);
         // A lane's index comes last, and could change what the rest was computed from.
         let is_disturbed: bool = index_has_effects(part);
-        let (base, test) = match &whole.kind {
+        let (mut base, test) = match &whole.kind {
             ExprKind::Deref(pointer) => {
                 value = value.map(|own| self.spill(own, before));
                 let (address, test) = self.memory(part, pointer, value.is_some(), before);
@@ -246,6 +248,9 @@ impl Rewriter<'_> {
             }
             _ => (self.value(whole), None),
         };
+        if value.is_none() && self.types.overlaps_gap(part) {
+            base = self.hidden(base, before);
+        }
         let place: Expr = self.within(part, base, before);
         let zero = |of: &Expr| Expr::zero(&of.ty, of.pos);
         let is_large = value.is_none()

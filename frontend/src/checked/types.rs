@@ -18,6 +18,8 @@ pub struct Types {
     pointers: [usize; 4],
     /// By space: every pointer is aligned for its type, or at least to this many bytes.
     trusted: [u64; 4],
+    /// By record: whether a value can leave some of its bytes undefined.
+    gaps: Vec<bool>,
 }
 
 impl Types {
@@ -31,9 +33,11 @@ impl Types {
             records: Records::default(),
             pointers: SPACES.map(|space| pointer_record(&mut scratch, space)),
             trusted: trusted_alignments(program),
+            gaps: vec![false; program.records.all.len()],
         };
         for id in declared {
             let record = scratch.records.all[id].clone();
+            types.gaps[id] = types.leaves_gaps(&program.records, id);
             if !record.holds_pointer {
                 scratch.records.in_order.push(id);
                 continue;
@@ -80,6 +84,37 @@ impl Types {
 
     pub fn has_doubtful_alignment(&self, space: Space) -> bool {
         self.trusted[space as usize] < u64::MAX
+    }
+
+    /// Of a type of the source.
+    pub fn has_gaps(&self, ty: &Ty) -> bool {
+        match ty {
+            Ty::Array(element, _) => self.has_gaps(element),
+            Ty::Record(id) => self.gaps[*id],
+            _ => ty.width() == 3,
+        }
+    }
+
+    fn leaves_gaps(&self, records: &Records, id: usize) -> bool {
+        let record = &records.all[id];
+        let sizes = record.fields.iter().map(|own| records.size(&own.ty));
+        let filled: u64 = match record.is_union {
+            true => sizes.min().unwrap_or(0),
+            false => sizes.sum(),
+        };
+        filled < records.size(&Ty::Record(id))
+            || record.fields.iter().any(|own| self.has_gaps(&own.ty))
+    }
+
+    /// Whether it is a part of a union with gaps, which another member may have left in it.
+    pub fn overlaps_gap(&self, part: &Expr) -> bool {
+        let (ExprKind::Member(of, _) | ExprKind::Lane(of, _) | ExprKind::Swizzle(of, _)) =
+            &part.kind
+        else {
+            return false;
+        };
+        matches!(of.ty, Ty::Record(id) if self.records.all[id].is_union && self.gaps[id])
+            || self.overlaps_gap(of)
     }
 
     /// The place that this is a member of, at any depth, and the offset within that.

@@ -326,3 +326,54 @@ fn a_goto_around_heavy_work_looks_for_a_stop_sooner() {
         assert!(text.contains(&format!(" % {jumps}u == 0u")), "{loops}");
     }
 }
+
+/// Each is given a type with a gap, and then one without.
+#[test]
+fn the_compiler_is_not_shown_a_gap() {
+    let hides = |ty: &str, statements: &str| -> bool {
+        let source = format!("typedef {ty} T; T make(int n) {{ T own; return own; }}")
+            + &in_kernel(&format!("T t = make(n); {statements}"));
+        let checked = checked_forms(&accepted(&source));
+        let best = checked.proved.unwrap_or(checked.full);
+        best.opencl(OpenClDialect::Standard).contains("pq_freeze")
+    };
+    let padded = ["struct { int a; long b; }", "struct { int a, b; }"];
+    for (types, statements) in [
+        (["int3", "int4"], "*p = ((int *)&t)[3];"),
+        (["int3", "int4"], "*(global T *)p = t;"),
+        (["int3", "int4"], "int lane = 3; *p = t[lane];"),
+        (
+            ["int3", "int4"],
+            "union { T a; int4 b; } u = {t}; *p = u.b.w;",
+        ),
+        (
+            ["int3", "int4"],
+            "union { T a; int b[4]; } u = {t}; *p = u.b[3];",
+        ),
+        (
+            ["union { int a; long b; }", "union { int a, b; }"],
+            "*p = make(n).b;",
+        ),
+        (padded, "*p = ((int *)(void *)&t)[1];"),
+        (padded, "*p = (&t.a)[1];"),
+    ] {
+        assert_eq!(
+            types.map(|ty| hides(ty, statements)),
+            [true, false],
+            "{statements}"
+        );
+    }
+    assert!(!hides(padded[0], "int *a = &t.a; *p = *a + t.b;"));
+
+    for (read, is_fourth) in [
+        ("v.hi.y", true),
+        ("v[3]", true),
+        ("v.odd[n]", true),
+        ("as_int4(v).w", true),
+        ("v.z", false),
+    ] {
+        let checked = checked_forms(&accepted(&in_kernel(&format!("int3 v = n; *p = {read};"))));
+        let text: String = checked.full.opencl(OpenClDialect::Standard);
+        assert_eq!(text.contains("(int4)("), is_fourth, "{read}");
+    }
+}

@@ -56,6 +56,7 @@ const OPERATIONS: &[&str] = &[
     "poke(holder + #, #)",
     "((bool *)P)[#]",
     "x++",
+    "(as_int4(lanes.xyz).w ? 1 : x++)",
 ];
 const GLOBALS: &[&str] = &[
     "a",

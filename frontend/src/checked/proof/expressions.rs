@@ -80,7 +80,11 @@ impl Walk<'_> {
             ExprKind::Sequence(all) => all.iter().fold(Value::Unknown, |_, own| self.value(own)),
             ExprKind::Cast(of) if !matches!(of.ty, Ty::Array(..)) => match self.value(of) {
                 value if expr.ty == BOOL => Value::Test(value.facts()),
-                pointer @ Value::Pointer(_) if expr.ty.is_pointer() => pointer,
+                pointer @ Value::Pointer(_) if expr.ty.is_pointer() => {
+                    let (from, to) = (of.ty.pointee().0, expr.ty.pointee().0);
+                    let has_gaps: bool = self.types.has_gaps(from) || self.types.has_gaps(to);
+                    (from == to || !has_gaps).then_some(pointer)?
+                }
                 test @ Value::Test(_) if counts(&expr.ty) => test,
                 value => {
                     let (of, ty) = (value.number()?, integer_type(&expr.ty)?);
@@ -104,7 +108,7 @@ impl Walk<'_> {
             ExprKind::Lane(of, index) => {
                 let (vector, lane) = (self.value(of), self.value(index).number());
                 let (ty, width) = of.ty.lanes().expect("a vector");
-                let basis = lane.map(|lane| self.at().lane(&lane, width.next_power_of_two()));
+                let basis = lane.map(|lane| self.at().lane(&lane, width));
                 self.visit(Concern::Access, key(expr), basis);
                 let lane: i128 = index
                     .integer()
@@ -232,7 +236,11 @@ impl Walk<'_> {
             },
         };
         let offset: Sum = pointer.offset.sum.plus(1, &Sum::of(within as i64))?;
-        if self.types.confines(place) {
+        if self.types.overlaps_gap(place) {
+            return None;
+        }
+        let is_member: bool = matches!(place.kind, ExprKind::Member(..));
+        if self.types.confines(place) || is_member && self.types.has_gaps(&whole.ty) {
             pointer.offset.basis = Some(self.at().access(&pointer, bytes, None)?);
             pointer.start = offset.clone();
             pointer.size = Sum::of(self.types.size(&place.ty) as i64);
