@@ -25,7 +25,7 @@ fn private_memory(program: &Program, analysis: &Analysis) -> Result<()> {
 }
 
 /// By function, for those in `order`: the most along a chain of calls from it.
-pub fn private_bytes(program: &Program, order: &[usize]) -> Vec<u64> {
+fn private_bytes(program: &Program, order: &[usize]) -> Vec<u64> {
     let mut bytes: Vec<u64> = vec![0; program.functions.len()];
     for &id in order {
         let function = &program.functions[id];

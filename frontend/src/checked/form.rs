@@ -7,6 +7,7 @@ use super::loops::{self, Left};
 use super::proof::{Findings, Known};
 use super::report::Legend;
 use super::rewrite::Rewriter;
+use super::stack::{self, GROUP_BYTES, Stack};
 use super::types::Types;
 use super::{Device, Processor, Takes, barriers, context, variables};
 use crate::analysis::{self, Analysis};
@@ -14,13 +15,15 @@ use crate::ir::{Body, ExprKind, Kernel, Program, Stmt};
 use crate::passes::reachable;
 use crate::source::Pos;
 use crate::types::Space;
-use crate::{ParamKind, limits, validate};
+use crate::{ParamKind, limits};
 
 /// Functions, and what it is about them that cannot be checked.
 pub type Refused = (Vec<usize>, &'static str);
 
 const UNLED: &str = "a barrier that part of a group might miss, in a `switch` or beside a label,";
 const TOO_LARGE: &str = "a function whose variables and copies of structs take over 2 MiB";
+const TOO_LARGE_IN_ALL: &str =
+    "on this device, a function whose calls take over 6 MiB of variables in all";
 const TOO_HEAVY: &str =
     "a function that could run over 16 million turns of its loops after a cancel";
 /// A stop ends no loop before its strip does, and no chain of calls.
@@ -92,10 +95,21 @@ impl Plan<'_> {
                 faulting.insert(id);
             }
         }
-        let bytes: Vec<u64> = validate::private_bytes(&program, &own);
-        refuse(&own, |id| bytes[id] > 2 * limits::PRIVATE_BYTES, TOO_LARGE)?;
-
         let analysis = Analysis::of(&program);
+        let stacks: Vec<Stack> = stack::needs(&program, self.types, &analysis, &own);
+        refuse(
+            &own,
+            |id| stacks[id].deepest > 2 * limits::PRIVATE_BYTES,
+            TOO_LARGE,
+        )?;
+        if self.device.processor == Processor::Cpu {
+            refuse(
+                &own,
+                |id| stacks[id].inlined > GROUP_BYTES,
+                TOO_LARGE_IN_ALL,
+            )?;
+        }
+
         let kernels = || self.source.kernels.iter().map(|own| own.function);
         let entry = |id: usize| Entry {
             device: self.device,
@@ -116,7 +130,7 @@ impl Plan<'_> {
             .for_each(|id| entries[&id].declare(&mut program, id, contexts[&id], lengths[&id]));
         reachable::run(&mut program).expect("no call was added but of the library");
         let takes: Vec<Takes> = kernels().map(|id| entries[&id].takes()).collect();
-        self.describe(&mut program, &takes);
+        self.describe(&mut program, &takes, &stacks);
         Ok(Form {
             takes,
             program,
@@ -180,7 +194,7 @@ impl Plan<'_> {
         work >= MOST_WORK || !self.source.functions[kernel].defined().locals.is_empty()
     }
 
-    fn describe(&self, program: &mut Program, takes: &[Takes]) {
+    fn describe(&self, program: &mut Program, takes: &[Takes], stacks: &[Stack]) {
         program.kernels = analysis::describe_kernels(program, &Analysis::of(program));
         for ((kernel, old), takes) in program
             .kernels
@@ -202,6 +216,11 @@ impl Plan<'_> {
             }
             let limit: Option<usize> = (self.device.group_limit)(&signature.name);
             signature.max_group_size = limit.or(signature.max_group_size);
+            if self.device.processor == Processor::Cpu {
+                let fitting = (GROUP_BYTES / stacks[old.function].inlined.max(1)) as usize;
+                signature.max_group_size =
+                    Some(fitting.min(signature.max_group_size.unwrap_or(fitting)));
+            }
             let record: usize = old.signature.params.len();
             let request: usize = record + usize::from(self.device.has_signals);
             *stop_words = Some([record, request]);

@@ -17,6 +17,7 @@ mod reach;
 mod refusal;
 mod report;
 mod rewrite;
+mod stack;
 mod types;
 mod variables;
 

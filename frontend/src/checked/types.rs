@@ -63,6 +63,11 @@ impl Types {
         }
     }
 
+    /// Whether it is what [`Self::lower`] makes of a pointer.
+    pub fn is_pointer(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Record(id) if self.pointers.contains(id))
+    }
+
     /// Of what the source calls a `ty`. A pointer to `void` counts bytes.
     pub fn size(&self, ty: &Ty) -> u64 {
         (self.records.layout(&self.lower(ty))).map_or(1, |layout| layout.size)

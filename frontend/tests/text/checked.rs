@@ -1,6 +1,6 @@
 //! What can be checked, and what is proved. The conformance suite runs the checked forms.
 
-use polyqueue_frontend::checked::Checked;
+use polyqueue_frontend::checked::{Checked, Device, Processor};
 use polyqueue_frontend::{Features, Input, OpenClDialect, SubGroups, parse};
 
 use super::proofs::Launch;
@@ -375,5 +375,62 @@ fn the_compiler_is_not_shown_a_gap() {
         let checked = checked_forms(&accepted(&in_kernel(&format!("int3 v = n; *p = {read};"))));
         let text: String = checked.full.opencl(OpenClDialect::Standard);
         assert_eq!(text.contains("(int4)("), is_fourth, "{read}");
+    }
+}
+
+const BIG: &str = "typedef struct { int all[100000]; } Big;
+    Big make(void) { Big own; return own; }
+    void take(Big given) {}
+    void touch(void) { volatile long16 own = 0; }";
+
+#[test]
+fn the_values_within_one_expression_count_towards_the_stack() {
+    for value in ["make()", "take((Big){{n}})", "kept"] {
+        let joined = |by: &str| {
+            BIG.to_owned() + &in_kernel(&format!("volatile Big kept; {};", [value; 8].join(by)))
+        };
+        assert!(
+            checked_forms(&accepted(&joined(";"))).kernels[0].is_ok(),
+            "{value}"
+        );
+        assert_refused(&joined(","), "over 2 MiB");
+    }
+}
+
+#[test]
+fn a_group_fits_the_stack_of_a_cpu_driver() {
+    // Rounded down to a power of two.
+    let largest_group = |processor: Processor, statements: &str| -> Option<usize> {
+        let checked = accepted(&(BIG.to_owned() + &in_kernel(statements))).checked(&Device {
+            processor,
+            has_signals: true,
+            group_limit: &|_| Some(4096),
+        });
+        Some(1 << checked.full.kernels().first()?.max_group_size?.ilog2())
+    };
+    let vectors: String = (0..24).map(|at| format!("long16 v{at} = n;")).collect();
+    for (statements, most) in [
+        ("int row[64]; *p = row[n];", Some(4096)),
+        ("int row[16384]; *p = row[n];", Some(64)),
+        (&"n = p[n];".repeat(384), Some(1024)),
+        (&(vectors + "barrier(1);"), Some(1024)),
+        (&"touch();".repeat(32), Some(1024)),
+        (
+            &("double16 x = n;".to_owned() + &"x = sin(x);".repeat(16)),
+            Some(1024),
+        ),
+        (
+            &("struct { int all[32]; } x, y;".to_owned() + &"x = n ? x : y;".repeat(32)),
+            Some(1024),
+        ),
+        ("make(); make();", Some(2)),
+        (&"make();".repeat(8), None),
+    ] {
+        assert_eq!(
+            largest_group(Processor::Cpu, statements),
+            most,
+            "{statements}"
+        );
+        assert_eq!(largest_group(Processor::Host, statements), Some(4096));
     }
 }
