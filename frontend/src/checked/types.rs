@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Expr, ExprKind, Program};
+use crate::ir::{Expr, ExprKind, Function, Program};
 use crate::types::{Field, Qualifiers, Records, Scalar, Space, Ty, UINT, ULONG};
 
 const SPACES: [Space; 4] = [Space::Private, Space::Global, Space::Constant, Space::Local];
@@ -50,6 +50,13 @@ impl Types {
             scratch.complete_struct(id, fields, record.layout.map_or(1, |own| own.align));
             // No kernel that is checked uses such a union, but it is printed.
             scratch.records.all[id].is_union = false;
+        }
+        // The library's unions only carry a value from one work-item to another, gaps and all.
+        let linked = (program.functions.iter()).filter(|own| own.is_linked && own.body.is_some());
+        for variable in linked.flat_map(Function::variables) {
+            if let Ty::Record(id) = program.variables[variable].ty {
+                types.gaps[id] = false;
+            }
         }
         types.records = scratch.records;
         types

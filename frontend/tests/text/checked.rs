@@ -238,6 +238,18 @@ fn a_reduction_of_wide_numbers_cannot_fault() {
 }
 
 #[test]
+fn a_shuffle_of_a_type_with_gaps_needs_no_check() {
+    let checked = on_warps("x = sub_group_shuffle((uchar3)x, 1).z;");
+    assert!(
+        !checked
+            .proved
+            .unwrap()
+            .opencl(OpenClDialect::Nvidia)
+            .contains("pq_freeze")
+    );
+}
+
+#[test]
 fn a_long_program_is_checked_in_time() {
     let steps = "if (x < n) x = x * x + i; else x = n / (x + 1); p[x] = 0;".repeat(1500);
     let checked = checked_forms(&accepted(&in_kernel(&format!(
