@@ -8,6 +8,7 @@ mod barriers;
 mod context;
 mod entry;
 mod form;
+mod gaps;
 mod group_copies;
 mod loops;
 mod pointers;
@@ -16,6 +17,7 @@ mod reach;
 mod refusal;
 mod report;
 mod rewrite;
+mod stack;
 mod types;
 mod variables;
 

@@ -1,6 +1,6 @@
 //! What can be checked, and what is proved. The conformance suite runs the checked forms.
 
-use polyqueue_frontend::checked::Checked;
+use polyqueue_frontend::checked::{Checked, Device, Processor};
 use polyqueue_frontend::{Features, Input, OpenClDialect, SubGroups, parse};
 
 use super::proofs::Launch;
@@ -238,6 +238,18 @@ fn a_reduction_of_wide_numbers_cannot_fault() {
 }
 
 #[test]
+fn a_shuffle_of_a_type_with_gaps_needs_no_check() {
+    let checked = on_warps("x = sub_group_shuffle((uchar3)x, 1).z;");
+    assert!(
+        !checked
+            .proved
+            .unwrap()
+            .opencl(OpenClDialect::Nvidia)
+            .contains("pq_freeze")
+    );
+}
+
+#[test]
 fn a_long_program_is_checked_in_time() {
     let steps = "if (x < n) x = x * x + i; else x = n / (x + 1); p[x] = 0;".repeat(1500);
     let checked = checked_forms(&accepted(&in_kernel(&format!(
@@ -263,6 +275,9 @@ fn doubling_calls(depth: usize) -> String {
 #[test]
 fn what_could_not_be_stopped_or_would_overflow_the_stack_is_refused() {
     assert_refused(&doubling_calls(50), "a million calls");
+    let looping = |depth: usize| doubling_calls(depth).replace("*p = 0;", "while (*p);");
+    assert!(checked_forms(&accepted(&looping(13))).kernels[0].is_ok());
+    assert_refused(&looping(16), "after a cancel");
     let huge = "global struct Huge { int first, all[1 << 24]; } *all = (global void *)p;";
     assert_refused(
         &in_kernel(&format!("{huge} all[n] = all[*p];")),
@@ -295,5 +310,139 @@ fn a_literal_that_becomes_an_integer_saturates() {
         "(char)-127.9f == -127",
     ] {
         accepted(&format!("_Static_assert({holds});"));
+    }
+}
+
+#[test]
+fn a_printf_cannot_pad_without_bound() {
+    let printing = |format: &str| in_kernel(&format!("printf(\"{format}\", n, \"%.99d\");"));
+    for format in ["%.65d%s", "%-1025d%s", "%%%d%099999999999s"] {
+        assert_refused(&printing(format), "a precision over 64");
+    }
+    for format in ["%01024.64d%s", "%%9999 %d.99 %s"] {
+        assert!(
+            checked_forms(&accepted(&printing(format))).kernels[0].is_ok(),
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn a_goto_around_heavy_work_looks_for_a_stop_sooner() {
+    for (loops, jumps) in [(0, 256), (1, 16), (2, 1)] {
+        let work: String = "while (n) ".repeat(loops);
+        let checked = checked_forms(&accepted(&in_kernel(&format!(
+            "again: {work} n++; goto again;"
+        ))));
+        let text: String = checked.full.opencl(OpenClDialect::Standard);
+        assert!(text.contains(&format!(" % {jumps}u == 0u")), "{loops}");
+    }
+}
+
+/// Each is given a type with a gap, and then one without.
+#[test]
+fn the_compiler_is_not_shown_a_gap() {
+    let hides = |ty: &str, statements: &str| -> bool {
+        let source = format!("typedef {ty} T; T make(int n) {{ T own; return own; }}")
+            + &in_kernel(&format!("T t = make(n); {statements}"));
+        let checked = checked_forms(&accepted(&source));
+        let best = checked.proved.unwrap_or(checked.full);
+        best.opencl(OpenClDialect::Standard).contains("pq_freeze")
+    };
+    let padded = ["struct { int a; long b; }", "struct { int a, b; }"];
+    for (types, statements) in [
+        (["int3", "int4"], "*p = ((int *)&t)[3];"),
+        (["int3", "int4"], "*(global T *)p = t;"),
+        (["int3", "int4"], "int lane = 3; *p = t[lane];"),
+        (
+            ["int3", "int4"],
+            "union { T a; int4 b; } u = {t}; *p = u.b.w;",
+        ),
+        (
+            ["int3", "int4"],
+            "union { T a; int b[4]; } u = {t}; *p = u.b[3];",
+        ),
+        (
+            ["union { int a; long b; }", "union { int a, b; }"],
+            "*p = make(n).b;",
+        ),
+        (padded, "*p = ((int *)(void *)&t)[1];"),
+        (padded, "*p = (&t.a)[1];"),
+    ] {
+        assert_eq!(
+            types.map(|ty| hides(ty, statements)),
+            [true, false],
+            "{statements}"
+        );
+    }
+    assert!(!hides(padded[0], "int *a = &t.a; *p = *a + t.b;"));
+
+    for (read, is_fourth) in [
+        ("v.hi.y", true),
+        ("v[3]", true),
+        ("v.odd[n]", true),
+        ("as_int4(v).w", true),
+        ("v.z", false),
+    ] {
+        let checked = checked_forms(&accepted(&in_kernel(&format!("int3 v = n; *p = {read};"))));
+        let text: String = checked.full.opencl(OpenClDialect::Standard);
+        assert_eq!(text.contains("(int4)("), is_fourth, "{read}");
+    }
+}
+
+const BIG: &str = "typedef struct { int all[100000]; } Big;
+    Big make(void) { Big own; return own; }
+    void take(Big given) {}
+    void touch(void) { volatile long16 own = 0; }";
+
+#[test]
+fn the_values_within_one_expression_count_towards_the_stack() {
+    for value in ["make()", "take((Big){{n}})", "kept"] {
+        let joined = |by: &str| {
+            BIG.to_owned() + &in_kernel(&format!("volatile Big kept; {};", [value; 8].join(by)))
+        };
+        assert!(
+            checked_forms(&accepted(&joined(";"))).kernels[0].is_ok(),
+            "{value}"
+        );
+        assert_refused(&joined(","), "over 2 MiB");
+    }
+}
+
+#[test]
+fn a_group_fits_the_stack_of_a_cpu_driver() {
+    // Rounded down to a power of two.
+    let largest_group = |processor: Processor, statements: &str| -> Option<usize> {
+        let checked = accepted(&(BIG.to_owned() + &in_kernel(statements))).checked(&Device {
+            processor,
+            has_signals: true,
+            group_limit: &|_| Some(4096),
+        });
+        Some(1 << checked.full.kernels().first()?.max_group_size?.ilog2())
+    };
+    let vectors: String = (0..24).map(|at| format!("long16 v{at} = n;")).collect();
+    for (statements, most) in [
+        ("int row[64]; *p = row[n];", Some(4096)),
+        ("int row[16384]; *p = row[n];", Some(64)),
+        (&"n = p[n];".repeat(384), Some(1024)),
+        (&(vectors + "barrier(1);"), Some(1024)),
+        (&"touch();".repeat(32), Some(1024)),
+        (
+            &("double16 x = n;".to_owned() + &"x = sin(x);".repeat(16)),
+            Some(1024),
+        ),
+        (
+            &("struct { int all[32]; } x, y;".to_owned() + &"x = n ? x : y;".repeat(32)),
+            Some(1024),
+        ),
+        ("make(); make();", Some(2)),
+        (&"make();".repeat(8), None),
+    ] {
+        assert_eq!(
+            largest_group(Processor::Cpu, statements),
+            most,
+            "{statements}"
+        );
+        assert_eq!(largest_group(Processor::Host, statements), Some(4096));
     }
 }

@@ -336,3 +336,38 @@ fn a_constant_can_take_a_member_of_a_literal() {
     let pun = "typedef union { ushort bits; half h; } U; constant half a = ((U){1}).h + 1;";
     refused(pun, "not constant");
 }
+
+#[test]
+fn a_conversion_has_flags_then_a_width_then_a_precision() {
+    let printing = |style: &str| in_kernel(&format!("printf(\"%{style}d %s\", n, \"x\");"));
+    for style in ["-+ #0", "0-10", "10.", ".05", "-010.3"] {
+        accepted(&printing(style));
+    }
+    for style in ["1-", ".1.1", ".-1", "5 ", "1.2#"] {
+        refused(&printing(style), "does not fit its arguments");
+    }
+}
+
+#[test]
+fn what_drivers_refuse_of_events_and_addresses_is_refused() {
+    refused(
+        &in_kernel("event_t a = 0, b = 0, c = n ? a : b;"),
+        "cannot choose an `event_t`",
+    );
+    let constant =
+        |own: &str| format!("struct s {{ int a, b; }}; constant int t[2] = {{0}}; constant {own};");
+    for own in [
+        "float f = (size_t)&t",
+        "double f[] = {(size_t)t + 1}",
+        "int i = (int)t",
+    ] {
+        refused(&constant(own), "cannot convert an address");
+    }
+    for own in [
+        "ulong u = (size_t)t + 1",
+        "float f = &t[1] - t",
+        "float f = (size_t)&((struct s *)0)->b",
+    ] {
+        accepted(&constant(own));
+    }
+}

@@ -56,6 +56,7 @@ const OPERATIONS: &[&str] = &[
     "poke(holder + #, #)",
     "((bool *)P)[#]",
     "x++",
+    "(as_int4(lanes.xyz).w ? 1 : x++)",
 ];
 const GLOBALS: &[&str] = &[
     "a",
@@ -110,6 +111,7 @@ const STATEMENTS: &[&str] = &[
     "((char *)P)[#] = %;",
     "((local long *)L)[#] = %;",
     "record = *(local Record *)L;",
+    "lanes = % ? ((global Tight *)G)[#].lanes : (((global Tight *)G)[#].lanes = lanes);",
     "vstore4(lanes, #, G);",
     "vstore8((int8)(int)%, #, P);",
     "vstorea_half4((float4)1, #, (global half *)G);",
