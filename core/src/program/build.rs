@@ -78,7 +78,7 @@ pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<
     let checked: Checked = source.unit.checked(&checked::Device {
         processor: match context.properties().kind {
             _ if is_host(context) => Processor::Host,
-            DeviceKind::Cpu => Processor::Cpu,
+            DeviceKind::Cpu => Processor::Cpu(usual_stack() as u64),
             _ => Processor::Gpu,
         },
         has_signals: context.properties().kernel_signals,
@@ -131,6 +131,24 @@ pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<
         });
     _ = source.forms.set(forms.collect());
     Ok(())
+}
+
+/// The bytes of stack of a thread that asks for no size, as PoCL's do. It follows `ulimit -s`.
+#[cfg(unix)]
+fn usual_stack() -> usize {
+    let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
+    // SAFETY: the first call fills the attributes in, and with these arguments none can fail.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    bytes
+}
+
+#[cfg(not(unix))]
+fn usual_stack() -> usize {
+    1 << 20
 }
 
 fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {

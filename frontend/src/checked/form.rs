@@ -7,7 +7,7 @@ use super::loops::{self, Left};
 use super::proof::{Findings, Known};
 use super::report::Legend;
 use super::rewrite::Rewriter;
-use super::stack::{self, GROUP_BYTES, Stack};
+use super::stack::{self, Stack};
 use super::types::Types;
 use super::{Device, Processor, Takes, barriers, context, variables};
 use crate::analysis::{self, Analysis};
@@ -23,7 +23,7 @@ pub type Refused = (Vec<usize>, &'static str);
 const UNLED: &str = "a barrier that part of a group might miss, in a `switch` or beside a label,";
 const TOO_LARGE: &str = "a function whose variables and copies of structs take over 2 MiB";
 const TOO_LARGE_IN_ALL: &str =
-    "on this device, a function whose calls take over 6 MiB of variables in all";
+    "on this device, a function whose variables and calls do not fit a thread's stack";
 const TOO_HEAVY: &str =
     "a function that could run over 16 million turns of its loops after a cancel";
 /// A stop ends no loop before its strip does, and no chain of calls.
@@ -102,12 +102,8 @@ impl Plan<'_> {
             |id| stacks[id].deepest > 2 * limits::PRIVATE_BYTES,
             TOO_LARGE,
         )?;
-        if self.device.processor == Processor::Cpu {
-            refuse(
-                &own,
-                |id| stacks[id].inlined > GROUP_BYTES,
-                TOO_LARGE_IN_ALL,
-            )?;
+        if let Some(room) = stack::group_bytes(self.device.processor) {
+            refuse(&own, |id| stacks[id].inlined > room, TOO_LARGE_IN_ALL)?;
         }
 
         let kernels = || self.source.kernels.iter().map(|own| own.function);
@@ -216,8 +212,8 @@ impl Plan<'_> {
             }
             let limit: Option<usize> = (self.device.group_limit)(&signature.name);
             signature.max_group_size = limit.or(signature.max_group_size);
-            if self.device.processor == Processor::Cpu {
-                let fitting = (GROUP_BYTES / stacks[old.function].inlined.max(1)) as usize;
+            if let Some(room) = stack::group_bytes(self.device.processor) {
+                let fitting = (room / stacks[old.function].inlined.max(1)) as usize;
                 signature.max_group_size =
                     Some(fitting.min(signature.max_group_size.unwrap_or(fitting)));
             }

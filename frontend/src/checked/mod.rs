@@ -51,8 +51,8 @@ pub struct Device<'a> {
 pub enum Processor {
     /// Through [`Unit::host_cpp`].
     Host,
-    /// Through a driver.
-    Cpu,
+    /// Through a driver, whose threads have a stack of this many bytes.
+    Cpu(u64),
     /// Any other.
     Gpu,
 }

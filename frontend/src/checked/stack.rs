@@ -1,12 +1,18 @@
 //! The stack that a work-item of a checked form may need.
 
+use super::Processor;
 use super::types::Types;
 use crate::analysis::{self, Analysis};
 use crate::ir::{Expr, ExprKind, Program, Stmt, Variable};
 use crate::types::{Space, Ty};
 
-/// What a group may take of a driver's thread, which by default has 8 MiB.
-pub const GROUP_BYTES: u64 = 6 << 20;
+/// What a group may take of a driver's thread. The rest is for what the estimates miss.
+pub fn group_bytes(processor: Processor) -> Option<u64> {
+    match processor {
+        Processor::Cpu(stack) => Some(stack / 4 * 3),
+        Processor::Host | Processor::Gpu => None,
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Stack {

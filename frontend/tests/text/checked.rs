@@ -439,10 +439,12 @@ fn a_group_fits_the_stack_of_a_cpu_driver() {
         (&"make();".repeat(8), None),
     ] {
         assert_eq!(
-            largest_group(Processor::Cpu, statements),
+            largest_group(Processor::Cpu(8 << 20), statements),
             most,
             "{statements}"
         );
         assert_eq!(largest_group(Processor::Host, statements), Some(4096));
     }
+    let wide = "int row[16384]; *p = row[n];";
+    assert_eq!(largest_group(Processor::Cpu(2 << 20), wide), Some(16));
 }

@@ -1,5 +1,7 @@
 //! What a checked kernel can reach, and how a fault is told.
 
+use polyqueue::DeviceKind;
+
 use super::{assert_ends_in, kernel_of};
 use crate::harness::prelude::*;
 
@@ -16,6 +18,8 @@ cases![
     long_loops_keep_their_meaning,
     what_c_leaves_undefined_has_a_value,
     an_odd_bool_and_side_effects_mislead_no_proof,
+    a_branch_on_padding_hides_no_fault,
+    a_group_fits_the_stack_of_a_cpu_or_is_refused,
 ];
 
 const GUARD: i32 = -1;
@@ -214,4 +218,41 @@ fn an_odd_bool_and_side_effects_mislead_no_proof(cx: &Context) -> Outcome {
     queue.launch_checked(&kernel, Grid::linear(1), (&data.inner, 21))?;
     expect(&queue, &data.inner, &[21, 7, 7, 7, 7, 0, 0, 0])?;
     data.assert_intact(&queue)
+}
+
+/// LLVM takes such a branch for unreachable, with all that leads to it.
+fn a_branch_on_padding_hides_no_fault(cx: &Context) -> Outcome {
+    const SOURCE: &str = "kernel void padded(global int *out) {
+        out[*out + 8] = 7;
+        int3 three = (int3)(out[1], out[2], out[3]);
+        for (int turn = 0; turn < as_int4(three).w && turn < 4; turn++) out[turn] += 1;
+    }";
+    let (queue, padded) = (cx.queue()?, kernel_of(cx, SOURCE, "padded")?);
+    let data = Guarded::new(&queue)?;
+    let launched = queue.launch_checked(&padded, Grid::linear(1), (&data.inner,));
+    assert_ends_in(&queue, launched, ErrorKind::KernelFault)?;
+    data.assert_intact(&queue)
+}
+
+fn a_group_fits_the_stack_of_a_cpu_or_is_refused(cx: &Context) -> Outcome {
+    const SOURCE: &str = "kernel void roomy(global uint *data) {
+        uint row[4096], own = data[get_global_id(0)];
+        row[own] = 3;
+        data[get_global_id(0)] = row[own] + row[own + 1];
+    }";
+    let is_cpu = cx.device()?.info().kind() == DeviceKind::Cpu;
+    cx.require(is_cpu, "stacks in the host's memory")?;
+    let (queue, roomy) = (cx.queue()?, kernel_of(cx, SOURCE, "roomy")?);
+    for group in [None, Some(1 << roomy.max_group_size().min(LEN).ilog2())] {
+        let (data, line) = (filled(&queue, 5)?, Grid::linear(LEN));
+        let grid = group.map_or(line, |items| line.group([items]));
+        match queue.launch_checked(&roomy, grid, (&data,)) {
+            Ok(()) => expect_all(&queue, &data, 3)?,
+            refused if group.is_some() => {
+                assert_fails_with(refused, ErrorKind::InvalidArgument, &["exceeds the limit"]);
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
 }
