@@ -240,8 +240,12 @@ fn a_group_fits_the_stack_of_a_cpu_or_is_refused(cx: &Context) -> Outcome {
         row[own] = 3;
         data[get_global_id(0)] = row[own] + row[own + 1];
     }";
-    let is_cpu = cx.device()?.info().kind() == DeviceKind::Cpu;
+    let info = cx.device()?.info().clone();
+    let is_cpu: bool = info.kind() == DeviceKind::Cpu;
     cx.require(is_cpu, "stacks in the host's memory")?;
+    if info.name().contains("llvmpipe") {
+        return skip("llvmpipe takes minutes to compile the zeroing of so large an array");
+    }
     let (queue, roomy) = (cx.queue()?, kernel_of(cx, SOURCE, "roomy")?);
     for group in [None, Some(1 << roomy.max_group_size().min(LEN).ilog2())] {
         let (data, line) = (filled(&queue, 5)?, Grid::linear(LEN));
