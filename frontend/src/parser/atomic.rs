@@ -93,7 +93,8 @@ impl Parser<'_> {
         let explicit = name.text.strip_suffix("_explicit");
         let Some((function, operands, result)) = function(explicit.unwrap_or(&name.text)) else {
             let [value] = rest else { return Ok(None) };
-            let stored = self.assign(None, self.deref(pointer)?, value.clone(), pos)?;
+            let target = self.deref(pointer)?;
+            let stored = self.assign(None, target, value.clone(), pos)?;
             return Ok(Some(stored.cast(&Ty::Void)));
         };
         let is_bitwise = ["_and", "_or", "_xor"]

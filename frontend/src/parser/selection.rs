@@ -5,10 +5,14 @@ use crate::ir::{Expr, ExprKind};
 use crate::lexer::Token;
 use crate::operator::Op;
 use crate::source::{Pos, Result};
-use crate::types::{Qualifiers, Ty};
+use crate::types::{Field, Qualifiers, Records, Ty};
 
 impl Parser<'_> {
-    pub(super) fn deref(&self, pointer: Expr) -> Result<Expr> {
+    pub(super) fn deref(&mut self, pointer: Expr) -> Result<Expr> {
+        if self.misaligned_array(&pointer).is_some() {
+            let pos: Pos = pointer.pos;
+            return self.subscript(pointer, Expr::int(0, pos), pos);
+        }
         match &pointer.ty {
             Ty::Pointer(to, _) if **to != Ty::Void => Ok(pointer.pointee()),
             other => pointer
@@ -55,8 +59,38 @@ impl Parser<'_> {
             let (of, index) = (self.spell(&of.ty), self.spell(&index.ty));
             return pos.fail(format!("a `{of}` cannot be indexed by a `{index}`"));
         }
-        let address = self.binary(Op::Add, of, index, pos)?;
-        self.deref(address)
+        let Some(field) = self.misaligned_array(&of).filter(|_| index.ty.is_integer()) else {
+            let address = self.binary(Op::Add, of, index, pos)?;
+            return self.deref(address);
+        };
+        // A pointer is taken for aligned, so each element becomes the one member of a packed struct.
+        let (element, place) = (field.ty.clone(), of.ty.pointee().1);
+        let key = (field.name.clone(), element.clone(), field.align);
+        let wrapper: usize = *self.packed_elements.entry(key).or_insert_with(|| {
+            let id: usize = self.program.add_struct("");
+            self.program.complete_struct(id, vec![field], 1);
+            id
+        });
+        let first: Expr = of.cast(&Ty::Record(wrapper).pointer(place));
+        let address = self.binary(Op::Add, first, index, pos)?;
+        Ok(address.pointee().member(0, element))
+    }
+
+    /// One element as a member, if `pointer` is an array that `packed` leaves less aligned than its type.
+    fn misaligned_array(&self, pointer: &Expr) -> Option<Field> {
+        let records: &Records = &self.program.records;
+        let ExprKind::Cast(array) = &pointer.kind else {
+            return None;
+        };
+        let (ExprKind::Member(of, index), Ty::Array(element, _)) = (&array.kind, &array.ty) else {
+            return None;
+        };
+        let align: u64 = array.member_alignment(records);
+        // A checked kernel may not cast memory that holds pointers.
+        (align < records.align(element) && !records.holds_pointer(element)).then(|| Field {
+            align,
+            ..(self.program).field(&records.field(&of.ty, *index).name, Ty::clone(element), 0)
+        })
     }
 
     pub(super) fn member(&mut self, mut of: Expr, name: &Token) -> Result<Expr> {

@@ -1,6 +1,6 @@
 typedef struct { short tag; int row[3]; int4 lanes; } Record;
 typedef struct { char tag; global int *to; int *own; local int *near[2]; } Holder;
-typedef struct __attribute__((packed)) { char tag; int4 lanes; } Tight;
+typedef struct __attribute__((packed)) { char tag; int4 lanes; int row[2]; } Tight;
 typedef union { int words[2]; long both; uchar bytes[8]; } Mix;
 
 constant int steps[5] = {0, 1, 2, 3, 4};

@@ -112,6 +112,7 @@ const STATEMENTS: &[&str] = &[
     "((local long *)L)[#] = %;",
     "record = *(local Record *)L;",
     "lanes = % ? ((global Tight *)G)[#].lanes : (((global Tight *)G)[#].lanes = lanes);",
+    "((global Tight *)G)[#].row[#] += %;",
     "vstore4(lanes, #, G);",
     "vstore8((int8)(int)%, #, P);",
     "vstorea_half4((float4)1, #, (global half *)G);",

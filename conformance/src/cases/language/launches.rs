@@ -14,6 +14,7 @@ cases![
     vectors_and_aligned_structs_arrive_by_value,
     a_struct_with_bools_arrives_by_value,
     a_misaligned_member_takes_swizzles_and_volatile_accesses,
+    a_misaligned_array_can_be_indexed,
     a_kernel_may_have_any_name,
 ];
 
@@ -148,6 +149,29 @@ fn a_misaligned_member_takes_swizzles_and_volatile_accesses(cx: &Context) -> Out
         queue.launch(&kernel(cx, TIGHT, "add")?, one, (&tight,))?;
     }
     expect(&queue, &to, &[9, 7, 6, 5, 4])
+}
+
+fn a_misaligned_array_can_be_indexed(cx: &Context) -> Outcome {
+    const TIGHT: &str = "
+        typedef struct { ulong wide[1]; } Inner;
+        typedef struct __attribute__((packed)) { uint skew; uint4 rows[2][1]; Inner inner[1]; } Tight;
+        kernel void mix(global Tight *to, uint row) {
+            to->rows[row++][0] += (uint4)(10, 20, 30, 40);
+            *to->rows[row] = to->rows[0][0].wzyx;
+            to->inner->wide[row - 1] <<= 32;
+        }";
+    let (queue, mix) = (cx.queue()?, kernel(cx, TIGHT, "mix")?);
+    for is_checked in [false, true] {
+        let to = queue.upload(&[9u32, 1, 2, 3, 4, 0, 0, 0, 0, 5, 0])?;
+        let arguments = (&to.cast::<[u32; 11]>()?, 0u32);
+        match is_checked {
+            true => queue.launch_checked(&mix, Grid::linear(1), arguments)?,
+            // SAFETY: one work-item touches the one element.
+            false => unsafe { queue.launch(&mix, Grid::linear(1), arguments)? },
+        }
+        expect(&queue, &to, &[9, 11, 22, 33, 44, 44, 33, 22, 11, 0, 5])?;
+    }
+    Ok(())
 }
 
 fn a_kernel_may_have_any_name(cx: &Context) -> Outcome {
