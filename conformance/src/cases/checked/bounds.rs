@@ -225,7 +225,7 @@ fn a_branch_on_padding_hides_no_fault(cx: &Context) -> Outcome {
     const SOURCE: &str = "kernel void padded(global int *out) {
         out[*out + 8] = 7;
         int3 three = (int3)(out[1], out[2], out[3]);
-        for (int turn = 0; turn < as_int4(three).w && turn < 4; turn++) out[turn] += 1;
+        if (as_int4(three).w) out[0] = 1; else out[1] = 2;
     }";
     let (queue, padded) = (cx.queue()?, kernel_of(cx, SOURCE, "padded")?);
     let data = Guarded::new(&queue)?;
