@@ -44,6 +44,8 @@ pub struct HostStep {
     pub is_polled: bool,
     /// A waiter is about to run it, so the progress thread does not.
     pub is_claimed: bool,
+    /// It puts back what it changes, so its outputs are stale only if its own code fails.
+    pub restores: bool,
     /// Present if the code finds its buffers in pinned memory.
     pub detour: Option<Arc<Detour>>,
     pub code: Foreign<Code>,
@@ -75,6 +77,7 @@ impl HostStep {
             only_enqueues: false,
             is_polled: matches!(code, Code::Polled(_)),
             is_claimed: false,
+            restores: false,
             detour: None,
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
@@ -94,6 +97,10 @@ impl HostStep {
 
     pub fn is_ready(&self) -> bool {
         self.is_due() && !self.is_claimed
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.restores && !matches!(self.phase, Phase::Finished(Err(_)))
     }
 
     pub fn is_enqueueing(&self) -> bool {

@@ -104,6 +104,9 @@ impl Command<'_> {
     /// Notes whether its outputs will hold results, or be stale because of `failure`.
     #[cold]
     pub fn settle_outputs(&self, failure: Option<&Error>) {
+        if self.host_step().is_some_and(HostStep::changes_nothing) {
+            return;
+        }
         for (region, _) in self.accesses().iter().filter(|(_, mode)| mode.writes()) {
             region.set_failure(failure);
         }

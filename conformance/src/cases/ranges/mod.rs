@@ -33,6 +33,8 @@ cases![
     an_error_before_a_pass_ends_the_replay,
     a_panic_before_a_pass_ends_the_replay,
     a_range_on_a_failed_queue_returns_the_cause,
+    a_fault_spares_what_the_range_wrote_before_it,
+    a_cancel_lets_no_write_in_among_the_passes,
     a_time_out_at_the_end_leaves_one_result,
 ];
 
@@ -477,6 +479,49 @@ fn a_range_on_a_failed_queue_returns_the_cause(cx: &Context) -> Outcome {
     fixture.queue.fill(&fixture.data, 1)?;
     replay(fixture.range()?, 2, 2)?;
     fixture.expect_one_run()
+}
+
+fn a_fault_spares_what_the_range_wrote_before_it(cx: &Context) -> Outcome {
+    let (fixture, stray) = (Fixture::new(cx)?, stray_kernel(cx, &cx.device()?)?);
+    let (queue, bad) = (&fixture.queue, filled(&fixture.queue, LEN as u32)?);
+    let gate = cx.gate(queue)?;
+    let range = fixture.range()?;
+    queue.launch_checked(&stray, Grid::linear(1), (&bad,))?;
+    // The fault comes while `end` waits.
+    std::thread::spawn(move || {
+        std::thread::sleep(MOMENT);
+        gate.open();
+    });
+    assert_fails(range.end(2, |_| Ok(())), ErrorKind::KernelFault);
+    queue.recover()?;
+    assert_fails(fetch(&cx.queue()?, &bad), ErrorKind::KernelFault);
+    fixture.expect_one_run()
+}
+
+fn a_cancel_lets_no_write_in_among_the_passes(cx: &Context) -> Outcome {
+    let (fixture, other) = (Fixture::new(cx)?, cx.queue()?);
+    for round in 0..100 {
+        fixture.queue.fill(&fixture.data, 1)?;
+        let (range, mut expected) = (fixture.range()?, 123);
+        fixture.queue.finish()?;
+        let ended = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let began = std::time::Instant::now();
+                while began.elapsed() < Duration::from_micros(2 * round) {}
+                fixture.queue.cancel().expect("the device is not lost");
+            });
+            range.end(1, |_| {
+                expected = 7;
+                Ok(other.fill(&fixture.data, 7)?)
+            })
+        });
+        if ended.is_err() {
+            assert_fails(ended, ErrorKind::Cancelled);
+        }
+        fixture.queue.recover()?;
+        expect_all(&other, &fixture.data, expected)?;
+    }
+    Ok(())
 }
 
 fn a_time_out_at_the_end_leaves_one_result(cx: &Context) -> Outcome {

@@ -74,6 +74,7 @@ pub fn replay(
         }
         results if capture.declined.is_none() && passes > 0 => {
             let results: Vec<Allocation> = results?;
+            claim.wait_until_held(queue)?;
             let label = format!("replay of {}", queue.timeline.label);
             let live = LiveQueue::open(device.allocator(), label, None)?;
             let mut side = Side {
@@ -114,12 +115,25 @@ impl Claim {
         // The step relies on what the range left.
         let outputs = accesses.iter_mut().filter(|(_, mode)| mode.writes());
         outputs.for_each(|(_, mode)| *mode = Mode::Update);
-        let step = Operation::Host(HostStep::new("range replay", code, accesses.into()));
+        let mut step: Box<HostStep> = HostStep::new("range replay", code, accesses.into());
+        step.restores = true;
         let mut ties: Ties<'_> = AT_ONCE;
         ties.observed = true;
-        let completion = queue.admit(&mut Entry::new(step.into()), ties)?;
+        let completion = queue.admit(&mut Entry::new(Operation::Host(step).into()), ties)?;
         let completion: Completion = completion.expect("asked for");
         Ok(Self { completion, until })
+    }
+
+    /// Until its step runs, a cancel would skip that and let other uses in. Nothing is ahead of it.
+    fn wait_until_held(&self, queue: &LiveQueue) -> Result<()> {
+        let (seq, backoff) = (self.completion.point.seq, queue.context.backoff());
+        let runs = |own: &mut Entry<'_>| own.command.host_step().is_some_and(HostStep::is_running);
+        while !queue.lock_in_time()?.held.find(seq).is_some_and(runs) {
+            Event::new(self.completion.clone()).is_complete()?;
+            std::thread::sleep(backoff.pace().sleep());
+            backoff.give_way();
+        }
+        Ok(())
     }
 }
 
