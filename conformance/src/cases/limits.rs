@@ -67,8 +67,12 @@ fn a_full_queue_times_out_and_enqueues_nothing(cx: &Context) -> Outcome {
     let data = filled(&other, 1)?;
     let error = assert_fails(queue.fill(&data, 2), ErrorKind::Timeout);
     assert_mentions(&error, &["nothing was enqueued", "host function"]);
+    let away = cx.host()?.queue()?;
+    let far = filled(&away, 3)?;
+    assert_fails(queue.copy(&data, &far), ErrorKind::Timeout);
     gate.open();
     queue.record()?.wait_timeout(PATIENCE)?;
+    expect_all(&away, &far, 3)?;
     let mut result = other.download(&data)?;
     result.event().wait_timeout(PATIENCE)?;
     assert_same(&result.wait()?, &[1; LEN]);

@@ -23,6 +23,7 @@ cases![
     every_sibling_device_is_reached_both_ways,
     a_batch_mixes_devices,
     a_skipped_copy_leaves_the_other_devices_buffer_stale,
+    a_cancelled_queue_copies_nothing_to_another_device,
     a_time_out_follows_a_chain_onto_another_device,
     another_devices_buffers_and_kernels_are_refused_elsewhere,
 ];
@@ -323,6 +324,15 @@ fn a_skipped_copy_leaves_the_other_devices_buffer_stale(cx: &Context) -> Outcome
     here.recover()?;
     here.copy(&from, &to)?;
     expect_all(&there.device().queue()?, &to, 1)
+}
+
+fn a_cancelled_queue_copies_nothing_to_another_device(cx: &Context) -> Outcome {
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    here.finish()?;
+    here.cancel()?;
+    assert_fails(here.copy(&from, &to), ErrorKind::Cancelled);
+    expect_all(&there, &to, 0)
 }
 
 fn a_time_out_follows_a_chain_onto_another_device(cx: &Context) -> Outcome {

@@ -41,10 +41,13 @@ pub fn copy(queue: &Arc<LiveQueue>, from: &Region, to: &Region, rows: Option<Row
         return queue.submit(operation, Ties::default()).map(drop);
     }
     let aside = relay::open_aside(&queue.timeline.label, on)?;
-    let mut last: Completion = queue.record()?;
+    // A queue that has failed or is full refuses this, before the copy can no longer be taken back.
+    let before = queue.enqueue_owned(Operation::Barrier, Ties::OBSERVED)?;
+    let mut last: Completion = before.expect("asked for");
     for (on, operation) in [(&aside, operation), (queue, Operation::Barrier)] {
         let ties = Ties {
             after: slice::from_ref(&last),
+            ignores_limit: true,
             ..Ties::OBSERVED
         };
         last = on.enqueue_owned(operation, ties)?.expect("asked for");
