@@ -41,7 +41,11 @@ pub fn import(
     let mut owner: Option<Owner> = Some(owner);
     allocator.release_imports();
     allocator.with_imports(|all| {
-        let mut loans = all.lent.values().filter(|(lent, _)| overlap(lent, &wanted));
+        // A part of an import is lent out of one that is live, and that may hold all of these bytes.
+        let mut loans = all.lent.values().filter(|(lent, of)| match of.block.terms {
+            Some(_) => contains(lent, &wanted),
+            None => overlap(lent, &wanted),
+        });
         if let Some(first) = loans.next() {
             // The owner may hold the loan, which would then never end. The view needs neither.
             let (lent, of) = loans

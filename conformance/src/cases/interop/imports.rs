@@ -11,6 +11,7 @@ cases![
     an_import_that_overlaps_in_part_is_shared_or_refused,
     an_import_follows_the_work_on_a_dropped_one,
     lent_memory_that_comes_back_is_a_view_of_its_buffer,
+    an_import_is_shared_while_a_part_of_it_is_lent,
     read_only_memory_refuses_every_write,
     alignment_is_that_of_the_real_address,
     what_is_not_the_devices_memory_is_refused,
@@ -109,6 +110,18 @@ fn lent_memory_that_comes_back_is_a_view_of_its_buffer(cx: &Context) -> Outcome 
     eventually("the loan has ended", || {
         Ok(pair.own.device().memory_usage().live == 0)
     })
+}
+
+fn an_import_is_shared_while_a_part_of_it_is_lent(cx: &Context) -> Outcome {
+    let pair = Pair::new(cx)?;
+    let (_theirs, memory) = pair.their_buffer(4)?;
+    let whole = pair.import::<u32>(memory, LEN, ())?;
+    // SAFETY: nobody borrows it but we.
+    let loan = unsafe { pair.shared.lend(&whole.slice(..8)?) }?;
+    let again = pair.import::<u32>(memory, LEN, ())?;
+    drop(loan);
+    assert!(again.overlaps(&whole.slice(8..)?));
+    expect_all(&pair.own, &again, 4)
 }
 
 fn read_only_memory_refuses_every_write(cx: &Context) -> Outcome {
