@@ -35,6 +35,7 @@ cases![
     a_range_on_a_failed_queue_returns_the_cause,
     a_fault_spares_what_the_range_wrote_before_it,
     a_cancel_lets_no_write_in_among_the_passes,
+    a_cancel_after_the_last_command_is_reported,
     a_time_out_at_the_end_leaves_one_result,
 ];
 
@@ -515,13 +516,24 @@ fn a_cancel_lets_no_write_in_among_the_passes(cx: &Context) -> Outcome {
                 Ok(other.fill(&fixture.data, 7)?)
             })
         });
-        if ended.is_err() {
-            assert_fails(ended, ErrorKind::Cancelled);
+        match ended {
+            Ok(report) => assert_eq!(report.passes.len(), 1),
+            cancelled => _ = assert_fails(cancelled, ErrorKind::Cancelled),
         }
         fixture.queue.recover()?;
         expect_all(&other, &fixture.data, expected)?;
     }
     Ok(())
+}
+
+fn a_cancel_after_the_last_command_is_reported(cx: &Context) -> Outcome {
+    let fixture = Fixture::new(cx)?;
+    let range = fixture.range()?;
+    fixture.queue.finish()?;
+    fixture.queue.cancel()?;
+    assert_fails(range.end(2, |_| Ok(())), ErrorKind::Cancelled);
+    fixture.queue.recover()?;
+    fixture.expect_one_run()
 }
 
 fn a_time_out_at_the_end_leaves_one_result(cx: &Context) -> Outcome {

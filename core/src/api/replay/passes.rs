@@ -36,7 +36,8 @@ pub fn replay(
     let mut capture: Capture = range.take().expect("open until its handle ends");
     // A claim would make this queue wait for the other's use, and share its failure.
     capture.decline_if_disturbed();
-    let claim = match capture.declined.is_none() && capture.check_none_skipped(u64::MAX).is_ok() {
+    let so_far: Result<()> = capture.check_none_skipped(u64::MAX);
+    let claim = match capture.declined.is_none() && so_far.is_ok() {
         true => Some(Claim::new(queue, &mut capture)),
         false => None,
     };
@@ -50,6 +51,7 @@ pub fn replay(
     let Some(claim) = claim.transpose()? else {
         let end = queue.record()?;
         Event::new(end.clone()).wait()?;
+        so_far?;
         return capture.check_none_skipped(end.point.seq).map(|()| report);
     };
     let mut range = claim.completion.clone();
