@@ -24,6 +24,7 @@ cases![
     a_batch_mixes_devices,
     a_skipped_copy_leaves_the_other_devices_buffer_stale,
     a_cancelled_queue_copies_nothing_to_another_device,
+    a_copy_that_a_cancel_refuses_does_not_happen,
     a_time_out_follows_a_chain_onto_another_device,
     another_devices_buffers_and_kernels_are_refused_elsewhere,
 ];
@@ -333,6 +334,23 @@ fn a_cancelled_queue_copies_nothing_to_another_device(cx: &Context) -> Outcome {
     here.cancel()?;
     assert_fails(here.copy(&from, &to), ErrorKind::Cancelled);
     expect_all(&there, &to, 0)
+}
+
+fn a_copy_that_a_cancel_refuses_does_not_happen(cx: &Context) -> Outcome {
+    cx.require_nonblocking("enqueueing")?;
+    let (here, there) = here_and_on_the_host(cx)?;
+    let (from, to) = (filled(&here, 1)?, filled(&there, 0)?);
+    for round in 0..200 {
+        there.fill(&to, 0)?;
+        here.finish()?;
+        let copied = racing_a_cancel(&here, round, || here.copy(&from, &to));
+        if let Ok(found) = fetch(&there, &to) {
+            assert_same(&found, &[u32::from(copied.is_ok()); LEN]);
+        }
+        here.recover()?;
+        there.recover()?;
+    }
+    Ok(())
 }
 
 fn a_time_out_follows_a_chain_onto_another_device(cx: &Context) -> Outcome {

@@ -1,6 +1,7 @@
 //! Making a queue fail, or stall.
 
-use std::time::Duration;
+use std::sync::{OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
 use polyqueue::{Device, Error, ErrorKind, Grid, Kernel, Program, Queue};
 
@@ -30,6 +31,25 @@ pub fn assert_caused_by<T>(result: polyqueue::Result<T>, text: &str) -> Error {
     let error = assert_fails(result, ErrorKind::HostFunction);
     assert_mentions(&error, &[text]);
     error
+}
+
+/// Makes a call, about `micros` after whose start another thread cancels `queue`.
+pub fn racing_a_cancel<T>(queue: &Queue, micros: u64, call: impl FnOnce() -> T) -> T {
+    let began: OnceLock<Instant> = OnceLock::new();
+    let is_due = |began: &Instant| began.elapsed() >= Duration::from_micros(micros);
+    let (is_ready, ready) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            drop(is_ready);
+            while !began.get().is_some_and(is_due) {
+                std::thread::yield_now();
+            }
+            queue.cancel().expect("the device is not lost");
+        });
+        _ = ready.recv();
+        began.get_or_init(Instant::now);
+        call()
+    })
 }
 
 /// Enqueues a host function that sleeps.

@@ -505,12 +505,7 @@ fn a_cancel_lets_no_write_in_among_the_passes(cx: &Context) -> Outcome {
         fixture.queue.fill(&fixture.data, 1)?;
         let (range, mut expected) = (fixture.range()?, 123);
         fixture.queue.finish()?;
-        let ended = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let began = std::time::Instant::now();
-                while began.elapsed() < Duration::from_micros(2 * round) {}
-                fixture.queue.cancel().expect("the device is not lost");
-            });
+        let ended = racing_a_cancel(&fixture.queue, 2 * round, || {
             range.end(1, |_| {
                 expected = 7;
                 Ok(other.fill(&fixture.data, 7)?)

@@ -2,14 +2,13 @@
 //!
 //! It is one command with both accesses, so nothing comes between its parts.
 
-use std::slice;
 use std::sync::Arc;
 
 use super::LiveQueue;
 use super::relay::{self, Relay};
 use crate::command::{Decline, HostStep, Operation, Rows, Work};
 use crate::driver::Context;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::memory::{Mode, Region};
 use crate::sched::{Ties, load, own_step};
 use crate::sync::Completion;
@@ -43,16 +42,20 @@ pub fn copy(queue: &Arc<LiveQueue>, from: &Region, to: &Region, rows: Option<Row
     let aside = relay::open_aside(&queue.timeline.label, on)?;
     // A queue that has failed or is full refuses this, before the copy can no longer be taken back.
     let before = queue.enqueue_owned(Operation::Barrier, Ties::OBSERVED)?;
-    let mut last: Completion = before.expect("asked for");
-    for (on, operation) in [(&aside, operation), (queue, Operation::Barrier)] {
+    let follow = |on: &LiveQueue, operation: Operation, earlier: Option<Completion>| {
         let ties = Ties {
-            after: slice::from_ref(&last),
+            after: earlier.as_slice(),
             ignores_limit: true,
             ..Ties::OBSERVED
         };
-        last = on.enqueue_owned(operation, ties)?.expect("asked for");
+        on.enqueue_owned(operation, ties)
+    };
+    let copied: Option<Completion> = follow(&aside, operation, before)?;
+    match follow(queue, Operation::Barrier, copied) {
+        // The copy came first, and an error would say that it is not made.
+        Err(error) if error.kind() == ErrorKind::Cancelled => Ok(()),
+        after => queue.force(after?.as_ref()),
     }
-    queue.force(Some(&last))
 }
 
 /// Whether the queues of one device can copy to and from the memory of another.
