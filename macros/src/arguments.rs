@@ -71,7 +71,11 @@ fn define(input: ParseStream<'_>) -> Result<(String, String)> {
     match input.parse() {
         Ok(Lit::Str(text)) => Ok((name, text.value())),
         Ok(Lit::Int(number)) if number.suffix().is_empty() => {
-            Ok((name, number.base10_digits().into()))
+            // In decimal, a number that is `uint` in hexadecimal would be `long`.
+            match number.to_string().replace('_', "") {
+                text if text.contains("0x") => Ok((name, text)),
+                _ => Ok((name, number.base10_digits().into())),
+            }
         }
         _ => Err(Error::new(
             span,

@@ -44,3 +44,20 @@ fn another_signature_is_a_build_error() -> Result<()> {
     }
     Ok(())
 }
+
+#[polyqueue::program(
+    defines(GOLDEN = 0x9E37_79B9, BITS = 0b1_0000),
+    source = "
+    kernel void hash(global uint *x) { *x = *x * GOLDEN >> BITS; }"
+)]
+struct Hashing;
+
+/// In decimal the same number is a `long`, and the product would not wrap.
+#[test]
+fn a_hexadecimal_define_has_the_type_that_it_has_in_c() -> Result<()> {
+    let Some(queue) = &host() else { return Ok(()) };
+    let x = queue.upload(&[1000u32])?;
+    Hashing::build(queue.device())?.hash(queue, Grid::linear(1), &x)?;
+    assert_eq!(read(queue, &x)?, [0x9E37_79B9_u32.wrapping_mul(1000) >> 16]);
+    Ok(())
+}
