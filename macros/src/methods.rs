@@ -39,7 +39,8 @@ fn method(
     structs: &[Ident],
 ) -> TokenStream {
     // A parameter `N` would be read as a pattern wherever a constant `N` is in scope.
-    let params = kernel.params.iter().map(|own| names::snake_case(&own.0));
+    let given = || kernel.params.iter().map(|own| &own.0);
+    let params = given().map(|name| names::in_snake_case(name, given()));
     let params: Vec<Ident> = names::distinct(params, &["queue", "grid"]);
     let types = (kernel.params.iter()).map(|own| types::of_param(&own.1, structs));
     let signature = quote! {

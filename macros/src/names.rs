@@ -50,8 +50,16 @@ fn legal(name: &str) -> String {
     Ident::new(&name, Span::call_site()).to_string()
 }
 
+/// A name in snake case. It gives way to one of its `neighbours` that is spelt so already.
+pub fn in_snake_case<'a>(name: &str, mut neighbours: impl Iterator<Item = &'a String>) -> String {
+    match snake_case(name) {
+        snake if snake != name && neighbours.any(|own| *own == snake) => snake + "_",
+        snake => snake,
+    }
+}
+
 /// `numRows` as `num_rows`, and `N` as `n`.
-pub fn snake_case(name: &str) -> String {
+fn snake_case(name: &str) -> String {
     let (mut snake, mut after_lower) = (String::new(), false);
     for character in name.chars() {
         if after_lower && character.is_uppercase() {

@@ -85,7 +85,7 @@ fn fields(own: &Struct, names: &[Ident]) -> Vec<Field> {
         fields.push(Field {
             name: match member.name.as_str() {
                 "" => "unnamed".into(),
-                name => names::snake_case(name),
+                name => names::in_snake_case(name, own.members.iter().map(|own| &own.name)),
             },
             ty: types::of_shape(&member.shape, names),
             doc: format!("At byte {}.", member.offset),

@@ -37,3 +37,18 @@ fn clashing_names_are_escaped() -> Result<()> {
     assert_eq!(read(queue, &out)?, [654_321, 1, 2, 3, 4, 5]);
     Ok(())
 }
+
+#[polyqueue::program(source = "
+    typedef struct { int T, t, numRows; } State;
+    kernel void digits(global int *out, State s) { *out = 100 * s.T + 10 * s.t + s.numRows; }")]
+struct Heat;
+
+#[test]
+fn a_member_in_snake_case_keeps_its_name() -> Result<()> {
+    let Some(queue) = &host() else { return Ok(()) };
+    let (t_, t, num_rows, out) = (1, 2, 3, queue.zeros(1)?);
+    let state = HeatState { t_, t, num_rows };
+    Heat::build(queue.device())?.digits(queue, Grid::linear(1), &out, state)?;
+    assert_eq!(read(queue, &out)?, [123]);
+    Ok(())
+}
