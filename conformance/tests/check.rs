@@ -14,6 +14,9 @@ fn check(source: &[u8], options: &[&str]) -> (Option<i32>, String) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("headers")).unwrap();
     std::fs::write(folder.path().join("headers/sizes.h"), "#define OFFSET 1").unwrap();
+    let outward = "#include \"beside.h\"";
+    std::fs::write(folder.path().join("beside.h"), "").unwrap();
+    std::fs::write(folder.path().join("headers/outward.h"), outward).unwrap();
     std::fs::write(folder.path().join("my kernels.cl"), source).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_polyqueue"));
     command
@@ -68,6 +71,15 @@ fn an_error_in_a_kernel_fails_with_its_line() {
     let wide: Vec<u8> = KERNELS.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (status, text) = check(&wide, &["my kernels.cl"]);
     assert!(status == Some(1) && text.contains("UTF-16"), "{text}");
+}
+
+/// The macro would refuse what passed here.
+#[test]
+fn a_header_does_not_search_the_kernels_folder() {
+    let source = b"#include \"outward.h\"";
+    let (status, text) = check(source, &["my kernels.cl"]);
+    assert!(status == Some(1) && text.contains("outward.h:1:"), "{text}");
+    assert_eq!(check(source, &["my kernels.cl", "-I."]).0, Some(0));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! `polyqueue check`
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use polyqueue::{Backend, DeviceInfo, ErrorKind, Module, Options, Program};
 use polyqueue_frontend::checked::{self, Access};
+use polyqueue_frontend::embed::{Embedded, Origin, embed};
 use polyqueue_frontend::{Features, Input, Unit};
 
 use super::Misuse;
@@ -25,17 +27,29 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
-    let (source, folder) = inclusion(&arguments.file)?;
-    let include_dirs: Vec<PathBuf> = [&[folder], &arguments.include_dirs[..]].concat();
+    let file: &Path = &arguments.file;
+    let refusal = |why: &dyn Display| Misuse(format!("cannot read {}: {why}", file.display()));
+    if file.metadata().map_err(|error| refusal(&error))?.is_dir() {
+        return Err(refusal(&"it is a folder"));
+    }
     let defines = arguments.defines.iter().map(|text| {
         let (name, value) = text.split_once('=').unwrap_or((text, "1"));
         (name.to_owned(), value.to_owned())
     });
     let defines: Vec<(String, String)> = defines.collect();
+    // As the macro reads it, so that both find the same includes.
+    let origin = Origin::Path(file.to_owned());
+    let files: Embedded = match embed(Path::new("."), &origin, &defines, &arguments.include_dirs) {
+        Ok(files) => files,
+        Err(why) => {
+            anstream::eprintln!("error: {why}");
+            return Ok(false);
+        }
+    };
     let input = Input {
-        source: &source,
+        source: &files.source,
         defines: &defines,
-        include_dirs: &include_dirs,
+        includes: &files.includes,
         features: Features::ALL,
         ..Input::default()
     };
@@ -49,9 +63,10 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
     (unit.warnings().iter()).for_each(|warning| anstream::eprintln!("{warning}\n"));
     describe(&unit);
 
-    let program = Program::portable(&source);
+    let program = Program::portable(&files.source);
     let program = (defines.iter()).fold(program, |all, (name, value)| all.define(name, value));
-    let program: Program = include_dirs.iter().fold(program, Program::include_dir);
+    let program: Program =
+        (files.includes.iter()).fold(program, |all, (name, text)| all.include(name, text));
     let is_wanted = |info: &DeviceInfo| {
         arguments.backend.is_empty() || arguments.backend.contains(&info.backend())
     };
@@ -76,26 +91,6 @@ pub fn run(arguments: &Arguments) -> Result<bool, Misuse> {
         }
     }
     Ok(passed)
-}
-
-/// A source that only includes the file, and the file's folder. It is then read as any header is.
-fn inclusion(file: &Path) -> Result<(String, PathBuf), Misuse> {
-    let refusal =
-        |why: &dyn std::fmt::Display| Misuse(format!("cannot read {}: {why}", file.display()));
-    if std::fs::metadata(file)
-        .map_err(|error| refusal(&error))?
-        .is_dir()
-    {
-        return Err(refusal(&"it is a folder"));
-    }
-    let name: Option<&str> = file.file_name().and_then(|name| name.to_str());
-    let name = name.filter(|name| !name.contains(['"', '\n', '\r']));
-    let name: &str =
-        name.ok_or_else(|| refusal(&"its name must be Unicode, on one line and without `\"`"))?;
-    Ok((
-        format!("#include \"{name}\""),
-        file.parent().unwrap_or(file).to_owned(),
-    ))
 }
 
 fn describe(unit: &Unit) {
