@@ -117,7 +117,9 @@ impl Rewriter<'_> {
                 Bounded::unpacked(&self.plain(expr), space)
             }
             ExprKind::Cast(of) if of.ty.is_pointer() => self.pointer(of, before),
-            ExprKind::Cast(place) | ExprKind::AddressOf(place) => self.address(place, before),
+            ExprKind::Cast(place) | ExprKind::AddressOf(place) => {
+                self.address(place, self.types.confines(expr), before)
+            }
             ExprKind::Binary(op, a, b) => {
                 let (pointer, index) = if a.ty.is_pointer() { (a, b) } else { (b, a) };
                 let pointer: Bounded = self.pointer(pointer, before);
@@ -167,14 +169,14 @@ impl Rewriter<'_> {
         self.legend.object(name, self.types.size(ty))
     }
 
-    fn address(&mut self, place: &Expr, before: &mut Vec<Expr>) -> Bounded {
+    fn address(&mut self, place: &Expr, is_confined: bool, before: &mut Vec<Expr>) -> Bounded {
         let ((whole, within), pos) = (self.types.whole(place), place.pos);
         let mut pointer: Bounded = match &whole.kind {
             ExprKind::Deref(through) => self.pointer(through, before),
             _ => self.variable_address(whole),
         };
         let (mut start, mut is_inside) = (word(0, pos), None);
-        if let (ExprKind::Deref(through), true) = (&whole.kind, self.types.confines(place)) {
+        if let (ExprKind::Deref(through), true) = (&whole.kind, is_confined) {
             pointer.offset = self.spill(pointer.offset.take(), before);
             start = self.spill(frozen(pointer.offset.clone()), before);
             let tested = Bounded {
@@ -188,7 +190,7 @@ impl Rewriter<'_> {
         let ExprKind::Member(of, index) = &place.kind else {
             return pointer;
         };
-        if !self.types.confines(place) {
+        if !is_confined {
             return pointer;
         }
         let object: u32 = self.object(&self.types.records.field(&of.ty, *index).name, &place.ty);

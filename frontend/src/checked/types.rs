@@ -138,12 +138,24 @@ impl Types {
         (whole, offset + self.records.field(&of.ty, *index).offset)
     }
 
-    /// Whether a pointer to this place may reach no further than the place itself. One to any other
-    /// member may reach its neighbours, as `(&point.x)[1]` does.
-    pub fn confines(&self, place: &Expr) -> bool {
-        matches!(place.kind, ExprKind::Member(..))
-            && (matches!(place.ty, Ty::Array(..))
-                || self.records.holds_pointer(&self.whole(place).0.ty))
+    /// Whether this address of a place, or of its first element, may reach no further than the place.
+    /// That of any other member may reach its neighbours, as `(&point.x)[1]` does.
+    pub fn confines(&self, address: &Expr) -> bool {
+        let place: &Expr = address.kind.operands()[0];
+        let ExprKind::Member(of, index) = &place.kind else {
+            return false;
+        };
+        let is_closed_array: bool = match (&address.kind, &of.ty, &place.ty) {
+            (ExprKind::Cast(_), Ty::Record(id), Ty::Array(_, length)) => {
+                let fields: &[Field] = &self.records.all[*id].fields;
+                // The language has no flexible array member, so this stands for one.
+                let is_open: bool = *length == Some(1) && index + 1 == fields.len();
+                // One without a name is a row of a packed array.
+                !is_open && !fields[*index].name.is_empty()
+            }
+            _ => false,
+        };
+        is_closed_array || self.records.holds_pointer(&self.whole(place).0.ty)
     }
 }
 

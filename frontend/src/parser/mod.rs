@@ -90,8 +90,8 @@ struct Parser<'a> {
     members: HashMap<usize, HashMap<Arc<str>, usize>>,
     /// Those that lack a member because of an error.
     faulty_records: HashSet<usize>,
-    /// The struct that stands for an element of a misaligned array, by its name, type and alignment.
-    packed_elements: HashMap<(Arc<str>, Ty, u64), usize>,
+    /// The struct that stands for an element of a misaligned array, by its type and alignment.
+    packed_elements: HashMap<(Ty, u64), usize>,
     function: Option<OpenFunction>,
     program: Program,
 }

@@ -65,7 +65,7 @@ impl Parser<'_> {
         };
         // A pointer is taken for aligned, so each element becomes the one member of a packed struct.
         let (element, place) = (field.ty.clone(), of.ty.pointee().1);
-        let key = (field.name.clone(), element.clone(), field.align);
+        let key = (element.clone(), field.align);
         let wrapper: usize = *self.packed_elements.entry(key).or_insert_with(|| {
             let id: usize = self.program.add_struct("");
             self.program.complete_struct(id, vec![field], 1);
@@ -82,14 +82,14 @@ impl Parser<'_> {
         let ExprKind::Cast(array) = &pointer.kind else {
             return None;
         };
-        let (ExprKind::Member(of, index), Ty::Array(element, _)) = (&array.kind, &array.ty) else {
+        let (ExprKind::Member(..), Ty::Array(element, _)) = (&array.kind, &array.ty) else {
             return None;
         };
         let align: u64 = array.member_alignment(records);
         // A checked kernel may not cast memory that holds pointers.
         (align < records.align(element) && !records.holds_pointer(element)).then(|| Field {
             align,
-            ..(self.program).field(&records.field(&of.ty, *index).name, Ty::clone(element), 0)
+            ..self.program.field("", Ty::clone(element), 0)
         })
     }
 

@@ -3,6 +3,7 @@
 mod bounds;
 mod cancel;
 mod faults;
+mod idioms;
 mod refusal;
 
 use polyqueue::Error;

@@ -91,7 +91,9 @@ impl Walk<'_> {
                     Value::Number(self.at().fitted(of.sum.clone(), ty, &[&of]))
                 }
             },
-            ExprKind::Cast(of) | ExprKind::AddressOf(of) => self.address(of).into(),
+            ExprKind::Cast(of) | ExprKind::AddressOf(of) => {
+                self.address(of, self.types.confines(expr)).into()
+            }
             ExprKind::Deref(pointer) => {
                 let value: Option<Pointer> = self.value(pointer).pointer();
                 let (bytes, align) = (self.types.size(&expr.ty), self.types.align(&expr.ty));
@@ -215,7 +217,7 @@ impl Walk<'_> {
         self.visit(Concern::Access, key(site), basis);
     }
 
-    fn address(&mut self, place: &Expr) -> Option<Pointer> {
+    fn address(&mut self, place: &Expr, is_confined: bool) -> Option<Pointer> {
         let (whole, within) = self.types.whole(place);
         let bytes: u64 = self.types.size(&whole.ty);
         let declared: u64 = match whole.kind {
@@ -240,7 +242,7 @@ impl Walk<'_> {
             return None;
         }
         let is_member: bool = matches!(place.kind, ExprKind::Member(..));
-        if self.types.confines(place) || is_member && self.types.has_gaps(&whole.ty) {
+        if is_confined || is_member && self.types.has_gaps(&whole.ty) {
             pointer.offset.basis = Some(self.at().access(&pointer, bytes, None)?);
             pointer.start = offset.clone();
             pointer.size = Sum::of(self.types.size(&place.ty) as i64);
