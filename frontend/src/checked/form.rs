@@ -65,6 +65,7 @@ impl Plan<'_> {
                 program: &mut program,
                 types: self.types,
                 findings: self.findings,
+                processor: self.device.processor,
                 trusts,
                 legend,
                 arguments: HashMap::new(),

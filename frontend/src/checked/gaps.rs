@@ -7,7 +7,7 @@ use super::context::frozen;
 use super::pointers::{Bounded, word};
 use super::rewrite::Rewriter;
 use crate::ir::{Expr, ExprKind};
-use crate::types::{Space, Ty};
+use crate::types::Ty;
 
 /// Whether it reads the fourth lane of three, by name or as part of another type.
 pub fn reads_fourth_lane(expr: &Expr) -> bool {
@@ -47,11 +47,6 @@ impl Rewriter<'_> {
             offset: frozen(word(0, pos)),
             ..Bounded::whole(address, word(0, pos), 0)
         };
-        let address: Expr = match ty.pointee().1.space {
-            // As for any copy of a private struct, on which rusticl 22 could crash.
-            Space::Private => pointer.number(&self.types.records.size_type()),
-            _ => pointer.address(),
-        };
-        address.cast(&ty).pointee()
+        self.for_copy(pointer).cast(&ty).pointee()
     }
 }

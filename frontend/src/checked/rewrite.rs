@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::Processor;
 use super::arithmetic::{can_overflow, can_trap, safe_divisor, saturate, wrapped};
 use super::context::{self, frozen};
 use super::gaps::reads_fourth_lane;
@@ -24,6 +25,7 @@ pub struct Rewriter<'a> {
     pub program: &'a mut Program,
     pub types: &'a Types,
     pub findings: &'a Findings,
+    pub processor: Processor,
     /// What is known no later than this is taken for granted.
     pub trusts: Known,
     pub legend: &'a mut Legend,
@@ -347,12 +349,18 @@ impl Rewriter<'_> {
                 let address: Expr = self.spill(test.choose(pointer.address(), zeros), before);
                 (address.cast(&plain), None)
             }
-            // rusticl 22 crashes on such a copy if it can follow the pointer back to its variable.
-            (Space::Private, test) if site.copies_struct => (
-                pointer.number(&self.types.records.size_type()).cast(&plain),
-                test,
-            ),
+            (_, test) if site.copies_struct => (self.for_copy(pointer).cast(&plain), test),
             (_, test) => (pointer.address().cast(&plain), test),
+        }
+    }
+
+    /// The address at which a struct is copied. rusticl 22 crashes if it can follow that back to a pointer
+    /// to bytes. A number hides it, but also the address space, which a GPU's fast accesses need.
+    pub(super) fn for_copy(&self, pointer: Bounded) -> Expr {
+        let is_private: bool = pointer.base.ty.pointee().1.space == Space::Private;
+        match is_private || matches!(self.processor, Processor::Cpu(_)) {
+            true => pointer.number(&self.types.records.size_type()),
+            false => pointer.address(),
         }
     }
 

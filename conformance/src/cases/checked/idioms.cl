@@ -14,3 +14,10 @@ kernel void from_first_member(global int *out, int one) {
 
 typedef struct { int count, rest[1]; } Open;
 kernel void past_open_end(global int *out, int one) { out[0] = ((global Open *)out)->rest[5 * one]; }
+
+typedef struct { int left, right; } Pair;
+kernel void by_struct_copies(global int *out, int one) {
+    local Pair kept[2];
+    kept[one] = ((global Pair *)out)[3 * one];
+    ((global Pair *)out)[one - 1] = kept[one];
+}

@@ -7,6 +7,7 @@ cases![
     a_pointer_may_cross_the_rows_of_a_packed_array,
     the_address_of_an_array_leads_back_to_its_struct,
     a_last_array_of_one_element_reaches_to_the_end_of_the_slice,
+    structs_are_copied_whole,
 ];
 
 /// The kernel must find the 5 in eight elements, and fault in six.
@@ -30,4 +31,8 @@ fn the_address_of_an_array_leads_back_to_its_struct(cx: &Context) -> Outcome {
 
 fn a_last_array_of_one_element_reaches_to_the_end_of_the_slice(cx: &Context) -> Outcome {
     assert_finds_five(cx, "past_open_end")
+}
+
+fn structs_are_copied_whole(cx: &Context) -> Outcome {
+    assert_finds_five(cx, "by_struct_copies")
 }
