@@ -64,8 +64,8 @@ struct Rules<'a> {
 struct Contents {
     flaw: Option<&'static str>,
     private_pointer: bool,
-    /// A pointer through which another pointer could be stored.
-    pointer_to_pointers: bool,
+    /// A pointer through which a private pointer could be stored.
+    keeps_private: bool,
 }
 
 impl Contents {
@@ -73,7 +73,7 @@ impl Contents {
         Self {
             flaw: self.flaw.or(other.flaw),
             private_pointer: self.private_pointer || other.private_pointer,
-            pointer_to_pointers: self.pointer_to_pointers || other.pointer_to_pointers,
+            keeps_private: self.keeps_private || other.keeps_private,
         }
     }
 }
@@ -92,7 +92,8 @@ impl<'a> Rules<'a> {
             contents,
             wide_formats,
         };
-        for &id in &records.in_order {
+        // Twice, as a member may point to a record that is completed later.
+        for &id in records.in_order.iter().chain(&records.in_order) {
             let record = &records.all[id];
             let fields = record.fields.iter().map(|own| rules.contents(&own.ty));
             let mut all: Contents = fields.fold(Contents::default(), Contents::and);
@@ -114,7 +115,7 @@ impl<'a> Rules<'a> {
                 Contents {
                     flaw: (to_pointers && !is_private).then_some(SHARED_POINTER),
                     private_pointer: is_private,
-                    pointer_to_pointers: to_pointers,
+                    keeps_private: self.contents(to).private_pointer,
                 }
             }
             _ => Contents::default(),
@@ -130,11 +131,7 @@ impl<'a> Rules<'a> {
         let (mut found, mut lent) = (None, None);
         function.defined().each_statement(|statement| {
             for expr in statement.expressions() {
-                expr.visit(&mut |part| {
-                    if found.is_none() {
-                        found = self.flaw(part).map(|what| refusal(part.pos, what));
-                    }
-                });
+                found = found.take().or_else(|| self.first_within(expr));
                 lent = lent.or_else(|| self.own_address(expr));
             }
         });
@@ -150,6 +147,18 @@ impl<'a> Rules<'a> {
                     dangling,
                 ))
             })
+    }
+
+    fn first_within(&self, expr: &Expr) -> Option<Fault> {
+        if let Some(what) = self.flaw(expr) {
+            return Some(refusal(expr.pos, what));
+        }
+        let compares: bool = matches!(expr.kind, ExprKind::Binary(op, ..) if op.compares());
+        (expr.kind.operands().into_iter()).find_map(|own| match &own.kind {
+            // It gets the other operand's type, and nothing is reached through it.
+            ExprKind::Cast(of) if compares && of.ty.is_pointer() => self.first_within(of),
+            _ => self.first_within(own),
+        })
     }
 
     fn flaw_of_place(&self, ty: &Ty, at: Qualifiers) -> Option<&'static str> {
@@ -212,7 +221,7 @@ impl<'a> Rules<'a> {
     fn could_leak(&self, function: &Function) -> bool {
         let mut params = (function.params.iter()).map(|own| &self.program.variables[own.variable]);
         self.contents(&function.result).private_pointer
-            || params.any(|own| self.contents(&own.ty).pointer_to_pointers)
+            || params.any(|own| self.contents(&own.ty).keeps_private)
     }
 
     /// Where it makes a pointer to a private variable, other than to use it at once.

@@ -68,6 +68,48 @@ fn what_could_lose_or_forge_bounds_is_refused() {
 }
 
 #[test]
+fn pointers_of_any_types_can_be_compared() {
+    for statements in [
+        "for (global const int *end = p + n; p < end; p++) *p = 0;",
+        "global int *all[2] = {p, p}; *p = (void *)&n == all + n;",
+    ] {
+        let checked = checked_forms(&accepted(&in_kernel(statements)));
+        assert!(checked.kernels[0].is_ok(), "{statements}");
+    }
+    assert_refused(
+        &in_kernel("global const int *q = p; *p = p == (p = (global int *)q);"),
+        "dropping `const`",
+    );
+}
+
+#[test]
+fn a_variable_can_only_outlast_a_call_in_a_private_pointer() {
+    let source = |members: &str| -> String {
+        format!(
+            "struct Scene {{ global int *nodes; {members} }};
+            int walk(struct Scene *scene) {{
+                int stack[4], top = 0;
+                stack[top++] = *scene->nodes;
+                return *stack;
+            }}
+            kernel void k(global int *p) {{ struct Scene scene = {{p}}; *p = walk(&scene); }}"
+        )
+    };
+    assert!(checked_forms(&accepted(&source("local int *near[2];"))).kernels[0].is_ok());
+    for members in ["int *own[2];", "struct Scene *next;"] {
+        assert_refused(&source(members), "outlast");
+    }
+    // The pointer is declared before what it points to.
+    assert_refused(
+        "struct Outer { struct Inner *inner; };
+        struct Inner { int *kept; };
+        void leak(struct Outer outer) { int own; outer.inner->kept = &own; }
+        kernel void k() { struct Inner inner; leak((struct Outer){&inner}); }",
+        "outlast",
+    );
+}
+
+#[test]
 fn a_refusal_spares_the_other_kernels() {
     let checked = checked_forms(&accepted(
         "int forge(int n) { return *(global int *)(size_t)n; }
