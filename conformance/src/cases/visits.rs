@@ -19,7 +19,7 @@ cases![
 ];
 
 /// Two pieces of a copy in place, and a little.
-const LARGE: usize = (8 << 20) + 77;
+const LARGE: usize = (16 << 20) + 77;
 
 fn append(queue: &Queue, data: &Buffer<u32>, digit: u32) -> polyqueue::Result<()> {
     queue.visit_mut(data, move |all| {

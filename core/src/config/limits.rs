@@ -59,8 +59,9 @@ pub const STAGING_PER_DEVICE: usize = 128 * MIB;
 /// A longer copy is worth a round trip to the device: to be made in place, or to wait for staging.
 pub const STAGED_COPY: usize = MIB;
 
-/// The most that such a copy maps at once. It is copied under its queue's lock.
-pub const MAPPED_PIECE: usize = 16 * MIB;
+/// The most that such a copy maps at once. It is copied under its queue's lock. With 16 MiB, glibc's
+/// `memcpy` did not yet store past a Xeon's caches, and was half as fast.
+pub const MAPPED_PIECE: usize = 32 * MIB;
 
 /// Threads that share a large copy to or from staging.
 pub const COPY_THREADS: usize = 12;
