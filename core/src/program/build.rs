@@ -13,6 +13,7 @@ use super::source::Parts;
 use crate::config::Backend;
 use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sys::stack;
 
 /// The driver may wait for the device meanwhile.
 pub fn build(context: &Arc<Context>, parts: &Parts) -> Result<Module> {
@@ -78,7 +79,7 @@ pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<
     let checked: Checked = source.unit.checked(&checked::Device {
         processor: match context.properties().kind {
             _ if is_host(context) => Processor::Host,
-            DeviceKind::Cpu => Processor::Cpu(usual_stack() as u64),
+            DeviceKind::Cpu => Processor::Cpu(stack::usual_bytes() as u64),
             _ => Processor::Gpu,
         },
         has_signals: context.properties().kernel_signals,
@@ -131,24 +132,6 @@ pub fn build_checked(context: &Arc<Context>, source: &kernel::Source) -> Result<
         });
     _ = source.forms.set(forms.collect());
     Ok(())
-}
-
-/// The bytes of stack of a thread that asks for no size, as PoCL's do. It follows `ulimit -s`.
-#[cfg(unix)]
-fn usual_stack() -> usize {
-    let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
-    // SAFETY: the first call fills the attributes in, and with these arguments none can fail.
-    unsafe {
-        libc::pthread_attr_init(attributes.as_mut_ptr());
-        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    bytes
-}
-
-#[cfg(not(unix))]
-fn usual_stack() -> usize {
-    1 << 20
 }
 
 fn parse(context: &Context, parts: &Parts) -> Result<Option<Unit>> {

@@ -6,6 +6,7 @@ pub mod exit;
 mod lock;
 pub mod process;
 mod spin_lock;
+pub mod stack;
 mod ticker;
 mod timer;
 pub mod workers;
