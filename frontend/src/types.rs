@@ -234,6 +234,11 @@ impl Ty {
         self.lanes().is_some_and(|(lane, _)| lane.is_float())
     }
 
+    /// Whether it is a `half`, or a vector of them.
+    pub fn is_half(&self) -> bool {
+        matches!(self.lanes(), Some((Scalar::Half, _)))
+    }
+
     /// Only a scalar is.
     pub fn is_integer(&self) -> bool {
         matches!(self, Ty::Scalar(scalar) if !scalar.is_float())

@@ -12,22 +12,9 @@ pub fn validate(program: &Program, analysis: &Analysis) -> Result<()> {
 }
 
 fn private_memory(program: &Program, analysis: &Analysis) -> Result<()> {
-    let bytes: Vec<u64> = private_bytes(program, &analysis.order);
-    match analysis
-        .order
-        .iter()
-        .find(|&&id| bytes[id] > limits::PRIVATE_BYTES)
-    {
-        Some(&id) => (program.functions[id].pos)
-            .over_limit("bytes of private variables", limits::PRIVATE_BYTES),
-        None => Ok(()),
-    }
-}
-
-/// By function, for those in `order`: the most along a chain of calls from it.
-fn private_bytes(program: &Program, order: &[usize]) -> Vec<u64> {
+    // By function: the most along a chain of calls from it.
     let mut bytes: Vec<u64> = vec![0; program.functions.len()];
-    for &id in order {
+    for &id in &analysis.order {
         let function = &program.functions[id];
         let callees = analysis::calls(function.defined()).into_iter();
         let variables = function.variables().into_iter();
@@ -36,8 +23,11 @@ fn private_bytes(program: &Program, order: &[usize]) -> Vec<u64> {
             .filter(|own| own.qualifiers.space == Space::Private && own.ty.is_aggregate());
         bytes[id] = callees.map(|call| bytes[call.0]).max().unwrap_or(0)
             + large.map(|own| program.records.size(&own.ty)).sum::<u64>();
+        if bytes[id] > limits::PRIVATE_BYTES {
+            return (function.pos).over_limit("bytes of private variables", limits::PRIVATE_BYTES);
+        }
     }
-    bytes
+    Ok(())
 }
 
 fn barriers(program: &Program, analysis: &Analysis) -> Result<()> {

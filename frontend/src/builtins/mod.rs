@@ -190,9 +190,9 @@ fn from_table(text: &str, arguments: &[Expr], double: bool, records: &Records) -
 
     // Otherwise `half` would make `sqrt(2)` ambiguous on a device without `double`.
     let asks_for_half = arguments.iter().any(|value| match &value.ty {
-        Ty::Pointer(to, _) => matches!(to.lanes(), Some((Scalar::Half, _))),
+        Ty::Pointer(to, _) => to.is_half(),
         ty if name == "nan" => matches!(ty.lanes(), Some((Scalar::UShort, _))),
-        ty => matches!(ty.lanes(), Some((Scalar::Half, _))),
+        ty => ty.is_half(),
     });
     let has = |lane| (double || lane != Scalar::Double) && (asks_for_half || lane != Scalar::Half);
     let allowed = |lane, own| has(lane) && width.is_none_or(|w| w == own);

@@ -4,7 +4,7 @@
 use crate::ir::{Expr, ExprKind, Program};
 use crate::operator::Op;
 use crate::source::Result;
-use crate::types::{BOOL, Records, Scalar, Ty};
+use crate::types::{BOOL, Records, Ty};
 
 pub fn run(program: &mut Program) -> Result<()> {
     for (_, value) in &mut program.constants {
@@ -26,7 +26,7 @@ pub fn run(program: &mut Program) -> Result<()> {
 }
 
 fn computes_with_half(expr: &Expr) -> bool {
-    let is_half = |own: &Expr| matches!(own.ty.lanes(), Some((Scalar::Half, _)));
+    let is_half = |own: &Expr| own.ty.is_half();
     matches!(
         expr.kind,
         ExprKind::Negate(_) | ExprKind::Binary(..) | ExprKind::Cast(_)

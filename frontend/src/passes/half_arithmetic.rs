@@ -26,14 +26,10 @@ const TO_NEAREST: u8 = 0;
 pub fn run(program: &mut Program, target: Target) {
     program.rewrite(|_, expr| {
         let operands: Vec<&Expr> = expr.kind.operands();
-        if is_half(&expr.ty) || operands.iter().any(|own| is_half(&own.ty)) {
+        if expr.ty.is_half() || operands.iter().any(|own| own.ty.is_half()) {
             lower(expr, target);
         }
     });
-}
-
-fn is_half(ty: &Ty) -> bool {
-    matches!(ty.lanes(), Some((Scalar::Half, _)))
 }
 
 fn with_lane(ty: &Ty, lane: Scalar) -> Ty {
@@ -44,10 +40,10 @@ fn lower(expr: &mut Expr, target: Target) {
     let (ty, pos) = (expr.ty.clone(), expr.pos);
     *expr = match &mut expr.kind {
         ExprKind::Cast(_) if ty.is_vector() || ty == Ty::Void => return,
-        ExprKind::Cast(of) if is_half(&ty) => narrowed(of.take(), TO_NEAREST),
+        ExprKind::Cast(of) if ty.is_half() => narrowed(of.take(), TO_NEAREST),
         ExprKind::Cast(of) => widened(of.take()).cast(&ty),
         ExprKind::Builtin(builtin, _) if MOVES.contains(&builtin.name) => return,
-        ExprKind::Builtin(builtin, arguments) if builtin.name == "convert" && is_half(&ty) => {
+        ExprKind::Builtin(builtin, arguments) if builtin.name == "convert" && ty.is_half() => {
             narrowed(widened(arguments[0].take()), builtin.options[1])
         }
         ExprKind::Builtin(builtin, arguments) if builtin.name == "convert" => {
@@ -100,7 +96,7 @@ fn converted(value: Expr, lane: Scalar) -> Expr {
 
 /// As `float`, if it is `half`.
 fn widened(value: Expr) -> Expr {
-    if !is_half(&value.ty) {
+    if !value.ty.is_half() {
         return value;
     }
     let (ty, pos) = (with_lane(&value.ty, Scalar::Float), value.pos);

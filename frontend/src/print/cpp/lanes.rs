@@ -128,9 +128,7 @@ impl Writer<'_> {
             .iter()
             .enumerate()
             .map(|(from, to)| format!("a0->s[{to}] = a1.s[{from}]; "));
-        let body = stores.collect::<String>() + "return a1;";
-        let pointer = whole.clone().pointer(Default::default());
-        self.lane_function(value, &[&pointer, value], false, &body)
+        self.setter(whole.clone(), value, stores.collect())
     }
 
     /// Like [`Self::byte_setter`], with a volatile store of each lane, or else of each of its bytes.
@@ -142,9 +140,7 @@ impl Writer<'_> {
             (lanes.iter()).flat_map(|&to| (0..count).map(move |at| u64::from(to) * count + at));
         let stores = (places.enumerate())
             .map(|(from, to)| format!("((volatile {name}*)a0)[{to}] = (({name}*)a1.s)[{from}]; "));
-        let body = stores.collect::<String>() + "return a1;";
-        let pointer = Ty::Scalar(Scalar::UChar).pointer(Default::default());
-        self.lane_function(value, &[&pointer, value], false, &body)
+        self.setter(Ty::Scalar(Scalar::UChar), value, stores.collect())
     }
 
     /// Like [`Self::lane_setter`], given the address of the whole's first byte.
@@ -154,8 +150,12 @@ impl Writer<'_> {
             .iter()
             .enumerate()
             .map(|(from, to)| format!("PQ_COPY(a0 + {to} * {size}, &a1.s[{from}], {size}); "));
-        let body = stores.collect::<String>() + "return a1;";
-        let pointer = Ty::Scalar(Scalar::UChar).pointer(Default::default());
-        self.lane_function(value, &[&pointer, value], false, &body)
+        self.setter(Ty::Scalar(Scalar::UChar), value, stores.collect())
+    }
+
+    /// A function of a pointer `a0` to a `target` and a value `a1`, which it stores and returns.
+    fn setter(&mut self, target: Ty, value: &Ty, stores: String) -> String {
+        let pointer = target.pointer(Default::default());
+        self.lane_function(value, &[&pointer, value], false, &(stores + "return a1;"))
     }
 }
