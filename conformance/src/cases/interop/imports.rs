@@ -202,8 +202,9 @@ fn alignment_is_that_of_the_real_address(cx: &Context) -> Outcome {
     )
 }
 
+/// On a device of its own. Otherwise their buffer could reuse a larger memory object, with room beyond it.
 fn what_is_not_the_devices_memory_is_refused(cx: &Context) -> Outcome {
-    let (pair, witness) = (Pair::new(cx)?, Witness::default());
+    let (pair, witness) = (Pair::new(&cx.reopen()?)?, Witness::default());
     let ((_theirs, memory), mut heap) = (pair.their_buffer(0)?, vec![0_u32; LEN]);
     let null = ForeignMemory::new(std::ptr::null_mut());
     assert!(pair.import::<u32>(null, 0, witness.owner())?.is_empty());
