@@ -27,7 +27,8 @@ pub trait Batch {
     /// A graph can be updated to any batch of the form that it was made from.
     fn form(&self) -> usize;
 
-    /// What makes a graph of this batch.
+    /// What makes a graph of this batch's kernels and grids. It names none of the batch's memory, which
+    /// may be freed before it runs, so the graph needs an update.
     ///
     /// # Safety
     /// Its kernels outlive the recorder and the graph.

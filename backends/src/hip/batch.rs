@@ -43,7 +43,8 @@ impl Batch for Gathering {
     }
 
     unsafe fn recorder(&self) -> Recorder {
-        let (context, launches) = (self.stream.context().clone(), self.launches.clone());
+        // HIP looks up the memory behind each pointer that a node is given.
+        let (context, launches) = (self.stream.context().clone(), self.launches.blank());
         // SAFETY: the caller keeps the kernels.
         Box::new(move || unsafe { Chain::new(&context, launches) }.map(Owned::new))
     }

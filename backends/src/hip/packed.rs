@@ -70,6 +70,13 @@ impl Packed {
         self.bytes.clear();
     }
 
+    /// The same launches, with zeros for all their parameters.
+    pub fn blank(&self) -> Self {
+        let mut blank: Self = self.clone();
+        blank.bytes.fill(0);
+        blank
+    }
+
     /// As `clone_from`, which a derived `Clone` would allocate for.
     pub fn copy_from(&mut self, other: &Self) {
         self.launches.clone_from(&other.launches);

@@ -22,6 +22,7 @@ static EXITED: AtomicBool = AtomicBool::new(false);
 static FORKED: AtomicBool = AtomicBool::new(false);
 static CALLS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+static RESUMED: AtomicBool = AtomicBool::new(false);
 static DRIVER_LOCK: RwLock<()> = RwLock::new(());
 
 thread_local! {
@@ -52,6 +53,9 @@ pub fn enter(name: &'static str) -> bool {
         print(&format!("simulated call: {name}\n"));
     }
     let (of_all, of_its_own) = count_call(name);
+    while Switch::HoldCall.text() == Some(name) && !RESUMED.load(SeqCst) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
     is_told_to_fail(name, of_all, of_its_own) || fails_by_chance(of_all)
 }
 
@@ -96,6 +100,12 @@ fn is_told_to_fail(name: &str, of_all: usize, of_its_own: usize) -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn simulated_calls(name: In<u8>) -> usize {
     CALLS.lock().get(&*name.text()).copied().unwrap_or(0)
+}
+
+/// Ends `hold-call`.
+#[unsafe(no_mangle)]
+extern "C" fn simulated_resume() {
+    RESUMED.store(true, SeqCst);
 }
 
 /// Keeps every other call out of the driver while `wait` runs.

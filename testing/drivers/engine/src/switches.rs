@@ -101,6 +101,7 @@ switches! {
     KeepFailing = "keep-failing" Nothing,
     FailAgain = "fail-again" Nothing,
     FailOneIn = "fail-one-in" Number,
+    HoldCall = "hold-call" Text,
     SlowLaunches = "slow-launches" Number,
     SlowUpdates = "slow-updates" Number,
     NoGraphs = "no-graphs" Nothing,

@@ -9,13 +9,14 @@ use polyqueue::{ErrorKind, Grid, Result};
 
 use super::Unreleased;
 use super::rig::{LEN, LONG, Rig, build_kernel, expect_error, process_sizes};
-use crate::raw::calls_of;
+use crate::raw::{calls_of, resume_held_call};
 
 crate::scenarios![
     leave_a_burst_behind,
     name_a_gathered_launch_that_is_refused,
     burst_while_graphs_fail,
     burst_until_a_graph_is_refused,
+    free_a_buffer_while_its_graph_is_made,
     go_on_with_graphs,
     go_on_without_graphs,
     make_no_graph,
@@ -158,6 +159,22 @@ fn burst_until_a_graph_is_refused() -> Result<()> {
     rig.queue.fill(&rig.buffer, 0)?;
     bursts.digits.clear();
     bursts.once(BURST)?;
+    bursts.check()
+}
+
+/// Under `hold-call=hipGraphCreate`.
+fn free_a_buffer_while_its_graph_is_made() -> Result<()> {
+    let mut bursts = Bursts::open()?;
+    // So large a buffer is an allocation of its own.
+    let temporary = bursts.rig.queue.zeros(4 << 20)?.slice(..LEN)?;
+    let kept = std::mem::replace(&mut bursts.rig.buffer, temporary);
+    bursts.until(BURST, || calls_of("hipGraphCreate") > 0)?;
+    let frees = calls_of("hipFree");
+    (bursts.rig.buffer, bursts.digits) = (kept, Vec::new());
+    bursts.rig.device.trim()?;
+    assert!(calls_of("hipFree") > frees, "the buffer is still there");
+    resume_held_call();
+    bursts.until(BURST, || calls_of("hipGraphLaunch") > 0)?;
     bursts.check()
 }
 

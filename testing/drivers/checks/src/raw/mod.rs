@@ -62,10 +62,16 @@ impl Raw {
     }
 }
 
+static DRIVER: LazyLock<Raw> = LazyLock::new(|| Raw::open("POLYQUEUE_SIMULATED_LIBRARY"));
+
 /// How often the simulated driver's entry point has been called.
 pub fn calls_of(name: &str) -> usize {
-    static DRIVER: LazyLock<Raw> = LazyLock::new(|| Raw::open("POLYQUEUE_SIMULATED_LIBRARY"));
     DRIVER.call("simulated_calls", &[at(&*CString::new(name).unwrap())])
+}
+
+/// Lets the entry point that `hold-call` names go on.
+pub fn resume_held_call() {
+    DRIVER.call("simulated_resume", &[]);
 }
 
 pub fn at<T: ?Sized>(value: &T) -> usize {

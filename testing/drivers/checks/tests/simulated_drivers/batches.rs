@@ -51,6 +51,13 @@ fn a_refusal_fails_the_queue_from_its_own_launch_on() {
 
 #[test]
 #[ignore = "needs g++"]
+fn a_graph_that_is_made_late_names_no_freed_memory() {
+    let switches = "hold-call=hipGraphCreate";
+    run(switches, "free_a_buffer_while_its_graph_is_made", "on");
+}
+
+#[test]
+#[ignore = "needs g++"]
 fn batches_can_be_switched_off() {
     run("", "make_no_graph", "off");
 }
