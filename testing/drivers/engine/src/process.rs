@@ -13,7 +13,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 
 use crate::ffi::In;
-use crate::{Switch, launch, violation};
+use crate::{Switch, launch, progress, violation};
 
 /// The exit status of a process that misused a driver.
 const VIOLATION_STATUS: c_int = 86;
@@ -53,8 +53,8 @@ pub fn enter(name: &'static str) -> bool {
         print(&format!("simulated call: {name}\n"));
     }
     let (of_all, of_its_own) = count_call(name);
-    while Switch::HoldCall.text() == Some(name) && !RESUMED.load(SeqCst) {
-        std::thread::sleep(Duration::from_millis(1));
+    if Switch::HoldCall.text() == Some(name) {
+        progress::wait_until(None, || RESUMED.load(SeqCst));
     }
     is_told_to_fail(name, of_all, of_its_own) || fails_by_chance(of_all)
 }
@@ -105,7 +105,7 @@ extern "C" fn simulated_calls(name: In<u8>) -> usize {
 /// Ends `hold-call`.
 #[unsafe(no_mangle)]
 extern "C" fn simulated_resume() {
-    RESUMED.store(true, SeqCst);
+    progress::publish(|| RESUMED.store(true, SeqCst));
 }
 
 /// Keeps every other call out of the driver while `wait` runs.
