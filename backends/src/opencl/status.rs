@@ -69,6 +69,8 @@ impl Called<cl_int> {
             }
             cl::CL_COMPILER_NOT_AVAILABLE => ErrorKind::Unsupported,
             NVIDIA_FAULT => ErrorKind::DeviceLost,
+            // A wait's word for a command that has failed, which a query gives as its status.
+            cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => ErrorKind::DeviceLost,
             cl::CL_OUT_OF_RESOURCES if NEED_NO_RESOURCES.contains(self.function) => {
                 ErrorKind::DeviceLost
             }
@@ -142,4 +144,18 @@ pub(super) fn query_list<T: Clone + Default>(ask: impl Query) -> Result<Vec<T>> 
 /// Asks for a string.
 pub(super) fn query_text(ask: impl Query) -> Result<String> {
     query_list(ask).map(|bytes| text(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_for_a_command_that_failed_shows_a_lost_device() {
+        let function = &"clWaitForEvents";
+        let kind = |value: cl_int| Called { function, value }.error().kind;
+        let failed = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        assert_eq!(kind(failed), ErrorKind::DeviceLost);
+        assert_eq!(kind(cl::CL_INVALID_EVENT), ErrorKind::Driver);
+    }
 }
