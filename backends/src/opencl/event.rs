@@ -89,7 +89,10 @@ impl OpenClEvent {
         });
         match answer {
             Ok(time) => Ok(Some(time).filter(|&time| time > LAST_PLACEHOLDER)),
-            Err(refusal) if refusal.value == cl::CL_PROFILING_INFO_NOT_AVAILABLE => Ok(None),
+            // An event that has failed has no time either.
+            Err(refusal) if refusal.value == cl::CL_PROFILING_INFO_NOT_AVAILABLE => {
+                self.poll().map(|_| None)
+            }
             Err(refusal) => Err(refusal.error()),
         }
     }
