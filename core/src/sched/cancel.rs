@@ -7,6 +7,7 @@ use polyqueue_backends::{Event as _, Op, Queue as _};
 
 use super::checks::Record;
 use super::scheduler::Scheduler;
+use crate::command::Operation;
 use crate::driver::DriverQueue;
 use crate::error::Result;
 use crate::sync::SyncPoint;
@@ -30,6 +31,11 @@ impl Scheduler {
                 let queue = self.clone();
                 workers::spawn(move || queue.keep_stopping(record, &last));
             }
+        }
+        // A wait fails by the command that it is for, so an idle queue needs one.
+        if locked.in_flight.completed == locked.enqueued {
+            let mut entry = locked.number(Operation::Barrier);
+            return locked.submit_or_hold(&mut entry);
         }
         locked.advance();
         Ok(())

@@ -73,7 +73,7 @@ impl Scheduler {
             let mut locked = self.lock_in_time()?;
             self.check_not_captured(&mut locked)?;
             // It is no use of the memory, so our own later commands still wait for the verdict.
-            let mut entry = number(&mut locked, Operation::Barrier);
+            let mut entry = locked.number(Operation::Barrier);
             entry.dependencies.push(for_order(&point));
             let may_wait = locked.held.is_empty() && !self.context.hardware.deletions.has_spinner();
             if let Some(fence) = fence.filter(|_| may_wait) {
@@ -113,13 +113,6 @@ impl Scheduler {
     }
 }
 
-fn number(locked: &mut Locked<'_>, operation: Operation) -> Entry<'static> {
-    locked.enqueued += 1;
-    let mut entry = Entry::new(operation.into());
-    entry.seq = locked.enqueued;
-    entry
-}
-
 fn for_order(point: &SyncPoint) -> Dependency {
     let (completion, reason) = (point.clone().into(), Reason::Writer);
     Dependency { completion, reason }
@@ -127,7 +120,7 @@ fn for_order(point: &SyncPoint) -> Dependency {
 
 /// The command for work that is in the driver already, whether the command is then held or skipped.
 fn enter_foreign_work(locked: &mut Locked<'_>, region: &Region) -> Entry<'static> {
-    let mut entry = number(locked, Operation::Foreign);
+    let mut entry = locked.number(Operation::Foreign);
     locked.in_flight.count(1, 1);
     let mut user = User {
         timeline: &locked.queue.timeline,

@@ -111,10 +111,10 @@ impl Scheduler {
     }
 }
 
-/// Whether the driver has all that it may, and nobody is to be told when any of that ends.
+/// Whether the driver has a full queue's worth, and nobody is to be told when any of that ends.
 fn only_waits_for_room(locked: &Locked<'_>) -> bool {
     let (in_flight, timeline) = (&locked.in_flight, &locked.queue.timeline);
-    !in_flight.has_room() && !timeline.is_watched_through(in_flight.submitted)
+    in_flight.is_far_ahead() && !timeline.is_watched_through(in_flight.submitted)
 }
 
 /// Whether more than a fence's worth of commands has to end before anyone is to be told.

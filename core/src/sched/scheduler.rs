@@ -266,6 +266,14 @@ impl Locked<'_> {
         }
     }
 
+    /// Numbers a command of our own, for `submit_or_hold`. Unlike `admit`, a failed or full queue takes it.
+    pub fn number(&mut self, operation: Operation) -> Entry<'static> {
+        self.enqueued += 1;
+        let mut entry = Entry::new(operation.into());
+        entry.seq = self.enqueued;
+        entry
+    }
+
     /// Refuses to go on if the queue has failed.
     #[inline]
     pub fn check(&self) -> Result<()> {

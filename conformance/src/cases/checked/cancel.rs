@@ -108,9 +108,13 @@ fn work_that_the_driver_has_ends_and_is_stale(cx: &Context) -> Outcome {
 fn an_idle_queue_fails_until_it_recovers(cx: &Context) -> Outcome {
     let queue = cx.queue()?;
     let data = filled(&queue, 1)?;
+    let earlier = queue.record()?;
     queue.finish()?;
     queue.cancel()?;
     queue.cancel()?;
+    earlier.wait()?;
+    assert_fails(queue.finish(), ErrorKind::Cancelled);
+    assert_fails(queue.record(), ErrorKind::Cancelled);
     assert_fails(queue.fill(&data, 2), ErrorKind::Cancelled);
     queue.recover()?;
     expect_all(&queue, &data, 1)

@@ -124,6 +124,12 @@ impl InFlight {
         self.load() < limits::IN_FLIGHT
     }
 
+    /// Whether as much is in flight as would fill the driver. Sending a batch makes room, and leaves
+    /// this as it is.
+    pub fn is_far_ahead(&self) -> bool {
+        self.issued - self.retired >= limits::IN_FLIGHT
+    }
+
     /// The operations that take room in the driver.
     #[inline]
     fn load(&self) -> u64 {
