@@ -68,6 +68,10 @@ enum Part {
     RoundTrips,
     /// The same, each with a new buffer too
     Allocations,
+    /// The same, each behind a write of one word
+    SmallWrites,
+    /// The same, each behind a library call that enqueues nothing
+    LibraryCalls,
 }
 
 fn main() -> Result<()> {
@@ -99,6 +103,8 @@ fn main() -> Result<()> {
         Part::Launches => profile::launches(&rig),
         Part::Hops => profile::hops(&rig),
         Part::Allocations => profile::allocations(&rig),
+        Part::SmallWrites => profile::small_writes(&rig),
+        Part::LibraryCalls => profile::library_calls(&rig),
         Part::RoundTrips => profile::round_trips(&rig),
     })
 }

@@ -60,6 +60,18 @@ impl Lane {
         Ok(unsafe { self.queue.launch(&self.tick, Grid::linear(1), args) }?)
     }
 
+    #[inline(never)]
+    pub fn write_word(&self) -> Result<()> {
+        Ok(self.queue.write(&self.one, &[1])?)
+    }
+
+    #[inline(never)]
+    pub fn call_library(&self) -> Result<()> {
+        let (reads, writes) = ([self.one.cast()?], [self.copy.cast()?]);
+        // SAFETY: it enqueues nothing.
+        Ok(unsafe { self.queue.enqueue_native(&reads, &writes, |_| Ok(())) }?)
+    }
+
     /// A launch on any queue that counts as a read of all of `from`.
     pub fn read(&self, queue: &Queue, from: &Buffer<u32>, to: &Buffer<u32>) -> Result<()> {
         // SAFETY: one work-item touches the first element of each buffer, and none is empty.
