@@ -51,7 +51,23 @@ pub struct HostStep {
     pub code: Foreign<Code>,
     pub phase: Phase,
     name: Cow<'static, str>,
-    location: &'static Location<'static>,
+    pub origin: Origin,
+}
+
+/// The place in the program that made a step.
+#[derive(Clone, Copy)]
+pub struct Origin(&'static Location<'static>);
+
+impl Origin {
+    pub fn id(self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.0.file(), self.0.line())
+    }
 }
 
 pub enum Phase {
@@ -65,6 +81,8 @@ pub enum Phase {
 }
 
 impl HostStep {
+    pub const NATIVE: &str = "native command";
+
     #[track_caller]
     pub fn new(
         name: impl Into<Cow<'static, str>>,
@@ -82,13 +100,8 @@ impl HostStep {
             code: Foreign(Some(code)),
             phase: Phase::Waiting,
             name: name.into(),
-            location: Location::caller(),
+            origin: Origin(Location::caller()),
         })
-    }
-
-    /// The same for all that one place in the program makes.
-    pub fn origin(&self) -> usize {
-        std::ptr::from_ref(self.location).addr()
     }
 
     pub fn is_due(&self) -> bool {
@@ -114,7 +127,6 @@ impl HostStep {
 
 impl fmt::Display for HostStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (file, line) = (self.location.file(), self.location.line());
-        write!(f, "{}, {file}:{line}", self.name)
+        write!(f, "{}, {}", self.name, self.origin)
     }
 }

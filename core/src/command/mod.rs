@@ -8,7 +8,7 @@ mod polled;
 mod work;
 
 pub use capture::{Capture, Decline};
-pub use host_step::{Code, HostStep, Phase, Runner};
+pub use host_step::{Code, HostStep, Origin, Phase, Runner};
 pub use launch::{Launch, SpareLists, StoredLaunch};
 pub use operation::{Operation, TimestampSlot};
 pub use polled::{Detour, Places, Polled};
@@ -68,10 +68,11 @@ impl Command<'_> {
     /// Whether it may use the memory of another device than its queue's.
     #[inline]
     pub fn may_cross_devices(&self) -> bool {
-        matches!(
-            self.operation(),
-            Some(Operation::Host(_) | Operation::Work(Work::Copy { .. } | Work::Copy2d { .. }))
-        )
+        match self.operation() {
+            Some(Operation::Host(step)) => !step.is_native,
+            Some(Operation::Work(work)) => matches!(work, Work::Copy { .. } | Work::Copy2d { .. }),
+            _ => false,
+        }
     }
 
     /// Whether it is a launch that may spin until the host releases it.
@@ -83,6 +84,7 @@ impl Command<'_> {
         }
     }
 
+    #[inline(always)]
     pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
         match self {
             Self::Borrowed(launch) => launch.accesses.into(),

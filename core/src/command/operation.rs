@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use polyqueue_backends::SMALL_WRITE;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::host_step::HostStep;
 use super::work::{Sequence, Work};
@@ -36,18 +36,27 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+    /// Gives `visit` each access, which is quicker than a list of them.
+    #[inline(always)]
+    pub fn each_access<'a>(&'a self, mut visit: impl FnMut(Access<'a>)) {
         let listed: &[(Region, Mode)] = match self {
-            Operation::Work(work) => return work.accesses(),
+            Operation::Work(work) => return work.each_access(visit),
             Operation::Write(_, to) | Operation::SmallWrite(_, to) => {
-                return smallvec![(to, Mode::Overwrite)];
+                return visit((to, Mode::Overwrite));
             }
-            Operation::Read(from, _) => return smallvec![(from, Mode::Read)],
+            Operation::Read(from, _) => return visit((from, Mode::Read)),
             Operation::Sequence(sequence) => &sequence.accesses,
             Operation::Host(step) => &step.accesses,
             _ => &[],
         };
-        SmallVec::from_iter(listed.iter().map(|(region, mode)| (region, *mode)))
+        (listed.iter()).for_each(|(region, mode)| visit((region, *mode)));
+    }
+
+    #[inline(always)]
+    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+        let mut all = SmallVec::new();
+        self.each_access(|access| all.push(access));
+        all
     }
 
     /// Those of its accesses that are to memory, and not to a token.
@@ -57,8 +66,9 @@ impl Operation {
 
     /// Refuses a write to read-only memory.
     pub fn check_writable(&self) -> Result<()> {
-        let is_forbidden = |(region, mode): &Access<'_>| mode.writes() && region.is_read_only();
-        match self.accesses().iter().any(is_forbidden) {
+        let mut is_forbidden: bool = false;
+        self.each_access(|(region, mode)| is_forbidden |= mode.writes() && region.is_read_only());
+        match is_forbidden {
             true => Err(Error::invalid(format!(
                 "{self}: it would write a read-only buffer"
             ))),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use polyqueue_backends::{Arg, Op, Owned, scratch};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::launch::StoredLaunch;
 use crate::driver::Deferred;
@@ -53,17 +53,21 @@ impl Work {
         Self::Copy { from, to }
     }
 
-    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
-        match self {
-            Work::Launch(launch) => launch.arguments().filter_map(Argument::access).collect(),
-            Work::Copy { from, to } => smallvec![(from, Mode::Read), (to, Mode::Overwrite)],
-            // What lies between the rows survives.
-            Work::Copy2d { from, to, .. } => smallvec![(from, Mode::Read), (to, Mode::Update)],
-            Work::Fill { to, .. } | Work::WritePinned { to, .. } => {
-                smallvec![(to, Mode::Overwrite)]
+    pub fn each_access<'a>(&'a self, mut visit: impl FnMut(Access<'a>)) {
+        let (from, to): (Option<&Region>, Option<Access<'a>>) = match self {
+            Work::Launch(launch) => {
+                return (launch.arguments().filter_map(Argument::access)).for_each(visit);
             }
-            Work::ReadPinned { from, .. } => smallvec![(from, Mode::Read)],
-        }
+            Work::Copy { from, to } => (Some(from), Some((to, Mode::Overwrite))),
+            // What lies between the rows survives.
+            Work::Copy2d { from, to, .. } => (Some(from), Some((to, Mode::Update))),
+            Work::Fill { to, .. } | Work::WritePinned { to, .. } => {
+                (None, Some((to, Mode::Overwrite)))
+            }
+            Work::ReadPinned { from, .. } => (Some(from), None),
+        };
+        from.into_iter().for_each(|from| visit((from, Mode::Read)));
+        to.into_iter().for_each(visit);
     }
 
     #[inline]
@@ -171,8 +175,8 @@ impl Sequence {
 
     pub fn new(name: &'static str, works: Vec<Work>) -> Self {
         let mut footprint = Footprint::default();
-        for access in works.iter().flat_map(Work::accesses) {
-            footprint.add(access);
+        for work in &works {
+            work.each_access(|access| _ = footprint.add(access));
         }
         Self {
             name,

@@ -113,7 +113,9 @@ impl Scheduler {
             (Command::Borrowed(launch), None) => access::enter_all(launch.accesses, &mut user),
             (command, turn) => {
                 let mut accesses = command.accesses();
-                accesses.extend(turn.as_ref().map(|(token, mode)| (token, *mode)));
+                if let Some((token, mode)) = turn {
+                    accesses.push((token, *mode));
+                }
                 access::enter_all(&accesses, &mut user);
             }
         }

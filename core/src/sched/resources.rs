@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use super::checks::Checks;
 use super::outputs::Outputs;
-use crate::command::{Operation, Work};
+use crate::command::{HostStep, Operation, Origin, Work};
 use crate::config::limits;
 use crate::driver::Spinner;
 use crate::memory::{Allocator, Dependency, Staging};
@@ -24,7 +24,7 @@ pub struct ResourceSet {
     pub records: VecDeque<Record>,
     pub waits: VecDeque<DeviceWait>,
     pub trials: VecDeque<Trial>,
-    /// What is known of library calls, by their `HostStep::origin`.
+    /// What is known of library calls, by their `Origin::id`.
     pub library_calls: BTreeMap<usize, ShortUpTo>,
     /// The kernels whose modules carry small writes, each with the operations up to its write.
     pub hosts: VecDeque<(u64, Kernel)>,
@@ -48,6 +48,8 @@ pub enum Kept {
     /// The driver has copied the arguments. All that lies before one fence ends together, so this
     /// also stands for launches of the same kernel that follow at once.
     Kernel(Kernel),
+    /// A native command that only enqueues. The driver needs nothing more of it either.
+    LibraryCall(Origin),
     /// Boxed, so that the record of a launch is small.
     Operation(Box<Operation>),
 }
@@ -84,10 +86,8 @@ impl ResourceSet {
 
     /// What is known of the length of a command's kernels, or of its library call.
     pub fn lengths(&self, kept: &Kept) -> Vec<ShortUpTo> {
-        if let Kept::Operation(other) = kept
-            && let Operation::Host(step) = &**other
-        {
-            return Vec::from_iter(self.library_calls.get(&step.origin()).cloned());
+        if let Kept::LibraryCall(origin) = kept {
+            return Vec::from_iter(self.library_calls.get(&origin.id()).cloned());
         }
         Vec::from_iter(
             kept.kernels()
@@ -101,7 +101,7 @@ impl ResourceSet {
         let mut recent = self.records.iter().rev().take(8);
         recent.find_map(|record| match &record.kept {
             Kept::Kernel(kernel) => Some(kernel),
-            Kept::Operation(_) => None,
+            _ => None,
         })
     }
 
@@ -131,6 +131,7 @@ impl Kept {
     pub fn kernels(&self) -> Vec<&Kernel> {
         match self {
             Self::Kernel(kernel) => vec![kernel],
+            Self::LibraryCall(_) => Vec::new(),
             Self::Operation(other) => other.works().iter().filter_map(Work::kernel).collect(),
         }
     }
@@ -140,6 +141,7 @@ impl fmt::Display for Kept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Kernel(kernel) => write!(f, "kernel {}", kernel.name()),
+            Self::LibraryCall(origin) => write!(f, "{}, {origin}", HostStep::NATIVE),
             Self::Operation(operation) => operation.fmt(f),
         }
     }

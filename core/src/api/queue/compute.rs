@@ -209,7 +209,7 @@ impl Queue {
         let accesses = self.list_accesses(reads, (writes, Mode::Update))?;
         let listed = accesses.clone();
         let code = Code::Native(Box::new(move |handles| f(&Native::new(handles, listed))));
-        Ok(HostStep::new("native command", code, accesses))
+        Ok(HostStep::new(HostStep::NATIVE, code, accesses))
     }
 
     pub(super) fn list_accesses(

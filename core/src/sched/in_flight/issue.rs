@@ -142,7 +142,7 @@ impl InFlight {
         let known: &ShortUpTo = self
             .resources
             .library_calls
-            .entry(step.origin())
+            .entry(step.origin.id())
             .or_default();
         let weight: u64 = match step.only_enqueues && size > 0 {
             true => weigh_by_size(&mut self.resources.trials, (known, size), self.issued),

@@ -274,6 +274,9 @@ impl InFlight {
             Command::Borrowed(launch) if !launch.takes_signal => {
                 Kept::Kernel(launch.kernel.for_queue(self.spare.queue_number))
             }
+            Command::Owned(Operation::Host(step)) if step.only_enqueues => {
+                Kept::LibraryCall(step.origin)
+            }
             command => match command.take(&mut self.spare) {
                 Operation::Work(Work::Launch(launch)) if !launch.takes_signal => {
                     Kept::Kernel(self.spare.reclaim(launch))
