@@ -32,6 +32,8 @@ pub struct Facts {
     pub own_barriers: usize,
     /// Whether it uses a function of sub-groups or work-groups that is not yet lowered.
     pub has_collective: bool,
+    /// A label counts as one.
+    pub has_loop: bool,
     pub reads_ids: bool,
     pub observes_groups: bool,
     /// As in [`Kernel`](crate::ir::Kernel).
@@ -62,6 +64,8 @@ impl Analysis {
             observes_groups: takes_local || !function.defined().locals.is_empty(),
             ..Facts::default()
         };
+        (function.defined())
+            .each_statement(|own| facts.has_loop |= matches!(own, Stmt::Loop(_) | Stmt::Label(_)));
         function.defined().each_expression(|expr| match &expr.kind {
             ExprKind::Builtin(builtin, arguments) => {
                 facts.own_barriers += usize::from(builtin.form == Form::Barrier);
@@ -74,6 +78,7 @@ impl Analysis {
                 let known: Facts = self.facts[*callee];
                 self.pausing_calls[id].extend(known.has_barrier.then_some(callee));
                 facts.has_collective |= known.has_collective;
+                facts.has_loop |= known.has_loop;
                 facts.reads_ids |= known.reads_ids;
                 facts.observes_groups |= known.observes_groups;
                 facts.tells_rows_apart |= known.tells_rows_apart;

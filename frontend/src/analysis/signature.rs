@@ -25,6 +25,7 @@ pub fn describe_kernels(program: &Program, analysis: &Analysis) -> Vec<Kernel> {
             function: id,
             signature,
             tells_rows_apart: facts.tells_rows_apart,
+            is_brief: !facts.has_loop,
             steps: None,
             stop_words: None,
         }

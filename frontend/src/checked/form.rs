@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::entry::Entry;
-use super::loops::{self, Left};
+use super::loops::{self, Left, Length};
 use super::proof::{Findings, Known};
 use super::report::Legend;
 use super::rewrite::Rewriter;
@@ -82,8 +82,8 @@ impl Plan<'_> {
             accesses.insert(id, rewriter.accesses);
             program.functions[id].body = Some(body);
         }
-        let weights: Vec<u64> = loops::run(&mut program, &own, Left::Alone);
-        refuse(&own, |id| weights[id] > HEAVIEST, TOO_HEAVY)?;
+        let runs: Vec<Length> = loops::run(&mut program, &own, Left::Alone);
+        refuse(&own, |id| runs[id].weight > HEAVIEST, TOO_HEAVY)?;
         let mut faulting: BTreeSet<usize> =
             barriers::run(&mut program, &own, legend).map_err(|all| (all, UNLED))?;
         loops::run(&mut program, &own, Left::Together);
@@ -113,7 +113,7 @@ impl Plan<'_> {
             has_barrier: analysis.facts[id].has_barrier,
             can_fault: faulting.contains(&id),
             looks_first: self.device.processor != Processor::Gpu || self.is_long(id),
-            unasked_groups: loops::unasked_groups(weights[id]),
+            unasked_groups: loops::unasked_groups(runs[id].weight),
         };
         let entries: HashMap<usize, Entry<'_>> = kernels().map(|id| (id, entry(id))).collect();
         for id in kernels() {
@@ -128,6 +128,9 @@ impl Plan<'_> {
         reachable::run(&mut program).expect("no call was added but of the library");
         let takes: Vec<Takes> = kernels().map(|id| entries[&id].takes()).collect();
         self.describe(&mut program, &takes, &stacks);
+        for kernel in &mut program.kernels {
+            kernel.is_brief = !runs[kernel.function].is_open_ended;
+        }
         Ok(Form {
             takes,
             program,

@@ -23,9 +23,17 @@ pub enum Left {
     Together,
 }
 
-/// `own` has each function after those that it calls. Returns each function's weight: the most turns and
-/// calls that pass in it without a look.
-pub fn run(program: &mut Program, own: &[usize], left: Left) -> Vec<u64> {
+/// How long a function runs.
+#[derive(Clone, Copy)]
+pub struct Length {
+    /// The most turns and calls that pass in it without a look.
+    pub weight: u64,
+    /// Whether it needs any look.
+    pub is_open_ended: bool,
+}
+
+/// `own` has each function after those that it calls. The result is by function.
+pub fn run(program: &mut Program, own: &[usize], left: Left) -> Vec<Length> {
     let Some(pos) = own.first().map(|&id| program.functions[id].pos) else {
         return Vec::new();
     };
@@ -34,27 +42,35 @@ pub fn run(program: &mut Program, own: &[usize], left: Left) -> Vec<u64> {
         Left::Together => agreed(context::call(program, "group_is_stopped", Vec::new(), pos)),
     };
     let analysis = Analysis::of(program);
-    let mut weights: Vec<u64> = vec![1; program.functions.len()];
+    let least = Length {
+        weight: 1,
+        is_open_ended: false,
+    };
+    let mut lengths: Vec<Length> = vec![least; program.functions.len()];
     for &id in own {
-        weights[id] = program.with_body(id, |program, body| {
+        lengths[id] = program.with_body(id, |program, body| {
             let mut cutter = Cutter {
                 pos: program.functions[id].pos,
                 program,
                 analysis: &analysis,
-                weights: &weights,
+                lengths: &lengths,
+                is_open_ended: !body.labels.is_empty(),
                 left,
                 is_stopped: &is_stopped,
             };
-            let weight: u64 = cutter.block(&mut body.statements);
-            if body.labels.is_empty() || left == Left::Together {
-                return weight;
+            let mut weight: u64 = cutter.block(&mut body.statements);
+            if !body.labels.is_empty() && left == Left::Alone {
+                let jumps: u64 = (MOST_TURNS / weight.max(1)).clamp(1, JUMPS);
+                cutter.stop_at_labels(&mut body.statements, jumps);
+                weight = weight.max(1).saturating_mul(jumps);
             }
-            let jumps: u64 = (MOST_TURNS / weight.max(1)).clamp(1, JUMPS);
-            cutter.stop_at_labels(&mut body.statements, jumps);
-            weight.max(1).saturating_mul(jumps)
+            Length {
+                weight,
+                is_open_ended: cutter.is_open_ended,
+            }
         });
     }
-    weights
+    lengths
 }
 
 /// How many of a launch's first groups start on a GPU with no look for a stop, which would delay a short
@@ -68,7 +84,8 @@ struct Cutter<'a> {
     program: &'a mut Program,
     analysis: &'a Analysis,
     /// By function.
-    weights: &'a [u64],
+    lengths: &'a [Length],
+    is_open_ended: bool,
     left: Left,
     is_stopped: &'a Expr,
     pos: Pos,
@@ -97,7 +114,8 @@ impl Cutter<'_> {
         for expr in statement.expressions() {
             expr.visit(&mut |part| {
                 if let ExprKind::Call(id, _) = part.kind {
-                    weight = weight.saturating_add(self.weights[id].max(1));
+                    weight = weight.saturating_add(self.lengths[id].weight.max(1));
+                    self.is_open_ended |= self.lengths[id].is_open_ended;
                 }
             });
         }
@@ -116,6 +134,7 @@ impl Cutter<'_> {
         {
             return whole;
         }
+        self.is_open_ended = true;
         let strip: u64 = (MOST_TURNS / weight).clamp(1, STRIP);
         let pauses: bool = self.analysis.any_pauses(std::slice::from_ref(statement));
         if pauses == (self.left == Left::Together)

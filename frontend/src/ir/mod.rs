@@ -53,6 +53,8 @@ pub struct Kernel {
     /// race unless it changes nothing. Padding then needs no test on the later axes, and that test
     /// costs a triad 2% on an H200.
     pub tells_rows_apart: bool,
+    /// Whether each group is sure to end soon, as it has no loop of unknown length.
+    pub is_brief: bool,
     /// Set once the host's pass has cut the function at its barriers.
     pub steps: Option<Steps>,
     /// For a checked form, the two parameters that point to words which stop it.

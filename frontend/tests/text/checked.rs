@@ -490,3 +490,30 @@ fn a_group_fits_the_stack_of_a_cpu_driver() {
     let wide = "int row[16384]; *p = row[n];";
     assert_eq!(largest_group(Processor::Cpu(2 << 20), wide), Some(16));
 }
+
+/// The next launch would take up the GPU for as long as this one runs.
+#[test]
+fn only_a_kernel_that_is_sure_to_end_soon_lets_the_next_one_start() {
+    let starts_next = |unit: &polyqueue_frontend::Unit| {
+        (unit.gpu_cpp(polyqueue_frontend::Dialect::Cuda)).contains("launch_dependents")
+    };
+    for (body, unchecked, checked) in [
+        ("x[0] = n;", true, true),
+        ("for (int i = 0; i < 9; i++) x[i] = n;", false, true),
+        ("for (int i = 0; i < n; i++) x[i] = n;", false, false),
+        ("for (int i = 0; i < 999999; i++) x[0] *= n;", false, false),
+        ("while (x[0]) barrier(CLK_GLOBAL_MEM_FENCE);", false, false),
+        ("again: if (x[0]) goto again;", false, false),
+    ] {
+        let direct = format!("kernel void k(global int *x, int n) {{ {body} }}");
+        let called = format!(
+            "void f(global int *x, int n) {{ {body} }}
+             kernel void k(global int *x, int n) {{ f(x, n); }}"
+        );
+        for source in [direct, called] {
+            let unit = accepted(&source);
+            assert_eq!(starts_next(&unit), unchecked, "{source}");
+            assert_eq!(starts_next(&checked_forms(&unit).full), checked, "{source}");
+        }
+    }
+}

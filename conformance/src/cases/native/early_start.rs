@@ -4,7 +4,10 @@ use polyqueue::NativeFormat;
 
 use crate::harness::prelude::*;
 
-cases![portable_kernels_wait_for_one_that_lets_them_start_early];
+cases![
+    portable_kernels_wait_for_one_that_lets_them_start_early,
+    a_launch_behind_a_long_one_leaves_the_gpu_to_other_queues,
+];
 
 const GIVES_WAY: &str = r#"extern "C" __global__ void append_late(unsigned *data, unsigned digit) {
 #if __CUDA_ARCH__ >= 900
@@ -49,4 +52,32 @@ fn portable_kernels_wait_for_one_that_lets_them_start_early(cx: &Context) -> Out
         expect_all(&queue, &copy, 122)?;
     }
     Ok(())
+}
+
+fn a_launch_behind_a_long_one_leaves_the_gpu_to_other_queues(cx: &Context) -> Outcome {
+    if cx.device()?.info().backend() != Backend::Cuda {
+        return skip("needs CUDA");
+    }
+    cx.require_nonblocking("a launch")?;
+    let module = cx.build(&Program::portable(include_str!("../checked/queues.cl")))?;
+    let (endless, put) = (module.kernel("in_a_loop")?, module.kernel("put")?);
+    let [stuck, other] = cx.queues(["stuck", "other"])?;
+    let (words, data) = (filled(&stuck, 0)?, filled(&other, 0)?);
+    let wide: Buffer<u32> = stuck.alloc(1 << 24)?;
+    let put_all = |queue: &Queue, to: &Buffer<u32>| {
+        queue.launch_checked(&put, Grid::linear(to.len()), (to, 0u32))
+    };
+    // Once both are known to be short, no fence stands between them.
+    let ends = filled(&stuck, 1)?;
+    stuck.launch_checked(&endless, Grid::linear(1), (&ends,))?;
+    put_all(&stuck, &wide)?;
+    stuck.finish()?;
+
+    stuck.launch_checked(&endless, Grid::linear(1), (&words,))?;
+    put_all(&stuck, &wide)?;
+    assert_pending(&stuck.record()?);
+    put_all(&other, &data)?;
+    expect_all(&other, &data, 7)?;
+    stuck.cancel()?;
+    Ok(stuck.recover()?)
 }

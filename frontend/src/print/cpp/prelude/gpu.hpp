@@ -22,6 +22,19 @@ PQ_INLINE void pq_assume_group(pq_uint x, pq_uint y, pq_uint z) {
 #endif
 }
 
+#ifdef PQ_CUDA
+// The test never holds. It has the parameters fetched during the wait, and not one by one after it.
+PQ_INLINE void pq_await_predecessor(const pq_ids& pq, pq_uint parameters) {
+  pq_uint few = parameters & (pq_uint)pq.x.first_group & (pq_uint)pq.dimensions;
+  asm volatile("{ .reg .pred p; setp.gt.u32 p, %0, 3; @p trap; } griddepcontrol.wait;" :: "r"(few) : "memory");
+}
+#endif
+
+#ifdef PQ_CUDA
+// Once all groups have come here, those of the next launch may take their places on the GPU, and wait there.
+PQ_INLINE void pq_start_successor() { asm volatile("griddepcontrol.launch_dependents;"); }
+#endif
+
 PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
   return axis == 0 ? x : axis == 1 ? y : axis == 2 ? z : beyond;
 }
