@@ -126,8 +126,16 @@ impl SignalWords {
     }
 
     pub fn load(&self) -> u64 {
+        self.load_at(0)
+    }
+
+    /// 0 beyond the last.
+    pub fn load_at(&self, index: usize) -> u64 {
+        let first: Option<*mut u8> = self.word().filter(|_| index < self.len);
         // SAFETY: the backing holds this word, and all handles to it have one width.
-        (self.word()).map_or(0, |word| unsafe { load_word(word, self.width) })
+        first.map_or(0, |first| unsafe {
+            load_word(first.add(index * self.width), self.width)
+        })
     }
 
     pub fn store(&self, value: u64) {
@@ -177,7 +185,7 @@ impl fmt::Display for SignalWords {
         if self.len == 1 {
             return write!(f, "{}", self.load());
         }
-        let shown = (0..self.len.min(MOST_SHOWN)).map(|index| self.at(index).load());
+        let shown = (0..self.len.min(MOST_SHOWN)).map(|index| self.load_at(index));
         let values: Vec<u64> = shown.collect();
         match self.len - values.len() {
             0 => write!(f, "{values:?}"),

@@ -26,7 +26,7 @@ pub type RecordSlot = Arc<Mutex<Weak<Record>>>;
 /// No tracker knows its memory, so it is dropped only when its queue has drained.
 pub struct Record {
     pub memory: Allocation,
-    /// Where a running kernel can see it.
+    /// The host's own [`Report`], where running kernels can reach one. Its first word stops them.
     pub request: Option<SignalWords>,
     is_stopped: AtomicBool,
 }
@@ -34,7 +34,7 @@ pub struct Record {
 impl Record {
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::SeqCst);
-        self.request.iter().for_each(|word| word.store(1));
+        self.request.iter().for_each(|word| word.store(u64::MAX));
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -48,34 +48,66 @@ pub struct Checks {
     pub issued: u64,
     /// The launches that can fault, each with its tag and the number of its command.
     suspects: VecDeque<(u64, u64, Kernel)>,
-    /// A ring of copies of the record's start, in pinned memory.
-    reports: Lease,
-    /// Those on their way, each with the operations before it and its offset.
-    fetched: VecDeque<(u64, usize)>,
-    next_report: usize,
-    is_report_due: bool,
+    reports: Reports,
+}
+
+/// How the host learns of a fault.
+enum Reports {
+    /// The kernel writes to `Record::request`.
+    Direct(SignalWords),
+    /// It writes to the record's start, of which this has copies.
+    Copied {
+        /// In pinned memory.
+        ring: Lease,
+        /// Those on their way, each with the operations before it and its offset.
+        fetched: VecDeque<(u64, usize)>,
+        next: usize,
+        is_due: bool,
+    },
+}
+
+impl Reports {
+    /// What kernels have reported, once so many operations have ended.
+    fn latest(&mut self, issued: u64) -> Option<Report> {
+        match self {
+            // A later launch may be halfway through its report, but then the tag is not a suspect's.
+            Self::Direct(words) => Some(std::array::from_fn(|index| words.load_at(index))),
+            Self::Copied { ring, fetched, .. } => {
+                let arrived = std::iter::from_fn(|| fetched.pop_front_if(|own| own.0 <= issued));
+                let (_, offset) = arrived.last()?;
+                // SAFETY: the copy to these bytes has ended, and the next one goes to others.
+                Some(unsafe { ring.pointer.add(offset).cast().read() })
+            }
+        }
+    }
 }
 
 impl Checks {
     #[cold]
     pub fn new(allocator: &Arc<Allocator>, slot: &RecordSlot) -> Result<Box<Self>> {
         let has_signals: bool = allocator.context.properties().kernel_signals;
-        let request = has_signals.then(|| SignalWords::zeroed::<u32>(allocator, 1));
+        let request =
+            has_signals.then(|| SignalWords::zeroed::<u64>(allocator, Report::default().len()));
         let record = Arc::new(Record {
             memory: Allocation::if_room(allocator, RECORD_BYTES, None)?,
             request: request.transpose()?,
             is_stopped: AtomicBool::new(false),
         });
-        let reports: Lease = allocator.pinned.lease(REPORTS * size_of::<Report>())?;
+        let reports: Reports = match &record.request {
+            Some(words) => Reports::Direct(words.clone()),
+            None => Reports::Copied {
+                ring: allocator.pinned.lease(REPORTS * size_of::<Report>())?,
+                fetched: VecDeque::new(),
+                next: 0,
+                is_due: false,
+            },
+        };
         *slot.lock() = Arc::downgrade(&record);
         Ok(Box::new(Self {
             record,
             issued: 0,
             suspects: VecDeque::new(),
             reports,
-            fetched: VecDeque::new(),
-            next_report: 0,
-            is_report_due: false,
         }))
     }
 
@@ -92,7 +124,9 @@ impl Checks {
         self.issued = issued;
         if legend(kernel).is_some() {
             self.suspects.push_back((issued, seq, kernel.clone()));
-            self.is_report_due = true;
+            if let Reports::Copied { is_due, .. } = &mut self.reports {
+                *is_due = true;
+            }
         }
     }
 
@@ -135,24 +169,27 @@ impl Checks {
     /// Call ahead of a fence behind so many operations.
     #[inline]
     pub fn fetch_report(&mut self, queue: &mut DriverQueue, issued: u64) -> Result<()> {
-        if !self.is_report_due {
+        let Reports::Copied {
+            ring,
+            fetched,
+            next,
+            is_due: is_due @ true,
+        } = &mut self.reports
+        else {
             return Ok(());
-        }
-        let (offset, len) = (self.next_report * size_of::<Report>(), size_of::<Report>());
-        let (from, to) = (self.record.memory.place(), self.reports.at(offset));
+        };
+        let (offset, len) = (*next * size_of::<Report>(), size_of::<Report>());
+        let (from, to) = (self.record.memory.place(), ring.at(offset));
         // SAFETY: both have that many bytes, and are kept until the queue has drained.
         queue.call(|queue| unsafe { queue.submit(&Op::Read { from, to, len }, true) })?;
-        self.fetched.push_back((issued, offset));
-        (self.next_report, self.is_report_due) = ((self.next_report + 1) % REPORTS, false);
+        fetched.push_back((issued, offset));
+        (*next, *is_due) = ((*next + 1) % REPORTS, false);
         Ok(())
     }
 
     /// The command that had a fault among so many operations, which have ended, and its error.
     pub fn fault(&mut self, issued: u64, timeline: &Timeline) -> Option<(u64, Error)> {
-        let arrived = std::iter::from_fn(|| self.fetched.pop_front_if(|own| own.0 <= issued));
-        let (_, offset) = arrived.last()?;
-        // SAFETY: the copy to these bytes has ended, and the next one goes to others.
-        let report: Report = unsafe { self.reports.pointer.add(offset).cast().read() };
+        let report: Report = self.reports.latest(issued)?;
         let ended = std::iter::from_fn(|| self.suspects.pop_front_if(|own| own.0 <= issued));
         let tag: Option<u64> = checked::faulty_launch(&report);
         let (_, seq, kernel) = ended.filter(|own| Some(own.0) == tag).last()?;

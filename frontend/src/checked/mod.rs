@@ -63,7 +63,7 @@ pub enum Takes {
     /// It cannot fault, and a group of it ends about as soon as one that is stopped.
     Nothing,
     /// The queue's record, a buffer of [`RECORD_BYTES`]. Then, if the device
-    /// [has signals](Device::has_signals), one of 32 bits that the host sets to stop it.
+    /// [has signals](Device::has_signals), a [`Report`] in the host's memory, whose first word stops it.
     Record,
     /// It can fault. After those, one value made of `u64`s: a tag for the launch, and the length in
     /// bytes of each pointer argument.

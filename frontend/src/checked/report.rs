@@ -7,7 +7,7 @@ use crate::source::{Files, Pos};
 
 /// The size of a queue's record, which starts as zeros. Its first word stops the queue's kernels.
 pub const RECORD_BYTES: usize = 256;
-/// The first bytes of a record, which tell of a fault.
+/// What tells of a fault. On a device without signals, it is the start of the record.
 pub type Report = [u64; 8];
 /// From here to its end, a record stays zero. A read that is refused goes there instead.
 pub(super) const ZEROS: u64 = 128;

@@ -1,8 +1,9 @@
 // What the checked form of a kernel calls. `IS_` + the name of one function is defined.
 //
-// `state` is the work-item's own, and keeps its first fault until `report`. `record` is the queue's,
-// and `checked/report.rs` reads it. The host sets `request` to stop the queue's kernels. `flag` is a
-// word of the group's, and `caller` the site of the call by which the library was entered.
+// `state` is the work-item's own, and keeps its first fault until `report`. `record` is the queue's.
+// `request` is in the host's memory, or without signals the record itself. The host sets its first word to
+// stop the queue's kernels, and `checked/report.rs` reads the rest. `flag` is a word of the group's, and
+// `caller` the site of the call by which the library was entered.
 
 #define PARAMETERS \
     private ulong *state, global ulong *record, global uint *request, local uint *flag, uint caller
@@ -31,8 +32,9 @@ bool allows(PARAMETERS, bool is_inside, uint site, uint object, ulong offset, ul
 void report(PARAMETERS) {
     if (CODE == 0) return;
     if (*CLAIM == 0 && atomic_xchg(CLAIM, 1) == 0) {
-        record[1] = TAG, record[2] = CODE, record[3] = OFFSET, record[4] = SIZE;
-        record[5] = get_global_id(0), record[6] = get_global_id(1), record[7] = get_global_id(2);
+        global ulong *to = (global ulong *)request;
+        to[1] = TAG, to[2] = CODE, to[3] = OFFSET, to[4] = SIZE;
+        to[5] = get_global_id(0), to[6] = get_global_id(1), to[7] = get_global_id(2);
     }
     atomic_xchg(STOP, 1);
 }
