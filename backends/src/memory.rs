@@ -88,6 +88,8 @@ pub enum Mapping {
 pub enum Sharing {
     /// Page-locked, for copies that do not block.
     Pinned,
+    /// The same, or whatever else the driver copies a few bytes from most quickly.
+    SmallWrites,
     /// Seen by the host and by running kernels at once, for signals.
     Coherent,
 }

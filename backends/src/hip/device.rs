@@ -88,7 +88,7 @@ impl Device for HipDevice {
 
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
         let flags = match sharing {
-            Sharing::Pinned => sys::HOST_PINNED,
+            Sharing::Pinned | Sharing::SmallWrites => sys::HOST_PINNED,
             Sharing::Coherent => self.0.driver.pick(sys::HOST_COHERENT),
         };
         // SAFETY: `host_free` frees what `host_alloc` made.
@@ -104,7 +104,7 @@ impl Device for HipDevice {
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
         let device_address = match sharing {
-            Sharing::Pinned => 0,
+            Sharing::Pinned | Sharing::SmallWrites => 0,
             // SAFETY: the memory was allocated as mapped.
             _ => (self.0).get(|api, out| unsafe { api.host_address(out, memory.raw, 0) })?,
         };

@@ -57,7 +57,7 @@ impl Allocation {
     pub fn on_host(context: &Arc<Context>, bytes: usize, sharing: Sharing) -> Result<Self> {
         let description = ze_host_mem_alloc_desc_t {
             flags: match sharing {
-                Sharing::Pinned => 0,
+                Sharing::Pinned | Sharing::SmallWrites => 0,
                 Sharing::Coherent => ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED,
             },
             ..Default::default()

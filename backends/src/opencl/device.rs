@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::{Context, Handle};
-use super::properties::Found;
+use super::properties::{Driver, Found};
 use super::queue::OpenClQueue;
 use super::{buffer, memory, module};
 use crate::{
@@ -63,9 +63,13 @@ impl Device for OpenClDevice {
     fn alloc_host(&self, bytes: usize, sharing: Sharing) -> Result<HostMemory> {
         match (sharing, &self.map_queue) {
             (Sharing::Coherent, _) => memory::coherent(&self.context, bytes),
-            (Sharing::Pinned, Some(queue)) => memory::mapped(&self.context, queue, bytes),
+            // NVIDIA's driver then puts the bytes in the command, which saves a microsecond.
+            (Sharing::SmallWrites, _) if self.context.device.driver == Driver::Nvidia => {
+                memory::ordinary(bytes)
+            }
+            (_, Some(queue)) => memory::mapped(&self.context, queue, bytes),
             // A CPU driver runs a map on the threads that run kernels, and so behind them.
-            (Sharing::Pinned, None) => memory::ordinary(bytes),
+            (_, None) => memory::ordinary(bytes),
         }
     }
 

@@ -26,6 +26,7 @@ use crate::sys::{Alarm, Mutex, rank, workers};
 pub struct Allocator {
     pub context: Arc<Context>,
     pub pinned: Arc<HostPool>,
+    pub small_writes: Arc<HostPool>,
     pub coherent: Arc<HostPool>,
     /// Bytes of staging that copies in flight hold.
     pub staging: AtomicUsize,
@@ -76,6 +77,7 @@ impl Allocator {
     pub fn new(context: Arc<Context>) -> Arc<Self> {
         let allocator = Arc::new(Self {
             pinned: HostPool::new(&context, Sharing::Pinned),
+            small_writes: HostPool::new(&context, Sharing::SmallWrites),
             coherent: HostPool::new(&context, Sharing::Coherent),
             context,
             staging: AtomicUsize::new(0),
@@ -195,6 +197,7 @@ impl Allocator {
     /// still waits for.
     pub fn shed_all(&self) -> Vec<SyncPoint> {
         self.pinned.shed_all();
+        self.small_writes.shed_all();
         self.coherent.shed_all();
         let mut stock = self.stock.lock();
         stock.reclaim();

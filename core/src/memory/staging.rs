@@ -108,7 +108,7 @@ impl Staging {
     pub fn keep_small(&mut self, bytes: &[u8; SMALL_WRITE]) -> Result<(Arc<Lease>, usize)> {
         let ring: &Arc<Lease> = match &mut self.ring {
             Some(ring) => ring,
-            empty => empty.insert(Arc::new(self.allocator.pinned.lease(RING_BYTES)?)),
+            empty => empty.insert(Arc::new(self.allocator.small_writes.lease(RING_BYTES)?)),
         };
         self.ring_offset = (self.ring_offset + SMALL_WRITE) % RING_BYTES;
         // SAFETY: the place lies in the ring, and the copy that last read it has ended.
