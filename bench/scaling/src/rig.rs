@@ -53,6 +53,7 @@ impl Rig {
 
 impl Lane {
     /// Launches once, with `copy` in place of the lane's own third buffer.
+    #[inline(never)]
     pub fn tick(&mut self, copy: Option<&Buffer<u32>>) -> Result<()> {
         self.launched += 1;
         let args = (&self.count, &self.one, copy.unwrap_or(&self.copy));

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use polyqueue_backends::scratch;
-use smallvec::SmallVec;
 
 use super::{Queue, Target};
 use crate::api::{Buffer, Graph, Native};
@@ -217,16 +216,14 @@ impl Queue {
         reads: &[Buffer<u8>],
         writes: (&[Buffer<u8>], Mode),
     ) -> Result<Arc<[(Region, Mode)]>> {
-        let mut accesses: SmallVec<[(Region, Mode); 8]> = SmallVec::new();
-        for (buffers, mode) in [(reads, Mode::Read), writes] {
-            for buffer in buffers {
-                self.check_owns(buffer.region.context(), "a buffer")?;
-                accesses.extend((!buffer.is_empty()).then(|| (buffer.region.region(), mode)));
-            }
-        }
+        let reads = reads.iter().map(|own| (&own.region, Mode::Read));
+        let all = reads.chain(writes.0.iter().map(|own| (&own.region, writes.1)));
+        (all.clone()).try_for_each(|(own, _)| self.check_owns(own.context(), "a buffer"))?;
+        let mut used = all.filter(|(own, _)| own.len > 0);
         // A range of known length is collected in one allocation.
-        Ok((0..accesses.len())
-            .map(|_| accesses.pop().expect("so many"))
+        Ok((0..used.clone().count())
+            .map(|_| used.next().expect("so many"))
+            .map(|(own, mode)| (own.region(), mode))
             .collect())
     }
 }
