@@ -85,11 +85,18 @@ impl Command<'_> {
     }
 
     #[inline(always)]
-    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+    pub fn each_access<'a>(&'a self, visit: impl FnMut(Access<'a>)) {
         match self {
-            Self::Borrowed(launch) => launch.accesses.into(),
-            Self::Owned(operation) => operation.accesses(),
+            Self::Borrowed(launch) => launch.accesses.iter().copied().for_each(visit),
+            Self::Owned(operation) => operation.each_access(visit),
         }
+    }
+
+    #[inline(always)]
+    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
+        let mut all = SmallVec::new();
+        self.each_access(|access| all.push(access));
+        all
     }
 
     /// The failure of the first input that a skipped command should have written.

@@ -52,16 +52,11 @@ impl Operation {
         (listed.iter()).for_each(|(region, mode)| visit((region, *mode)));
     }
 
-    #[inline(always)]
-    pub fn accesses(&self) -> SmallVec<[Access<'_>; 8]> {
-        let mut all = SmallVec::new();
-        self.each_access(|access| all.push(access));
-        all
-    }
-
     /// Those of its accesses that are to memory, and not to a token.
     pub fn memory(&self) -> impl Iterator<Item = Access<'_>> {
-        (self.accesses().into_iter()).filter(|(region, _)| !region.is_token())
+        let mut all: SmallVec<[Access<'_>; 8]> = SmallVec::new();
+        self.each_access(|access| all.push(access));
+        all.into_iter().filter(|(region, _)| !region.is_token())
     }
 
     /// Refuses a write to read-only memory.

@@ -5,54 +5,47 @@ use std::collections::VecDeque;
 use crate::error::Error;
 use crate::memory::{Access, Region};
 
+/// Most commands write one of the last few outputs again, which then costs no clone.
+const RECENT: usize = 8;
+
+/// Each region is with the number of the last command that writes it.
 #[derive(Default)]
 pub struct Outputs {
-    /// Most commands repeat those of the last, which then costs no clone.
-    latest: Vec<Region>,
-    latest_seq: u64,
-    /// Each with the number of its command, oldest first.
+    recent: Vec<(u64, Region)>,
+    /// Oldest first.
     earlier: VecDeque<(u64, Region)>,
-}
-
-fn written<'a>(accesses: &[Access<'a>]) -> impl Iterator<Item = &'a Region> {
-    accesses
-        .iter()
-        .filter(|own| own.1.writes())
-        .map(|own| own.0)
 }
 
 impl Outputs {
     #[inline(always)]
-    pub fn note(&mut self, seq: u64, accesses: &[Access<'_>]) {
-        let mut known = self.latest.iter();
-        let is_known = |region: &Region| known.next().is_some_and(|own| own.is(region));
-        if !(written(accesses).all(is_known) && known.len() == 0) {
-            self.replace_latest(accesses);
+    pub fn note(&mut self, seq: u64, (region, mode): Access<'_>) {
+        if mode.writes() {
+            match self.recent.iter_mut().find(|own| own.1.is(region)) {
+                Some(known) => known.0 = seq,
+                None => self.add((seq, region.clone())),
+            }
         }
-        self.latest_seq = seq;
     }
 
     #[inline(never)]
-    fn replace_latest(&mut self, accesses: &[Access<'_>]) {
-        for region in self.latest.drain(..) {
-            self.earlier.push_back((self.latest_seq, region));
+    fn add(&mut self, output: (u64, Region)) {
+        if self.recent.len() < RECENT {
+            return self.recent.push(output);
         }
-        written(accesses).for_each(|region| self.latest.push(region.clone()));
+        let oldest = self.recent.iter_mut().min_by_key(|own| own.0);
+        (self.earlier).push_back(std::mem::replace(oldest.expect("it is full"), output));
     }
 
     /// Forgets those of the commands up to `seq`.
     #[inline]
     pub fn retire(&mut self, seq: u64) {
         while self.earlier.pop_front_if(|own| own.0 <= seq).is_some() {}
-        if self.latest_seq <= seq {
-            self.latest.clear();
-        }
+        self.recent.retain(|own| own.0 > seq);
     }
 
     /// Leaves those of the commands from `seq` on stale.
     pub fn spoil(&self, seq: u64, cause: &Error) {
-        let latest = self.latest.iter().map(|region| (self.latest_seq, region));
-        let all = self.earlier.iter().map(|own| (own.0, &own.1)).chain(latest);
+        let all = self.earlier.iter().chain(&self.recent);
         (all.filter(|own| own.0 >= seq)).for_each(|(_, region)| region.set_failure(Some(cause)));
     }
 }

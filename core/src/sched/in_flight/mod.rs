@@ -239,13 +239,12 @@ impl InFlight {
     #[inline(always)]
     pub fn accept(&mut self, entry: &mut Entry<'_>) {
         self.submitted = entry.seq;
-        match &entry.command {
-            _ if entry.parts_issued == 0 => {}
-            Command::Borrowed(launch) => self.resources.outputs.note(entry.seq, launch.accesses),
-            Command::Owned(operation) => self
-                .resources
-                .outputs
-                .note(entry.seq, &operation.accesses()),
+        if entry.parts_issued > 0 {
+            let outputs = &mut self.resources.outputs;
+            (entry.command).each_access(
+                #[inline(always)]
+                |access| outputs.note(entry.seq, access),
+            );
         }
         let is_plain = entry.parts_issued > 0 && entry.span.is_none() && entry.spinner.is_none();
         match entry.command {
