@@ -517,3 +517,34 @@ fn only_a_kernel_that_is_sure_to_end_soon_lets_the_next_one_start() {
         }
     }
 }
+
+/// It keeps its last verdict.
+#[test]
+fn a_long_proof_heeds_each_change_of_a_launch() {
+    let accesses: String = (1..=40).map(|k| format!("p[{k} * i + n] = 0;")).collect();
+    let source =
+        format!("kernel void k(global int *p, int n) {{ int i = get_global_id(0); {accesses} }}");
+    let checked = checked_forms(&accepted(&source));
+    let proof = &checked.kernels[0].as_ref().unwrap().proof;
+    for (global, n, elements) in [
+        (11, 0, 401),
+        (11, 0, 400),
+        (10, 0, 400),
+        (10, 40, 400),
+        (10, 39, 400),
+        (10, -1, 400),
+    ] {
+        let launch = Launch {
+            global,
+            group: 1,
+            values: vec![i32::to_le_bytes(n).into()],
+            elements,
+        };
+        let fits = n >= 0 && 40 * (global - 1) + (n as usize) < elements;
+        assert_eq!(
+            [proof.holds(&launch), proof.holds(&launch)],
+            [fits; 2],
+            "{global} {n} {elements}"
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! The part of a proof that is left for each launch.
 
+use std::sync::Mutex;
+
 use super::span::{FAR, Operator, Span};
 use crate::types::Scalar;
 
@@ -72,21 +74,59 @@ pub enum Step {
 #[derive(Debug, Default)]
 pub struct Proof {
     /// Each with the span that its result must lie in.
-    pub(super) steps: Vec<(Step, Span)>,
+    steps: Vec<(Step, Span)>,
+    /// A long proof takes as long as the rest of a launch, and most launches repeat the last one's sizes.
+    last: Mutex<Option<Verdict>>,
+}
+
+#[derive(Debug)]
+struct Verdict {
+    inputs: Vec<(Input, Span)>,
+    holds: bool,
 }
 
 impl Proof {
+    pub(super) fn new(steps: Vec<(Step, Span)>) -> Self {
+        let last = Mutex::default();
+        Self { steps, last }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
     /// Whether all that the form takes for granted is true of this launch.
     pub fn holds(&self, launch: &impl Inputs) -> bool {
-        const ON_STACK: usize = 32;
-        let (mut few, mut many) = ([Span::new(0, 0); ON_STACK], Vec::new());
-        let spans: &mut [Span] = match self.steps.len() {
-            ..=ON_STACK => &mut few,
-            count => {
-                many.resize(count, Span::ANY);
-                &mut many
-            }
+        const SHORT: usize = 32;
+        if self.steps.len() <= SHORT {
+            return self.run(launch, &mut [Span::new(0, 0); SHORT]);
+        }
+        let run = || self.run(launch, &mut vec![Span::ANY; self.steps.len()]);
+        let Ok(mut last) = self.last.try_lock() else {
+            return run();
         };
+        let last: &mut Verdict = last.get_or_insert_with(|| Verdict {
+            inputs: self.inputs().map(|own| (own, own.read(launch))).collect(),
+            holds: run(),
+        });
+        let mut has_changed: bool = false;
+        for (input, span) in &mut last.inputs {
+            has_changed |= std::mem::replace(span, input.read(launch)) != *span;
+        }
+        if has_changed {
+            last.holds = run();
+        }
+        last.holds
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = Input> {
+        self.steps.iter().filter_map(|(step, _)| match step {
+            Step::Input(input) => Some(*input),
+            _ => None,
+        })
+    }
+
+    fn run(&self, launch: &impl Inputs, spans: &mut [Span]) -> bool {
         self.steps.iter().enumerate().all(|(index, (step, due))| {
             spans[index] = match *step {
                 Step::Constant(span) => span,

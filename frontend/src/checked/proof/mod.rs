@@ -122,7 +122,7 @@ impl Findings {
 
     /// Whether the two forms differ.
     pub fn depends_on_launch(&self) -> bool {
-        self.proofs.iter().any(|proof| !proof.steps.is_empty())
+        self.proofs.iter().any(|proof| !proof.is_empty())
     }
 }
 
@@ -279,7 +279,6 @@ impl<'a> Graph<'a> {
             Step::Apply(operator, a, b) => (Step::Apply(operator, places[&a], places[&b]), due),
             other => (other, due),
         };
-        let steps = dues.into_iter().map(renumbered).collect();
-        Proof { steps }
+        Proof::new(dues.into_iter().map(renumbered).collect())
     }
 }
