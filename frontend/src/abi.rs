@@ -81,11 +81,18 @@ pub const FIRST_AWAITING_ARCH: u32 = 90;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GpuGeometry {
+    /// 1, 2 or 3.
+    pub dimensions: u32,
+    /// 1 if there are at most [`Self::SMALL`] groups, and else 0.
+    pub is_small: u32,
     /// By axis, so that what most kernels read lies together. Each further cache line of
     /// parameters costs a small kernel about 3% on an H200.
     pub axes: [GpuAxis; 3],
-    /// 1, 2 or 3.
-    pub dimensions: u64,
+}
+
+impl GpuGeometry {
+    /// Letting the next launch start early delays each group, which a larger grid would feel.
+    pub const SMALL: usize = 2048;
 }
 
 /// One axis of a [`GpuGeometry`].

@@ -125,7 +125,7 @@ impl HipKernel {
             };
             word.inspect(|word| param(&word.to_ne_bytes()));
         }
-        // SAFETY: it is made of 64-bit words alone.
+        // SAFETY: it is made of integers, with no padding.
         let hidden: [u8; size_of::<GpuGeometry>()] =
             unsafe { std::mem::transmute(hidden_param(geometry, groups)) };
         param(&hidden);
@@ -198,13 +198,15 @@ impl Call<'_> {
 
 #[inline(always)]
 fn hidden_param(geometry: &Geometry, groups: [usize; 3]) -> GpuGeometry {
+    let count: usize = groups.into_iter().fold(1, usize::saturating_mul);
     GpuGeometry {
+        dimensions: geometry.dimensions,
+        is_small: (count <= GpuGeometry::SMALL).into(),
         axes: [0, 1, 2].map(|axis| GpuAxis {
             first_group: 0,
             global: geometry.global[axis] as u64,
             groups: groups[axis] as u64,
         }),
-        dimensions: geometry.dimensions.into(),
     }
 }
 

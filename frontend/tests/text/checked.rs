@@ -495,7 +495,11 @@ fn a_group_fits_the_stack_of_a_cpu_driver() {
 #[test]
 fn only_a_kernel_that_is_sure_to_end_soon_lets_the_next_one_start() {
     let starts_next = |unit: &polyqueue_frontend::Unit| {
-        (unit.gpu_cpp(polyqueue_frontend::Dialect::Cuda)).contains("launch_dependents")
+        let text = unit.gpu_cpp(polyqueue_frontend::Dialect::Cuda);
+        let mut calls = text
+            .lines()
+            .filter(|line| line.contains("pq_await_predecessor(pq,"));
+        calls.next().unwrap().ends_with("true);")
     };
     for (body, unchecked, checked) in [
         ("x[0] = n;", true, true),

@@ -47,28 +47,14 @@ impl Writer<'_> {
             self.line(format!("pq_assume_group({x}, {y}, {z});"));
         }
         if signature.awaits_predecessor {
-            self.await_predecessor(kernel);
+            self.line(format!(
+                "#if defined(PQ_CUDA) && __CUDA_ARCH__ >= {FIRST_AWAITING_ARCH}0"
+            ));
+            self.line(format!("pq_await_predecessor(pq, {});", kernel.is_brief));
+            self.line("#endif");
         }
         let function: String = names::function(self.program, kernel.function);
         self.line(format!("{function}(pq{arguments});"));
         self.line("}");
-    }
-
-    fn await_predecessor(&mut self, kernel: &Kernel) {
-        // About one in each cache line of the parameters.
-        const STRIDE: usize = 6;
-        let params = kernel.signature.params.iter().enumerate();
-        let buffers = params.filter(|(_, own)| matches!(own.kind, ParamKind::Buffer { .. }));
-        let fetched: String = (buffers.step_by(STRIDE))
-            .map(|(index, _)| format!(" & (pq_ulong)a{index}"))
-            .collect();
-        self.line(format!(
-            "#if defined(PQ_CUDA) && __CUDA_ARCH__ >= {FIRST_AWAITING_ARCH}0"
-        ));
-        self.line(format!("pq_await_predecessor(pq, gridDim.x{fetched});"));
-        if kernel.is_brief {
-            self.line("pq_start_successor();");
-        }
-        self.line("#endif");
     }
 }

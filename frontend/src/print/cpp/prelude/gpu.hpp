@@ -2,8 +2,8 @@
 
 // `GpuGeometry`.
 struct pq_ids {
+  pq_uint dimensions, is_small;
   struct { pq_ulong first_group, global, groups; } x, y, z;
-  pq_ulong dimensions;
 };
 
 extern __shared__ __attribute__((aligned(128))) char pq_shared[];
@@ -23,16 +23,12 @@ PQ_INLINE void pq_assume_group(pq_uint x, pq_uint y, pq_uint z) {
 }
 
 #ifdef PQ_CUDA
-// The test never holds. It has the parameters fetched during the wait, and not one by one after it.
-PQ_INLINE void pq_await_predecessor(const pq_ids& pq, pq_uint parameters) {
-  pq_uint few = parameters & (pq_uint)pq.x.first_group & (pq_uint)pq.dimensions;
-  asm volatile("{ .reg .pred p; setp.gt.u32 p, %0, 3; @p trap; } griddepcontrol.wait;" :: "r"(few) : "memory");
+// Once all groups of a small, brief launch have come here, the next launch may take its place on the GPU and wait too.
+// The test also has the parameters fetched before the wait, so any kernel makes it. A branch would cost a stencil 6%.
+PQ_INLINE void pq_await_predecessor(const pq_ids& pq, bool is_brief) {
+  asm volatile("{ .reg .pred p; setp.gt.u32 p, %0, %1; @p griddepcontrol.launch_dependents; } griddepcontrol.wait;"
+               :: "r"(pq.is_small), "r"(is_brief ? 0 : 1) : "memory");
 }
-#endif
-
-#ifdef PQ_CUDA
-// Once all groups have come here, those of the next launch may take their places on the GPU, and wait there.
-PQ_INLINE void pq_start_successor() { asm volatile("griddepcontrol.launch_dependents;"); }
 #endif
 
 PQ_INLINE pq_ulong pq_on_axis(pq_uint axis, pq_ulong x, pq_ulong y, pq_ulong z, pq_ulong beyond) {
