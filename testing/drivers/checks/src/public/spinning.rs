@@ -22,6 +22,7 @@ crate::scenarios![
     build_meanwhile,
     time_the_spinning,
     outlast_queries_that_fail_now_and_then,
+    fault_seen_by_a_clock,
 ];
 
 const SOURCE: &str = "
@@ -264,5 +265,19 @@ fn time_the_spinning() -> Result<()> {
         measured >= least,
         "{measured:?} is less than the kernel took"
     );
+    Ok(())
+}
+
+/// The fault comes after the launch's call, and no one waits for it, so the query of a time meets it first.
+fn fault_seen_by_a_clock() -> Result<()> {
+    let rig = Rig::open()?;
+    let (before, after) = (rig.queue.timestamp()?, rig.queue.timestamp()?);
+    after.since(&before)?;
+    let spinner = Spinner::start(rig)?;
+    spinner.rig.launch_doomed()?;
+    spinner.rig.queue.flush()?;
+    spinner.go.store(5);
+    let first_error = std::iter::repeat_with(|| after.since(&before)).find(Result::is_err);
+    expect_error(ErrorKind::DeviceLost, first_error.unwrap());
     Ok(())
 }

@@ -35,6 +35,7 @@ hazards! {
     a_memory_wait_watches_a_copy: [HIP], ["watch-copy"] => launch_behind_a_gate;
     a_completion_is_lost: DRIVERS, ["stall=doomed"] => wait_for_a_stalled_kernel;
     only_polls_report_a_loss: DRIVERS, ["fault=doomed,silent-loss"] => fault_seen_by_every_waiter;
+    a_failed_event_has_no_time: [OPENCL], ["fault=doomed"] => fault_seen_by_a_clock;
     callbacks_never_come: DRIVERS, ["withhold-callbacks"] => alternate_kernels_and_host_functions;
     offsets_wrap_at_4_gib: [LEVEL_ZERO, OPENCL], ["wrap-offsets"] => allocate_beyond_4_gib;
     timestamps_are_wrong: DRIVERS, ["backward-timestamps", "absent-timestamps"]
